@@ -1,0 +1,46 @@
+#include "protocol/launch.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ingot::protocol {
+namespace {
+
+std::uint32_t volume(const Extent& size) { return size[0] * size[1] * size[2]; }
+
+LaunchShape common_shape(const Geometry& geometry) {
+  const auto& [threads, threadgroup, threadgroups] = geometry;
+  LaunchShape shape;
+  const bool one_row = threadgroup[1] == 1 && threadgroup[2] == 1;
+  const std::uint32_t edge_width = threads[0] % threadgroup[0];
+  shape.row_lanes =
+      one_row ? kSimdWidth : 1U << std::countr_zero(threadgroup[0] | edge_width | kSimdWidth);
+  shape.whole = volume(threadgroup) % kSimdWidth == 0 && edge_width == 0 &&
+                threads[1] % threadgroup[1] == 0 && threads[2] % threadgroup[2] == 0;
+  return shape;
+}
+
+}  // namespace
+
+LaunchShape cpu_launch_shape(const Geometry& geometry) {
+  LaunchShape shape = common_shape(geometry);
+  shape.row_width = std::min(std::bit_ceil(geometry.threadgroup[0]), kSimdWidth);
+  return shape;
+}
+
+LaunchShape cuda_launch_shape(const Geometry& geometry) {
+  constexpr std::uint32_t kMaxBlocksX = (1U << 31) - 1;
+  constexpr std::uint32_t kMaxBlocksYZ = 65535;
+  constexpr std::uint32_t kMaxBlockDepth = 64;
+  // Up to this many threads, each can have all the registers that an instruction can name.
+  constexpr std::uint32_t kUnconstrainedThreads = 256;
+
+  LaunchShape shape = common_shape(geometry);
+  shape.max_threads = std::max(std::bit_ceil(volume(geometry.threadgroup)), kUnconstrainedThreads);
+  shape.folded = geometry.threadgroups[0] > kMaxBlocksX ||
+                 geometry.threadgroups[1] > kMaxBlocksYZ ||
+                 geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
+  return shape;
+}
+
+}  // namespace ingot::protocol

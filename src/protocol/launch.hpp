@@ -1,0 +1,57 @@
+// The calling convention between generated code and the CPU and CUDA back ends.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace ingot::protocol {
+
+inline constexpr std::uint32_t kSimdWidth = 32;
+inline constexpr std::uint32_t kMaxThreadsPerThreadgroup = 1024;
+inline constexpr std::uint32_t kMaxThreadgroupBytes = 32 * 1024;
+inline constexpr std::uint32_t kBufferSlots = 31;
+inline constexpr std::uint32_t kMaxInlineBytes = 4096;
+inline constexpr std::uint32_t kMaxConstantIndex = 65535;
+
+using Extent = std::array<std::uint32_t, 3>;
+
+/// The start of every argument block. `Program` says where the rest of the block's fields lie.
+struct Geometry {
+  Extent threads;
+  Extent threadgroup;
+  Extent threadgroups;  ///< `threads / threadgroup`, rounded up.
+};
+
+inline constexpr std::uint32_t kArgumentBlockAlignment = 32;
+
+/// What generated code may assume about a launch. Code is specialized on these few classes and not
+/// on sizes, so that changing a grid seldom compiles anything.
+struct LaunchShape {
+  /// In every threadgroup, each aligned run of this many threads lies in one row. A power of two.
+  std::uint32_t row_lanes = 1;
+  /// Every threadgroup has the dispatched size, and that is a whole number of SIMD-groups.
+  bool whole = false;
+  /// CPU: a threadgroup's width, rounded up to a power of two and capped at the SIMD width.
+  std::uint32_t row_width = 0;
+  /// CUDA: a bound on a threadgroup's threads, which sets each thread's share of the registers.
+  std::uint32_t max_threads = 0;
+  /// CUDA: the sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that has
+  /// at least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
+  bool folded = false;
+
+  friend bool operator==(const LaunchShape&, const LaunchShape&) = default;
+};
+
+LaunchShape cpu_launch_shape(const Geometry& geometry);
+LaunchShape cuda_launch_shape(const Geometry& geometry);
+
+/// Runs threadgroups [first, end), numbered with x fastest. `scratch` is the calling thread's own,
+/// holds `Program::scratch_bytes` and needs no initialization.
+using CpuEntry = void (*)(const void* arguments, std::uint64_t first, std::uint64_t end,
+                          void* scratch);
+inline constexpr std::uint32_t kScratchAlignment = 128;
+
+/// The PTX entry point. Its one parameter is the argument block.
+inline constexpr const char* kCudaEntryName = "ingot_kernel";
+
+}  // namespace ingot::protocol

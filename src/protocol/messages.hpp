@@ -1,0 +1,170 @@
+// What the library and the compiler process say to each other. The process reads one request from
+// standard input, writes one response to standard output and exits.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/launch.hpp"
+
+namespace ingot::protocol {
+
+enum class MathMode : std::uint8_t { fast, relaxed, safe };
+
+/// Text by absolute path.
+using Files = std::map<std::string, std::string>;
+
+struct Source {
+  std::string path;  ///< Shown in diagnostics; quoted includes are looked up beside it.
+  std::string text;
+  std::string working_directory;  ///< Absolute; relative paths start here.
+  std::vector<std::string> include_directories;
+  std::vector<std::string> defines;  ///< `NAME` or `NAME=VALUE`.
+  MathMode math = MathMode::fast;
+  /// `Response::includes` of the `index` request. Only that request reads the user's files from
+  /// disk, so a library stays what it was when it was loaded.
+  Files includes;
+};
+
+enum class Scalar : std::uint8_t {
+  boolean,
+  int8,
+  uint8,
+  int16,
+  uint16,
+  int32,
+  uint32,
+  int64,
+  uint64,
+  float16,
+  float32,
+};
+
+struct Constant {
+  std::string name;
+  std::uint32_t index = 0;
+  Scalar scalar = Scalar::boolean;
+  std::uint32_t components = 1;
+};
+
+/// The sender has checked the value against the declared type.
+struct ConstantValue {
+  std::uint32_t index = 0;
+  std::vector<std::uint64_t> bits;  ///< One per component, in the low bits.
+};
+
+enum class ArgumentKind : std::uint8_t { device, constant, threadgroup, builtin };
+
+struct Argument {
+  std::string name;
+  std::string type;  ///< As MSL spells it.
+  ArgumentKind kind = ArgumentKind::device;
+  std::string builtin;      ///< The attribute's name, for a built-in.
+  std::int32_t index = -1;  ///< Negative for a built-in, or if it depends on an unset constant.
+  bool optional = false;    ///< Has `[[function_constant]]`.
+  bool writable = false;    ///< Points or refers to something that is not const.
+  bool reference = false;
+  std::uint32_t element_bytes = 0;  ///< Of what it points or refers to; 0 for `void`.
+  std::uint32_t alignment = 1;
+};
+
+struct Kernel {
+  std::string name;
+  std::vector<Argument> arguments;
+  std::vector<std::uint32_t> constants;  ///< Indices of the function constants that it mentions.
+  std::uint32_t max_threads = kMaxThreadsPerThreadgroup;
+};
+
+/// A buffer or threadgroup argument that is present under the given constants.
+struct Binding {
+  Argument argument;
+  bool used = false;  ///< An unused argument needs nothing bound and has no field.
+  bool written = false;
+  /// Where its field lies in the argument block. A buffer's field is its 64-bit address or, in an
+  /// inline slot, the bytes themselves. A threadgroup argument's field is a 32-bit offset into the
+  /// launch's dynamic threadgroup memory.
+  std::uint32_t offset = 0;
+};
+
+/// A buffer slot whose contents travel inside the argument block. The kernel must not write it.
+struct InlineSlot {
+  std::uint32_t index = 0;
+  std::uint32_t capacity = 0;
+
+  friend bool operator==(const InlineSlot&, const InlineSlot&) = default;
+};
+
+enum class Architecture : std::uint8_t { cpu, cuda };
+
+struct Target {
+  Architecture architecture = Architecture::cpu;
+  /// An LLVM processor name, such as `sm_90` or `x86-64-v3`. Empty means this machine's CPU.
+  std::string processor;
+  std::uint32_t cuda_driver_version = 0;  ///< As from `cuDriverGetVersion`; bounds the PTX version.
+  LaunchShape shape;
+  std::vector<InlineSlot> inline_slots;
+};
+
+/// A 64-bit word of a CPU image to which the loader adds an address.
+struct Relocation {
+  std::uint32_t offset = 0;
+  std::string symbol;  ///< A function of the C runtime; empty means the image's own address.
+};
+
+struct Program {
+  /// PTX text, or a CPU image to be mapped page-aligned, relocated, then made read-and-execute.
+  std::string code;
+  std::vector<Relocation> relocations;
+  std::uint32_t entry_offset = 0;  ///< Of the `CpuEntry` in the image.
+  std::uint64_t scratch_bytes = 0;
+
+  std::vector<Binding> bindings;
+  std::uint32_t argument_block_bytes = 0;
+  std::uint32_t static_threadgroup_bytes = 0;
+  std::uint32_t max_threads = kMaxThreadsPerThreadgroup;
+};
+
+enum class Action : std::uint8_t {
+  index,    ///< Names the kernels and constants without instantiating kernel templates.
+  reflect,  ///< Checks and describes `Request::kernel`, or every kernel if that is empty.
+  compile,  ///< Generates code for `Request::kernel`.
+};
+
+struct Request {
+  Action action = Action::index;
+  Source source;
+  std::string kernel;
+  std::vector<ConstantValue> constants;
+  Target target;
+};
+
+enum class Status : std::uint8_t {
+  ok,
+  invalid_source,
+  missing_constant,
+  limit_exceeded,
+  internal_error,
+};
+
+struct Response {
+  Status status = Status::ok;
+  std::string diagnostics;  ///< Errors and warnings as a compiler prints them.
+
+  std::vector<std::string> kernel_names;  ///< From `index`.
+  std::vector<Constant> constants;        ///< From `index`.
+  Files includes;                         ///< From `index`.
+  std::vector<Kernel> kernels;            ///< From `reflect`.
+  Program program;                        ///< From `compile`.
+};
+
+std::string encode(const Request& request);
+std::string encode(const Response& response);
+
+/// These throw a `std::exception` if the bytes are not a whole message.
+Request decode_request(std::string_view bytes);
+Response decode_response(std::string_view bytes);
+
+}  // namespace ingot::protocol

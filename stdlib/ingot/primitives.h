@@ -1,0 +1,60 @@
+// The operations that the compiler implements itself, on each device in its own way. The rest of
+// the standard library is ordinary MSL on top of these and of Clang's built-ins.
+#pragma once
+
+extern "C" {
+
+// Folded before optimization, so only one side of a branch on it costs anything.
+bool __ingot_on_gpu();
+
+// NVIDIA's special function units, with the accuracy of PTX's `.approx.ftz.f32` instructions. Call
+// them only under `__ingot_on_gpu()`.
+float __ingot_gpu_exp2(float x);
+float __ingot_gpu_log2(float x);
+float __ingot_gpu_sin(float x);
+float __ingot_gpu_cos(float x);
+float __ingot_gpu_rsqrt(float x);
+
+// `thread_index_in_threadgroup`. Its low five bits are the SIMD lane.
+unsigned __ingot_thread_index();
+
+// `flags` holds the bits of `mem_flags`. A barrier orders all memory whatever they say.
+void __ingot_threadgroup_barrier(unsigned flags);
+void __ingot_simdgroup_barrier(unsigned flags);
+
+// One bit for each active lane whose predicate holds.
+unsigned __ingot_simd_ballot(bool predicate);
+
+// `lane` is taken modulo 32; `delta` and `mask` are the same in all lanes and below 32. Up and down
+// give a lane its own value where the source lies past either end. What an inactive lane supplies
+// is unspecified.
+unsigned __ingot_simd_shuffle(unsigned value, unsigned lane);
+unsigned __ingot_simd_shuffle_up(unsigned value, unsigned delta);
+unsigned __ingot_simd_shuffle_down(unsigned value, unsigned delta);
+unsigned __ingot_simd_shuffle_xor(unsigned value, unsigned mask);
+
+// Reductions over the active lanes. Float minimum and maximum ignore NaN.
+float __ingot_simd_reduce_fadd(float value);
+float __ingot_simd_reduce_fmul(float value);
+float __ingot_simd_reduce_fmin(float value);
+float __ingot_simd_reduce_fmax(float value);
+unsigned __ingot_simd_reduce_add(unsigned value);
+unsigned __ingot_simd_reduce_mul(unsigned value);
+unsigned __ingot_simd_reduce_and(unsigned value);
+unsigned __ingot_simd_reduce_or(unsigned value);
+unsigned __ingot_simd_reduce_xor(unsigned value);
+unsigned __ingot_simd_reduce_umin(unsigned value);
+unsigned __ingot_simd_reduce_umax(unsigned value);
+int __ingot_simd_reduce_smin(int value);
+int __ingot_simd_reduce_smax(int value);
+
+// Prefix sums and products over the active lanes.
+float __ingot_simd_inclusive_fadd(float value);
+float __ingot_simd_inclusive_fmul(float value);
+float __ingot_simd_exclusive_fadd(float value);
+float __ingot_simd_exclusive_fmul(float value);
+unsigned __ingot_simd_inclusive_add(unsigned value);
+unsigned __ingot_simd_inclusive_mul(unsigned value);
+unsigned __ingot_simd_exclusive_add(unsigned value);
+unsigned __ingot_simd_exclusive_mul(unsigned value);
+}
