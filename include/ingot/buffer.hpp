@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "ingot/device.hpp"
+#include "ingot/export.hpp"
+
+namespace ingot {
+
+namespace detail {
+class Storage;
+}  // namespace detail
+
+/// Untyped memory on one device. Copies of a buffer share that memory, and any thread may use them.
+///
+/// Reads and writes happen in the order of the calls that enqueue them, even on different streams.
+/// The last handle may be dropped while such work is in flight.
+class INGOT_API Buffer {
+ public:
+  /// The contents start undefined. Throws `out_of_memory`.
+  Buffer(const Device& device, std::size_t bytes);
+
+  [[nodiscard]] Device device() const noexcept;
+  [[nodiscard]] std::size_t size() const noexcept;
+
+  /// The memory's address on its device. Ingot cannot order what is done through it.
+  [[nodiscard]] std::uintptr_t native_handle() const noexcept;
+
+  /// Whether two handles name the same memory.
+  friend bool operator==(const Buffer&, const Buffer&) = default;
+
+ private:
+  friend struct detail::Access;
+  explicit Buffer(std::shared_ptr<detail::Storage> state) noexcept : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::Storage> state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "ingot/dtype.hpp"
+#include "ingot/export.hpp"
+#include "ingot/function.hpp"
+#include "ingot/function_constants.hpp"
+#include "ingot/reflection.hpp"
+
+namespace ingot {
+
+namespace detail {
+class LibraryState;
+}  // namespace detail
+
+/// How freely the compiler may rewrite floating-point arithmetic. NaN and infinity survive in all.
+enum class MathMode : std::uint8_t { fast, relaxed, safe };
+
+struct LibraryOptions {
+  /// The file name that diagnostics show for `Library::from_source`.
+  std::string name = "source.metal";
+  std::vector<std::filesystem::path> include_directories = {};
+  std::vector<std::string> defines = {};  ///< `NAME` or `NAME=VALUE`.
+  MathMode math = MathMode::fast;
+};
+
+/// One MSL translation unit. Loading parses it and reads its includes, once, and throws
+/// `compile_error` for what parsing finds. Kernel templates are instantiated and code is generated
+/// only on demand. Copies share their compiled kernels, and any thread may use them.
+class INGOT_API Library {
+ public:
+  static Library from_source(std::string_view text, const LibraryOptions& options = {});
+  static Library from_file(const std::filesystem::path& path, const LibraryOptions& options = {});
+
+  /// The file's path, or `LibraryOptions::name`.
+  [[nodiscard]] const std::string& name() const noexcept;
+  /// Nonzero, and the same for copies of one library.
+  [[nodiscard]] std::uintptr_t native_handle() const noexcept;
+
+  [[nodiscard]] const std::vector<std::string>& kernel_names() const noexcept;
+  [[nodiscard]] const std::vector<ConstantInfo>& constants() const noexcept;
+
+  /// Instantiates and checks every kernel. Throws `compile_error`, or returns the warnings as a
+  /// compiler prints them.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): callers may want only the exception.
+  const std::string& check() const;
+  /// Describes every kernel, at the cost of `check`.
+  [[nodiscard]] const std::vector<KernelInfo>& kernels() const;
+
+  /// Throws `unknown_function`, suggesting near names, or `invalid_constant`.
+  [[nodiscard]] Function function(std::string_view name,
+                                  const FunctionConstants& constants = {}) const;
+
+ private:
+  friend struct detail::Access;
+  explicit Library(std::shared_ptr<detail::LibraryState> state) noexcept
+      : state_(std::move(state)) {}
+
+  std::shared_ptr<detail::LibraryState> state_;
+};
+
+/// Appends `_f32`, `_f16` or `_bf16` to a kernel's name. Other dtypes throw `invalid_kernel`.
+INGOT_API std::string with_dtype_suffix(std::string_view name, DType dtype);
+
+}  // namespace ingot

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/function_constants.hpp"
+
+namespace ingot {
+
+enum class ArgumentKind : std::uint8_t { device, constant, threadgroup, builtin };
+
+struct ArgumentInfo {
+  std::string name;
+  std::string type;  ///< As MSL spells it.
+  ArgumentKind kind = ArgumentKind::device;
+  std::string builtin;  ///< A built-in's attribute, such as `thread_position_in_grid`.
+  /// The buffer or threadgroup index. A built-in has none, and neither has an argument whose index
+  /// depends on a function constant with no value.
+  std::optional<std::uint32_t> index;
+  bool optional = false;            ///< A function constant decides whether it is present.
+  bool writable = false;            ///< It points or refers to something that is not const.
+  bool reference = false;           ///< It is a reference rather than a pointer.
+  std::uint32_t element_bytes = 0;  ///< Of what it points or refers to; 0 for `void`.
+  std::uint32_t alignment = 1;
+};
+
+struct ConstantInfo {
+  std::string name;
+  std::uint32_t index = 0;
+  ConstantType type;
+};
+
+struct KernelInfo {
+  std::string name;
+  std::vector<ArgumentInfo> arguments;
+  std::vector<ConstantInfo> constants;  ///< The function constants that the kernel mentions.
+  std::uint32_t max_threads_per_threadgroup = 0;
+};
+
+}  // namespace ingot
