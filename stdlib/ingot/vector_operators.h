@@ -1,0 +1,200 @@
+// Operators, subscripts and swizzle accessors, shared by vectors and packed vectors.
+#pragma once
+
+#include "scalars.h"
+
+namespace __ingot {
+
+template <class _T, int _N>
+struct vec;
+template <class _T, int _N>
+struct packed_vec;
+
+template <class _T>
+struct shape {
+  using scalar = _T;
+  using unpacked = _T;
+  template <class _U>
+  using with = _U;
+  static constexpr bool is_vector = false;
+  static constexpr int width = 1;
+};
+template <class _T, int _N>
+struct shape<vec<_T, _N>> {
+  using scalar = _T;
+  using unpacked = vec<_T, _N>;
+  template <class _U>
+  using with = vec<_U, _N>;
+  static constexpr bool is_vector = true;
+  static constexpr int width = _N;
+};
+template <class _T, int _N>
+struct shape<packed_vec<_T, _N>> : shape<vec<_T, _N>> {};
+
+template <class _T>
+using scalar_of = typename shape<_T>::scalar;
+template <class _T>
+using unpacked = typename shape<_T>::unpacked;
+template <class _T, class _Scalar>
+using with_scalar = typename shape<_T>::template with<_Scalar>;
+template <class _T>
+constexpr bool is_vector = shape<_T>::is_vector;
+template <class _T>
+constexpr int width_of = shape<_T>::width;
+
+// Component `_I` of a vector. A scalar stands for every component.
+template <int _I, class _V>
+constexpr scalar_of<_V> get(const _V& v) {
+  if constexpr (!is_vector<_V>)
+    return v;
+  else if constexpr (width_of<_V> == 1 || width_of<_V> > 4)
+    return v.__elements[_I];
+  else if constexpr (_I == 0)
+    return v.x;
+  else if constexpr (_I == 1)
+    return v.y;
+  else if constexpr (_I == 2)
+    return v.z;
+  else
+    return v.w;
+}
+
+template <class _T, class _Indices>
+struct vector_operators;
+
+// These are friends and not templates, so that scalars splat and packed vectors unpack to meet
+// them.
+template <class _T, int... _I>
+struct vector_operators<_T, index_list<int, _I...>> {
+  using __vector = vec<_T, sizeof...(_I)>;
+  using __mask = vec<bool, sizeof...(_I)>;
+
+#define __INGOT_BINARY(op, result, scalar)                                \
+  friend constexpr result operator op(__vector a, __vector b) {           \
+    return result(scalar(__ingot::get<_I>(a) op __ingot::get<_I>(b))...); \
+  }
+  __INGOT_BINARY(+, __vector, _T)
+  __INGOT_BINARY(-, __vector, _T)
+  __INGOT_BINARY(*, __vector, _T)
+  __INGOT_BINARY(/, __vector, _T)
+  __INGOT_BINARY(%, __vector, _T)
+  __INGOT_BINARY(&, __vector, _T)
+  __INGOT_BINARY(|, __vector, _T)
+  __INGOT_BINARY(^, __vector, _T)
+  __INGOT_BINARY(==, __mask, bool)
+  __INGOT_BINARY(!=, __mask, bool)
+  __INGOT_BINARY(<, __mask, bool)
+  __INGOT_BINARY(<=, __mask, bool)
+  __INGOT_BINARY(>, __mask, bool)
+  __INGOT_BINARY(>=, __mask, bool)
+#undef __INGOT_BINARY
+
+  friend constexpr __mask operator&&(__vector a, __vector b) { return __mask(a) & __mask(b); }
+  friend constexpr __mask operator||(__vector a, __vector b) { return __mask(a) | __mask(b); }
+
+  // Components are not promoted, so a count wraps at their own width.
+#define __INGOT_SHIFT(op)                                                                       \
+  friend constexpr __vector operator op(__vector a, __vector b) {                               \
+    return __vector(_T(__ingot::get<_I>(a) op(__ingot::get<_I>(b) & (8 * sizeof(_T) - 1)))...); \
+  }                                                                                             \
+  template <class _U>                                                                           \
+  friend constexpr __vector operator op(__vector a, vec<_U, sizeof...(_I)> b) {                 \
+    return a op __vector(b);                                                                    \
+  }
+  __INGOT_SHIFT(<<)
+  __INGOT_SHIFT(>>)
+#undef __INGOT_SHIFT
+
+  friend constexpr __vector operator+(__vector a) { return a; }
+  friend constexpr __vector operator-(__vector a) { return __vector(_T(-__ingot::get<_I>(a))...); }
+  friend constexpr __vector operator~(__vector a) { return a ^ __vector(-1); }
+  friend constexpr __mask operator!(__vector a) { return __mask(!__ingot::get<_I>(a)...); }
+};
+
+template <class _Self, class _T, int _N>
+struct vector_base : vector_operators<_T, indices<_N>> {
+  // Selecting among the components, unlike indexing memory, lets a vector stay in registers.
+  constexpr _T operator[](int i) const& {
+    const _Self& v = static_cast<const _Self&>(*this);
+    if constexpr (_N == 1 || _N > 4) {
+      return v.__elements[i];
+    } else {
+      const _T x = v.x, y = v.y, z = __ingot::get<(_N > 2 ? 2 : 0)>(v),
+               last = __ingot::get<_N - 1>(v);
+      return i == 0 ? x : i == 1 ? y : i == 2 ? z : last;
+    }
+  }
+  constexpr _T& operator[](int i) & {
+    _Self& v = __self();
+    if constexpr (_N == 1 || _N > 4) {
+      return v.__elements[i];
+    } else {
+      // A constant expression may not step from one member to the next.
+      if (__builtin_is_constant_evaluated()) {
+        if (i == 1) return v.y;
+        if constexpr (_N > 2)
+          if (i == 2) return v.z;
+        if constexpr (_N > 3)
+          if (i == 3) return v.w;
+      }
+      return (&v.x)[i];
+    }
+  }
+
+#define __INGOT_COMPOUND(op)                \
+  template <class _U = vec<_T, _N>>         \
+  constexpr _Self& operator op## = (_U b) { \
+    return __self() = __self() op b;        \
+  }
+  __INGOT_COMPOUND(+)
+  __INGOT_COMPOUND(-)
+  __INGOT_COMPOUND(*)
+  __INGOT_COMPOUND(/)
+  __INGOT_COMPOUND(%)
+  __INGOT_COMPOUND(&)
+  __INGOT_COMPOUND(|)
+  __INGOT_COMPOUND(^)
+  __INGOT_COMPOUND(<<)
+  __INGOT_COMPOUND(>>)
+#undef __INGOT_COMPOUND
+
+  constexpr _Self& operator++() { return *this += 1; }
+  constexpr _Self& operator--() { return *this -= 1; }
+  constexpr _Self operator++(int) {
+    const _Self old = __self();
+    ++*this;
+    return old;
+  }
+  constexpr _Self operator--(int) {
+    const _Self old = __self();
+    --*this;
+    return old;
+  }
+
+  // The front end turns `v.zyx` into `v.__swizzle3[code]`, a property with these accessors. Bits 2i
+  // and 2i + 1 of `code` name the source of component i.
+#define __INGOT_SWIZZLE(k, ...)                                                  \
+  constexpr vec<_T, k> __pick##k(unsigned code) const { return {__VA_ARGS__}; }  \
+  constexpr _T __pick##k(unsigned code, int i) const { return __pick(code, i); } \
+  constexpr vec<_T, k> __place##k(unsigned code, vec<_T, k> value) & {           \
+    return __place(code, value, indices<k>());                                   \
+  }                                                                              \
+  constexpr _T __place##k(unsigned code, int i, _T value) & {                    \
+    return (*this)[code >> 2 * i & 3] = value;                                   \
+  }
+  __INGOT_SWIZZLE(2, __pick(code, 0), __pick(code, 1))
+  __INGOT_SWIZZLE(3, __pick(code, 0), __pick(code, 1), __pick(code, 2))
+  __INGOT_SWIZZLE(4, __pick(code, 0), __pick(code, 1), __pick(code, 2), __pick(code, 3))
+#undef __INGOT_SWIZZLE
+
+ private:
+  constexpr _Self& __self() { return static_cast<_Self&>(*this); }
+  constexpr _T __pick(unsigned code, int i) const { return (*this)[code >> 2 * i & 3]; }
+  template <class _V, int... _I>
+  constexpr _V __place(unsigned code, _V value, index_list<int, _I...>) {
+    (((*this)[code >> 2 * _I & 3] = __ingot::get<_I>(value)), ...);
+    return value;
+  }
+};
+
+}  // namespace __ingot
