@@ -50,6 +50,15 @@ using as_integer = when<__is_integral(scalar_of<_T>), _T>;
 template <int _Arity, class... _Args>
 using integer_type = as_integer<number_type<_Arity, _Args...>>;
 
+// A function as an object, so that calls through it stay direct.
+template <auto _Function>
+struct call {
+  template <class... _Args>
+  constexpr auto operator()(_Args... args) const {
+    return _Function(args...);
+  }
+};
+
 template <int _I, class _F, class... _Args>
 constexpr auto apply_to_component(_F f, _Args... args) {
   return f(__ingot::get<_I>(args)...);

@@ -38,9 +38,9 @@ __INGOT_VECTOR_NAMES(float)
 #undef __INGOT_VECTOR_NAMES
 
 template <class _To, class _From>
-constexpr __remove_cv(_To) as_type(_From value) {
+constexpr unqualified<_To> as_type(_From value) {
   static_assert(sizeof(_To) == sizeof(_From), "as_type needs types of equal size");
-  return __builtin_bit_cast(_To, value);
+  return __builtin_bit_cast(unqualified<_To>, value);
 }
 
 }  // namespace __ingot::types

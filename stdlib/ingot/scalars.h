@@ -54,6 +54,25 @@ template <class _T>
 _T&& value_of();
 
 template <class _T>
+struct without_space {
+  using type = _T;
+};
+template <class _T>
+struct without_space<_T device> {
+  using type = _T;
+};
+template <class _T>
+struct without_space<_T threadgroup> {
+  using type = _T;
+};
+template <class _T>
+struct without_space<_T constant> {
+  using type = _T;
+};
+template <class _T>
+using unqualified = __remove_cv(typename without_space<_T>::type);
+
+template <class _T>
 constexpr bool is_real = __is_same(_T, float) || __is_same(_T, half) || __is_same(_T, bfloat);
 template <class _T>
 constexpr bool is_number = __is_integral(_T) || is_real<_T>;
