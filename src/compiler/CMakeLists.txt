@@ -1,0 +1,46 @@
+include(${CMAKE_CURRENT_SOURCE_DIR}/StaticLLVM.cmake)
+
+set(hook_sources
+    frontend/declaration_hooks.cpp
+    frontend/expression_hooks.cpp
+    frontend/swizzle_hooks.cpp)
+
+add_library(ingot_frontend OBJECT
+    ${hook_sources}
+    frontend/address_space_check.cpp
+    frontend/attributes.cpp
+    frontend/builtin_arguments.cpp
+    frontend/clang_instance.cpp
+    frontend/diagnostics.cpp
+    frontend/entry_point.cpp
+    frontend/frontend.cpp
+    frontend/function_constants.cpp
+    frontend/signature.cpp
+    frontend/source_files.cpp
+    frontend/target.cpp
+    frontend/token_adapter.cpp
+    frontend/value_types.cpp)
+target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
+
+add_executable(ingot-compiler
+    main.cpp
+    pipeline.cpp
+    ir/primitives.cpp)
+target_link_libraries(ingot-compiler PRIVATE ingot_frontend)
+set_target_properties(ingot-compiler PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)
+
+# See frontend/sema_hook.hpp.
+foreach(source IN LISTS hook_sources)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} text)
+  string(REGEX REPLACE "\"[ \r\n]+\"" "" text "${text}")
+  string(REGEX MATCHALL "_ZN5clang4Sema[A-Za-z0-9_]+" symbols "${text}")
+  list(TRANSFORM symbols PREPEND "LINKER:--wrap=")
+  target_link_options(ingot-compiler PRIVATE ${symbols})
+endforeach()
+
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ingot)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/stdlib ${PROJECT_BINARY_DIR}/share/ingot/metal SYMBOLIC)
+install(TARGETS ingot-compiler RUNTIME DESTINATION libexec/ingot)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/stdlib/ DESTINATION share/ingot/metal)

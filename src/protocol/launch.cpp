@@ -15,6 +15,7 @@ LaunchShape common_shape(const Geometry& geometry) {
   const std::uint32_t edge_width = threads[0] % threadgroup[0];
   shape.row_lanes =
       one_row ? kSimdWidth : 1U << std::countr_zero(threadgroup[0] | edge_width | kSimdWidth);
+  shape.width_alignment = 1U << std::countr_zero(threadgroup[0] | kSimdWidth);
   shape.whole = volume(threadgroup) % kSimdWidth == 0 && edge_width == 0 &&
                 threads[1] % threadgroup[1] == 0 && threads[2] % threadgroup[2] == 0;
   return shape;

@@ -29,6 +29,8 @@ inline constexpr std::uint32_t kArgumentBlockAlignment = 32;
 struct LaunchShape {
   /// In every threadgroup, each aligned run of this many threads lies in one row. A power of two.
   std::uint32_t row_lanes = 1;
+  /// The largest power of two, up to the SIMD width, that divides the dispatched width.
+  std::uint32_t width_alignment = 1;
   /// Every threadgroup has the dispatched size, and that is a whole number of SIMD-groups.
   bool whole = false;
   /// CPU: a threadgroup's width, rounded up to a power of two and capped at the SIMD width.

@@ -1,0 +1,13 @@
+#pragma once
+
+namespace clang {
+class ASTContext;
+}
+
+namespace ingot::compiler {
+
+/// Reports each pointer that the user's code moves to another address space. Clang lets these pass,
+/// since it has `thread` contain the others and a C-style cast do anything.
+void check_address_spaces(clang::ASTContext& context);
+
+}  // namespace ingot::compiler

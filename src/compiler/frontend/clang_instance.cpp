@@ -1,0 +1,109 @@
+#include "compiler/frontend/clang_instance.hpp"
+
+#include <clang/Basic/Builtins.h>
+#include <clang/Frontend/TextDiagnosticPrinter.h>
+#include <clang/Lex/HeaderSearchOptions.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Lex/PreprocessorOptions.h>
+
+#include "compiler/failure.hpp"
+#include "compiler/frontend/source_files.hpp"
+#include "compiler/frontend/target.hpp"
+
+namespace ingot::compiler {
+using namespace clang;
+namespace {
+
+std::vector<const char*> language_flags(protocol::MathMode math) {
+  std::vector<const char*> flags = {
+      "-triple=nvptx64-nvidia-cuda",
+      "-xc++",
+      "-std=c++17",
+      "-ffreestanding",
+      "-fno-builtin",
+      "-nostdsysteminc",
+      "-nobuiltininc",
+      "-fno-rtti",
+      "-fno-threadsafe-statics",
+      "-fdeclspec",
+      "-fconvergent-functions",
+      "-cl-single-precision-constant",
+      "-ffloat16-excess-precision=none",
+      "-fbfloat16-excess-precision=none",
+      "-fno-strict-float-cast-overflow",
+      "-fno-strict-return",
+      // Kernels reinterpret pointers freely.
+      "-relaxed-aliasing",
+      "-O2",
+      "-funroll-loops",
+      "-disable-lifetime-markers",
+      "-ferror-limit",
+      "20",
+      "-Wno-c++11-narrowing",
+      "-Wno-c++20-extensions",
+      // `const constant` has two after adaptation.
+      "-Wno-duplicate-decl-specifier",
+      // A function constant without a value.
+      "-Wno-undefined-internal",
+      // The operand of an attribute's `sizeof`, and kernels that are annotated like declarations.
+      "-Wno-unevaluated-expression",
+      "-Wno-gcc-compat",
+  };
+  // Real kernels use infinities under fast math, so no mode assumes that values are finite.
+  if (math == protocol::MathMode::safe) {
+    flags.push_back("-ffp-contract=on");
+  } else {
+    flags.insert(flags.end(), {"-ffp-contract=fast", "-mreassociate", "-freciprocal-math",
+                               "-fapprox-func", "-fno-signed-zeros"});
+  }
+  if (math == protocol::MathMode::fast) flags.push_back("-D__FAST_MATH__");
+  return flags;
+}
+
+/// The user's own strings go in as options, never as flags that Clang would interpret.
+void add_search_paths_and_macros(CompilerInstance& clang, const protocol::Source& source,
+                                 const std::string& library_directory) {
+  for (const std::string& directory : source.include_directories) {
+    clang.getHeaderSearchOpts().AddPath(directory, frontend::Angled, false, true);
+  }
+  clang.getHeaderSearchOpts().AddPath(library_directory, frontend::System, false, true);
+  for (const std::string& define : source.defines) clang.getPreprocessorOpts().addMacroDef(define);
+  clang.getPreprocessorOpts().Includes.emplace_back("ingot/prelude.h");
+}
+
+}  // namespace
+
+std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
+                                               const std::string& library_directory,
+                                               protocol::Files* recorded,
+                                               llvm::raw_ostream& diagnostics) {
+  auto invocation = std::make_shared<CompilerInvocation>();
+  DiagnosticOptions flag_options;
+  DiagnosticsEngine flag_diagnostics(DiagnosticIDs::create(), flag_options,
+                                     new TextDiagnosticPrinter(llvm::errs(), flag_options));
+  if (!CompilerInvocation::CreateFromArgs(*invocation, language_flags(source.math),
+                                          flag_diagnostics)) {
+    internal_error("Clang refused its flags");
+  }
+
+  auto clang = std::make_unique<CompilerInstance>(std::move(invocation));
+  add_search_paths_and_macros(*clang, source, library_directory);
+  clang->setVirtualFileSystem(create_source_files(source, library_directory, recorded));
+  clang->createDiagnostics(new TextDiagnosticPrinter(diagnostics, clang->getDiagnosticOpts()));
+  if (!clang->createTarget()) internal_error("Clang has no NVPTX target");
+  clang->setTarget(create_metal_target(clang->getTarget()));
+  clang->createFileManager();
+  clang->createSourceManager();
+  if (!clang->InitializeSourceManager(FrontendInputFile(source.path, Language::CXX))) {
+    throw Failure(protocol::Status::invalid_source, "cannot name a source '" + source.path + "'");
+  }
+  clang->createPreprocessor(TU_Complete);
+  Preprocessor& preprocessor = clang->getPreprocessor();
+  clang->getDiagnosticClient().BeginSourceFile(clang->getLangOpts(), &preprocessor);
+  clang->createASTContext();
+  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
+                                                   clang->getLangOpts());
+  return clang;
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,127 @@
+// Expressions that MSL allows and C++ does not: half with bfloat, `?:` across address spaces, and
+// `is_function_constant_defined`.
+#include "compiler/frontend/function_constants.hpp"
+#include "compiler/frontend/sema_hook.hpp"
+
+namespace ingot::compiler {
+using namespace clang;
+
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema17ActOnCXXNamedCastENS_14SourceLocationENS_3tok9TokenKindES1_RNS_10DeclaratorES1"
+    "_S1_PNS_4ExprES1_",
+    ExprResult, parsed_named_cast, SourceLocation, tok::TokenKind, SourceLocation, Declarator&,
+    SourceLocation, SourceLocation, Expr*, SourceLocation);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema17BuildCXXNamedCastENS_14SourceLocationENS_3tok9TokenKindEPNS_14TypeSourceInfoEP"
+    "NS_4ExprENS_11SourceRangeES8_",
+    ExprResult, named_cast, SourceLocation, tok::TokenKind, TypeSourceInfo*, Expr*, SourceRange,
+    SourceRange);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema19BuildCStyleCastExprENS_14SourceLocationEPNS_14TypeSourceInfoES1_PNS_4ExprE",
+    ExprResult, c_cast, SourceLocation, TypeSourceInfo*, SourceLocation, Expr*);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema26BuildCXXFunctionalCastExprEPNS_14TypeSourceInfoENS_8QualTypeENS_14SourceLocati"
+    "onEPNS_4ExprES4_",
+    ExprResult, functional_cast, TypeSourceInfo*, QualType, SourceLocation, Expr*, SourceLocation);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema10ActOnBinOpEPNS_5ScopeENS_14SourceLocationENS_3tok9TokenKindEPNS_4ExprES7_",
+    ExprResult, parsed_binary, Scope*, SourceLocation, tok::TokenKind, Expr*, Expr*);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema18CreateBuiltinBinOpENS_14SourceLocationENS_18BinaryOperatorKindEPNS_4ExprES4_b",
+    ExprResult, builtin_binary, SourceLocation, BinaryOperatorKind, Expr*, Expr*, bool);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema27CXXCheckConditionalOperandsERNS_12ActionResultIPNS_4ExprELb1EEES5_S5_RNS_13Exp"
+    "rValueKindERNS_14ExprObjectKindENS_14SourceLocationE",
+    QualType, conditional, ExprResult&, ExprResult&, ExprResult&, ExprValueKind&, ExprObjectKind&,
+    SourceLocation);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema13ActOnCallExprEPNS_5ScopeEPNS_4ExprENS_14SourceLocationEN4llvm15MutableArrayRef"
+    "IS4_EES5_S4_",
+    ExprResult, parsed_call, Scope*, Expr*, SourceLocation, MultiExprArg, SourceLocation, Expr*);
+
+namespace {
+
+/// `operand`, as a float if it is one of half and bfloat and `other` is the other. Neither holds
+/// all the other's values, and float holds both.
+Expr* bridged(Sema& sema, Expr* operand, QualType other) {
+  const QualType type = operand->getType();
+  const bool mixed = !type.isNull() && !other.isNull() &&
+                     ((type->isFloat16Type() && other->isBFloat16Type()) ||
+                      (type->isBFloat16Type() && other->isFloat16Type()));
+  if (!mixed) return operand;
+  const ExprResult value = sema.DefaultLvalueConversion(operand);
+  if (value.isInvalid()) return operand;
+  return sema.ImpCastExprToType(value.get(), sema.getASTContext().FloatTy, CK_FloatingCast).get();
+}
+
+void forget_address_space(Sema& sema, ExprResult& operand) {
+  const Expr* object = operand.get();
+  if (!object->getType()->isRecordType() || !object->getType().hasAddressSpace()) return;
+  operand = sema.ImpCastExprToType(operand.get(),
+                                   sema.getASTContext().removeAddrSpaceQualType(object->getType()),
+                                   CK_AddressSpaceConversion, object->getValueKind());
+}
+
+}  // namespace
+
+ExprResult hook_parsed_named_cast(Sema& sema, SourceLocation location, tok::TokenKind kind,
+                                  SourceLocation less, Declarator& declarator,
+                                  SourceLocation greater, SourceLocation open, Expr* operand,
+                                  SourceLocation close) {
+  TypeSourceInfo* type = sema.GetTypeForDeclaratorCast(declarator, operand->getType());
+  if (declarator.isInvalidType()) return ExprError();
+  return hook_named_cast(sema, location, kind, type, operand, {less, greater}, {open, close});
+}
+
+ExprResult hook_named_cast(Sema& sema, SourceLocation location, tok::TokenKind kind,
+                           TypeSourceInfo* type, Expr* operand, SourceRange brackets,
+                           SourceRange parentheses) {
+  return clang_named_cast(sema, location, kind, type, bridged(sema, operand, type->getType()),
+                          brackets, parentheses);
+}
+
+ExprResult hook_c_cast(Sema& sema, SourceLocation open, TypeSourceInfo* type, SourceLocation close,
+                       Expr* operand) {
+  return clang_c_cast(sema, open, type, close, bridged(sema, operand, type->getType()));
+}
+
+ExprResult hook_functional_cast(Sema& sema, TypeSourceInfo* info, QualType type,
+                                SourceLocation open, Expr* operand, SourceLocation close) {
+  return clang_functional_cast(sema, info, type, open, bridged(sema, operand, type), close);
+}
+
+ExprResult hook_parsed_binary(Sema& sema, Scope* scope, SourceLocation location,
+                              tok::TokenKind kind, Expr* left, Expr* right) {
+  return clang_parsed_binary(sema, scope, location, kind, left,
+                             bridged(sema, right, left->getType()));
+}
+
+ExprResult hook_builtin_binary(Sema& sema, SourceLocation location, BinaryOperatorKind kind,
+                               Expr* left, Expr* right, bool in_fold) {
+  return clang_builtin_binary(sema, location, kind, left, bridged(sema, right, left->getType()),
+                              in_fold);
+}
+
+QualType hook_conditional(Sema& sema, ExprResult& condition, ExprResult& left, ExprResult& right,
+                          ExprValueKind& value_kind, ExprObjectKind& object_kind,
+                          SourceLocation location) {
+  right = bridged(sema, right.get(), left.get()->getType());
+  if (left.get()->getType().getAddressSpace() != right.get()->getType().getAddressSpace()) {
+    forget_address_space(sema, left);
+    forget_address_space(sema, right);
+  }
+  return clang_conditional(sema, condition, left, right, value_kind, object_kind, location);
+}
+
+ExprResult hook_parsed_call(Sema& sema, Scope* scope, Expr* callee, SourceLocation open,
+                            MultiExprArg arguments, SourceLocation close, Expr* configuration) {
+  if (const auto* lookup = dyn_cast<UnresolvedLookupExpr>(callee)) {
+    const IdentifierInfo* name = lookup->getName().getAsIdentifierInfo();
+    if (name && name->isStr("is_function_constant_defined")) {
+      return FunctionConstants::current().is_defined(arguments, callee->getExprLoc());
+    }
+  }
+  return clang_parsed_call(sema, scope, callee, open, arguments, close, configuration);
+}
+
+}  // namespace ingot::compiler

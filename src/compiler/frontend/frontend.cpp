@@ -1,0 +1,233 @@
+#include "compiler/frontend/frontend.hpp"
+
+#include <clang/AST/GlobalDecl.h>
+#include <clang/CodeGen/ModuleBuilder.h>
+#include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Parse/Parser.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Support/BuryPointer.h>
+
+#include "compiler/frontend/address_space_check.hpp"
+#include "compiler/frontend/attributes.hpp"
+#include "compiler/frontend/clang_instance.hpp"
+#include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/entry_point.hpp"
+#include "compiler/frontend/function_constants.hpp"
+#include "compiler/frontend/signature.hpp"
+#include "compiler/frontend/token_adapter.hpp"
+
+namespace ingot::compiler {
+using namespace clang;
+using protocol::Action;
+namespace {
+
+/// Finds the kernels, and spares the parser the bodies of those that the request is not about.
+class KernelCollector final : public ASTConsumer {
+ public:
+  explicit KernelCollector(std::string wanted) : wanted_(std::move(wanted)) {}
+
+  void count_mentions(ArrayRef<Token> tokens) {
+    for (const Token& token : tokens) {
+      if (token.is(tok::identifier)) ++mentions_[token.getIdentifierInfo()];
+    }
+  }
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (const Decl* declaration : group) collect(*declaration);
+    return true;
+  }
+
+  bool shouldSkipFunctionBody(Decl* declaration) override {
+    const auto* function = dyn_cast<FunctionDecl>(declaration);
+    // A kernel that is named again may be called by the one that is wanted.
+    return function && !wanted_.empty() && is_kernel(*function) &&
+           mentions_.lookup(function->getIdentifier()) == 1 && host_name(*function) != wanted_;
+  }
+
+  [[nodiscard]] ArrayRef<const FunctionDecl*> kernels() const { return kernels_.getArrayRef(); }
+
+ private:
+  void collect(const Decl& declaration) {
+    if (isa<NamespaceDecl, LinkageSpecDecl>(declaration)) {
+      for (const Decl* member : cast<DeclContext>(declaration).decls()) collect(*member);
+    }
+    const auto* function = dyn_cast<FunctionDecl>(&declaration);
+    if (function && is_kernel(*function) && !function->isTemplated() &&
+        function->isThisDeclarationADefinition() &&
+        function->getTemplateSpecializationKind() != TSK_ImplicitInstantiation) {
+      kernels_.insert(function);
+    }
+  }
+
+  std::string wanted_;
+  llvm::DenseMap<const IdentifierInfo*, unsigned> mentions_;
+  llvm::SetVector<const FunctionDecl*> kernels_;
+};
+
+class Frontend {
+ public:
+  Frontend(const protocol::Request& request, const std::string& library_directory,
+           llvm::LLVMContext& context, protocol::Response& response)
+      : request_(request),
+        response_(response),
+        diagnostics_(response.diagnostics),
+        clang_(create_clang(request.source, library_directory,
+                            request.action == Action::index ? &response.includes : nullptr,
+                            diagnostics_)) {
+    std::vector<std::unique_ptr<ASTConsumer>> consumers;
+    consumers.push_back(std::make_unique<KernelCollector>(request.kernel));
+    collector_ = static_cast<KernelCollector*>(consumers.back().get());
+    if (request.action == Action::compile) {
+      consumers.push_back(CreateLLVMCodeGen(*clang_, "kernel", context));
+      generator_ = static_cast<CodeGenerator*>(consumers.back().get());
+    }
+    clang_->setASTConsumer(std::make_unique<MultiplexConsumer>(std::move(consumers)));
+    clang_->createSema(TU_Complete, nullptr);
+    constants_ = std::make_unique<FunctionConstants>(clang_->getSema(), request.constants);
+  }
+
+  std::optional<KernelModule> run() {
+    parse();
+    if (!failed()) check_address_spaces(clang_->getASTContext());
+    if (failed()) return std::nullopt;
+    const std::vector<std::string> names = kernel_names();
+    if (request_.action == Action::index) {
+      response_.kernel_names = names;
+      response_.constants = constants_->all();
+    }
+    for (const FunctionDecl* kernel : collector_->kernels()) {
+      if (!request_.kernel.empty() && host_name(*kernel) != request_.kernel) continue;
+      const Signature signature =
+          read_signature(clang_->getSema(), *kernel, request_.action == Action::compile);
+      if (request_.action == Action::compile) return generate(*kernel, signature);
+      if (request_.action == Action::reflect) reflect(*kernel, signature);
+    }
+    if (!request_.kernel.empty() && response_.kernels.empty()) {
+      report_error(clang_->getDiagnostics(), {}, "'" + request_.kernel + "' is not a kernel");
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool failed() const { return clang_->getDiagnostics().hasErrorOccurred(); }
+
+ private:
+  void parse() {
+    Preprocessor& preprocessor = clang_->getPreprocessor();
+    Sema& sema = clang_->getSema();
+    // The parser comes first, since it owns the pragma handlers.
+    Parser parser(preprocessor, sema, /*SkipFunctionBodies=*/true);
+    preprocessor.EnterMainSourceFile();
+    tokens_ = without_other_instantiations(adapt_tokens(preprocessor));
+    collector_->count_mentions(tokens_);
+    // The parser may look ahead past the end, where the preprocessor has nothing left.
+    constexpr std::size_t kLookahead = 64;
+    tokens_.resize(tokens_.size() + kLookahead, Token(tokens_.back()));
+    preprocessor.EnterTokenStream(tokens_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
+    parser.Initialize();
+
+    Parser::DeclGroupPtrTy group;
+    Sema::ModuleImportState state = Sema::ModuleImportState::NotACXX20Module;
+    for (bool done = parser.ParseFirstTopLevelDecl(group, state); !done;
+         done = parser.ParseTopLevelDecl(group, state)) {
+      if (group) sema.getASTConsumer().HandleTopLevelDecl(group.get());
+      if (request_.action == Action::index) drop_implicit_instantiations(sema);
+    }
+  }
+
+  static void drop_implicit_instantiations(Sema& sema) {
+    llvm::erase_if(sema.PendingInstantiations, [](const auto& pending) {
+      const auto* function = dyn_cast<FunctionDecl>(pending.first);
+      return function && !is_kernel(*function);
+    });
+  }
+
+  /// A file may instantiate thousands of kernels, and a request pays only for those it is about.
+  std::vector<Token> without_other_instantiations(const AdaptedSource& source) {
+    std::vector<Token> kept;
+    const Token* next = source.tokens.data();
+    for (const NamedInstantiation& instantiation : source.instantiations) {
+      if (request_.action != Action::index &&
+          (request_.kernel.empty() || request_.kernel == instantiation.name)) {
+        continue;
+      }
+      kept.insert(kept.end(), next, &source.tokens[instantiation.begin]);
+      next = &source.tokens[instantiation.end];
+      unparsed_.push_back(instantiation);
+    }
+    kept.insert(kept.end(), next, source.tokens.data() + source.tokens.size());
+    return kept;
+  }
+
+  std::vector<std::string> kernel_names() {
+    std::vector<std::string> names;
+    llvm::StringSet<> seen;
+    const auto add = [&](const std::string& name, SourceLocation location) {
+      if (seen.insert(name).second) return names.push_back(name);
+      report_error(clang_->getDiagnostics(), location, "two kernels are named '" + name + "'");
+    };
+    for (const FunctionDecl* kernel : collector_->kernels()) {
+      add(host_name(*kernel), kernel->getLocation());
+    }
+    for (const NamedInstantiation& kernel : unparsed_) add(kernel.name, kernel.location);
+    return names;
+  }
+
+  void reflect(const FunctionDecl& declaration, const Signature& signature) {
+    protocol::Kernel& kernel = response_.kernels.emplace_back();
+    kernel.name = host_name(declaration);
+    kernel.max_threads = signature.max_threads;
+    for (const Parameter& parameter : signature.parameters) {
+      kernel.arguments.push_back(parameter.argument);
+    }
+    for (const auto& [index, use] : constants_->used_by(declaration)) {
+      kernel.constants.push_back(index);
+    }
+  }
+
+  std::optional<KernelModule> generate(const FunctionDecl& declaration,
+                                       const Signature& signature) {
+    if (failed()) return std::nullopt;
+    KernelModule kernel;
+    kernel.name = request_.kernel;
+    for (const auto& [index, use] : constants_->used_by(declaration)) {
+      if (use.entry->defined) continue;
+      kernel.unset_constants.push_back({use.entry->constant,
+                                        generator_->GetMangledName(use.entry->declaration).str(),
+                                        use.guarded});
+    }
+    // Taking its address makes Clang emit a kernel that is static or inline.
+    generator_->GetAddrOfGlobal(&declaration, /*isForDefinition=*/false);
+    const std::string symbol = generator_->GetMangledName(&declaration).str();
+    generator_->HandleTranslationUnit(clang_->getASTContext());
+    if (failed()) return std::nullopt;
+    kernel.module = generator_->ReleaseModule();
+    create_entry_point(kernel, *kernel.module->getFunction(symbol), signature);
+    return kernel;
+  }
+
+  const protocol::Request& request_;
+  protocol::Response& response_;
+  llvm::raw_string_ostream diagnostics_;
+  std::unique_ptr<CompilerInstance> clang_;
+  KernelCollector* collector_ = nullptr;
+  CodeGenerator* generator_ = nullptr;
+  std::unique_ptr<FunctionConstants> constants_;
+  std::vector<Token> tokens_;
+  std::vector<NamedInstantiation> unparsed_;
+};
+
+}  // namespace
+
+std::optional<KernelModule> run_frontend(const protocol::Request& request,
+                                         const std::string& library_directory,
+                                         llvm::LLVMContext& context, protocol::Response& response) {
+  auto frontend = std::make_unique<Frontend>(request, library_directory, context, response);
+  std::optional<KernelModule> kernel = frontend->run();
+  if (frontend->failed()) response.status = protocol::Status::invalid_source;
+  response.diagnostics = in_metal_terms(response.diagnostics);
+  // The process ends with this request, and taking the AST apart would only delay it.
+  llvm::BuryPointer(std::move(frontend));
+  return kernel;
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,159 @@
+#include "compiler/frontend/signature.hpp"
+
+#include <clang/Sema/Sema.h>
+
+#include <array>
+
+#include "compiler/frontend/attributes.hpp"
+#include "compiler/frontend/builtin_arguments.hpp"
+#include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/value_types.hpp"
+
+namespace ingot::compiler {
+using namespace clang;
+using protocol::ArgumentKind;
+using protocol::kBufferSlots;
+namespace {
+
+StringRef slot_attribute(ArgumentKind kind) {
+  return kind == ArgumentKind::threadgroup ? "threadgroup" : "buffer";
+}
+
+class SignatureReader {
+ public:
+  SignatureReader(Sema& sema, const FunctionDecl& kernel, bool specialized)
+      : sema_(sema), context_(sema.getASTContext()), kernel_(kernel), specialized_(specialized) {}
+
+  Signature run() {
+    if (!kernel_.getReturnType()->isVoidType()) refuse(kernel_, "a kernel must return void");
+    if (const auto* limit = find_attribute(kernel_, "max_total_threads_per_threadgroup")) {
+      const std::int64_t threads = integer_argument(*limit, context_).value_or(0);
+      if (threads < 1) refuse(kernel_, "max_total_threads_per_threadgroup must be positive");
+      signature_.max_threads = std::clamp<std::int64_t>(threads, 1, signature_.max_threads);
+    }
+    for (const ParmVarDecl* declaration : kernel_.parameters()) {
+      signature_.parameters.push_back(read(*declaration));
+    }
+    assign_slots("buffer");
+    assign_slots("threadgroup");
+    return std::move(signature_);
+  }
+
+ private:
+  void refuse(const Decl& declaration, const Twine& message) {
+    report_error(sema_.getDiagnostics(), declaration.getLocation(), message);
+  }
+
+  Parameter read(const ParmVarDecl& declaration) {
+    Parameter parameter;
+    protocol::Argument& argument = parameter.argument;
+    argument.name = declaration.getNameAsString();
+    argument.type = in_metal_terms(declaration.getType().getAsString(sema_.getPrintingPolicy()));
+    if (const auto* condition = find_attribute(declaration, "function_constant")) {
+      argument.optional = true;
+      parameter.present = integer_argument(*condition, context_).value_or(0) != 0;
+    }
+    for (const auto* attribute : declaration.specific_attrs<AnnotateAttr>()) {
+      if (const BuiltinArgument* builtin = find_builtin_argument(attribute->getAnnotation())) {
+        read_builtin(declaration, *builtin, parameter);
+        return parameter;
+      }
+    }
+    read_memory(declaration, argument);
+    return parameter;
+  }
+
+  void read_builtin(const ParmVarDecl& declaration, const BuiltinArgument& builtin,
+                    Parameter& parameter) {
+    parameter.argument.kind = ArgumentKind::builtin;
+    parameter.argument.builtin = builtin.attribute;
+    sema_.isCompleteType(declaration.getLocation(), declaration.getType());
+    const ValueType type = value_type(declaration.getType(), context_);
+    parameter.components = type.components;
+    parameter.component_bits =
+        type.element->isIntegerType() ? context_.getTypeSize(type.element) : 0;
+    if ((parameter.component_bits != 16 && parameter.component_bits != 32) ||
+        type.components > builtin.max_components) {
+      refuse(declaration, "[[" + builtin.attribute + "]] needs type uint or ushort" +
+                              (builtin.max_components > 1 ? ", or a vector of 2 or 3" : ""));
+    }
+  }
+
+  void read_memory(const ParmVarDecl& declaration, protocol::Argument& argument) {
+    const QualType pointee = declaration.getType()->getPointeeType();
+    switch (pointee.isNull() ? LangAS::Default : pointee.getAddressSpace()) {
+      case LangAS::opencl_global: argument.kind = ArgumentKind::device; break;
+      case LangAS::opencl_constant: argument.kind = ArgumentKind::constant; break;
+      case LangAS::opencl_local: argument.kind = ArgumentKind::threadgroup; break;
+      default:
+        return refuse(declaration,
+                      "a kernel argument must be a device, constant or threadgroup pointer or "
+                      "reference, or have an attribute such as [[thread_position_in_grid]]");
+    }
+    const bool threadgroup = argument.kind == ArgumentKind::threadgroup;
+    if (find_attribute(declaration, threadgroup ? "buffer" : "threadgroup")) {
+      refuse(declaration, "an argument in this address space takes [[" +
+                              slot_attribute(argument.kind) + "(n)]]");
+    }
+    argument.reference = declaration.getType()->isReferenceType();
+    argument.writable = !context_.getBaseElementType(pointee).isConstQualified();
+    if (sema_.isCompleteType(declaration.getLocation(), pointee)) {
+      argument.element_bytes = context_.getTypeSizeInChars(pointee).getQuantity();
+      argument.alignment = context_.getTypeAlignInChars(pointee).getQuantity();
+    }
+  }
+
+  /// Explicit indices come first; the other arguments take the free slots in order.
+  void assign_slots(StringRef attribute_name) {
+    std::array<bool, kBufferSlots> reserved{};
+    std::array<const Parameter*, kBufferSlots> holder{};
+    SmallVector<std::pair<Parameter*, const ParmVarDecl*>> implicit;
+    for (auto [parameter, declaration] : llvm::zip(signature_.parameters, kernel_.parameters())) {
+      const ArgumentKind kind = parameter.argument.kind;
+      if (kind == ArgumentKind::builtin || slot_attribute(kind) != attribute_name) continue;
+      const AnnotateAttr* attribute = find_attribute(*declaration, attribute_name);
+      if (!attribute) {
+        implicit.emplace_back(&parameter, declaration);
+        continue;
+      }
+      const auto index = integer_argument(*attribute, context_);
+      if (!index && !(specialized_ && parameter.present)) continue;
+      if (!index || *index < 0 || *index >= kBufferSlots) {
+        refuse(*declaration, "a " + attribute_name + " index must be an integer from 0 to " +
+                                 Twine(kBufferSlots - 1) +
+                                 ", and any function constant in it must be set");
+        continue;
+      }
+      parameter.argument.index = static_cast<std::int32_t>(*index);
+      reserved[*index] = true;
+      if (!parameter.present) continue;
+      if (const Parameter* other = std::exchange(holder[*index], &parameter)) {
+        refuse(*declaration, attribute_name + " index " + Twine(*index) + " is already taken by '" +
+                                 other->argument.name + "'");
+      }
+    }
+    for (const auto [parameter, declaration] : implicit) {
+      auto* slot = llvm::find(reserved, false);
+      if (slot == reserved.end()) {
+        return refuse(*declaration, "a kernel can have at most " + Twine(kBufferSlots) + " " +
+                                        attribute_name + " arguments");
+      }
+      *slot = true;
+      parameter->argument.index = static_cast<std::int32_t>(slot - reserved.begin());
+    }
+  }
+
+  Sema& sema_;
+  const ASTContext& context_;
+  const FunctionDecl& kernel_;
+  bool specialized_;
+  Signature signature_;
+};
+
+}  // namespace
+
+Signature read_signature(Sema& sema, const FunctionDecl& kernel, bool specialized) {
+  return SignatureReader(sema, kernel, specialized).run();
+}
+
+}  // namespace ingot::compiler

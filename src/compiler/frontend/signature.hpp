@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "protocol/messages.hpp"
+
+namespace clang {
+class FunctionDecl;
+class Sema;
+}  // namespace clang
+
+namespace ingot::compiler {
+
+struct Parameter {
+  protocol::Argument argument;
+  bool present = true;          ///< Under the constants that have values.
+  unsigned components = 1;      ///< Of a built-in.
+  unsigned component_bits = 0;  ///< Of a built-in.
+};
+
+struct Signature {
+  std::vector<Parameter> parameters;
+  std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;
+};
+
+/// Works out what each parameter binds to, and reports whatever MSL does not allow in a kernel.
+/// With `specialized`, every function constant that will have a value has it.
+Signature read_signature(clang::Sema& sema, const clang::FunctionDecl& kernel, bool specialized);
+
+}  // namespace ingot::compiler

@@ -1,0 +1,96 @@
+// A vector has hundreds of swizzles, too many to declare for each element type. It has one indexed
+// property for each length instead, and `v.zx` is built as `v.__swizzle2[2 | 0 << 2]`.
+#include "compiler/frontend/sema_hook.hpp"
+#include "compiler/frontend/value_types.hpp"
+
+namespace ingot::compiler {
+using namespace clang;
+
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema21ActOnMemberAccessExprEPNS_5ScopeEPNS_4ExprENS_14SourceLocationENS_3tok9TokenKi"
+    "ndERNS_12CXXScopeSpecES5_RNS_13UnqualifiedIdEPNS_4DeclE",
+    ExprResult, parsed_member, Scope*, Expr*, SourceLocation, tok::TokenKind, CXXScopeSpec&,
+    SourceLocation, UnqualifiedId&, Decl*);
+INGOT_SEMA_HOOK(
+    "_ZN5clang4Sema24BuildMemberReferenceExprEPNS_4ExprENS_8QualTypeENS_14SourceLocationEbRNS_12CXX"
+    "ScopeSpecES4_PNS_9NamedDeclERKNS_19DeclarationNameInfoEPKNS_24TemplateArgumentListInfoEPKNS_5S"
+    "copeEPNS0_26ActOnMemberAccessExtraArgsE",
+    ExprResult, member, Expr*, QualType, SourceLocation, bool, CXXScopeSpec&, SourceLocation,
+    NamedDecl*, const DeclarationNameInfo&, const TemplateArgumentListInfo*, const Scope*,
+    Sema::ActOnMemberAccessExtraArgs*);
+
+namespace {
+
+constexpr StringRef kPositions = "xyzw";
+constexpr StringRef kColours = "rgba";
+
+std::optional<unsigned> encode(StringRef name, StringRef letters) {
+  unsigned code = 0;
+  for (const auto [position, letter] : llvm::enumerate(name)) {
+    const std::size_t component = letters.find(letter);
+    if (component == StringRef::npos) return std::nullopt;
+    code |= component << (2 * position);
+  }
+  return code;
+}
+
+/// Nothing if this is ordinary member access, or a mistake that Clang should report as such.
+std::optional<ExprResult> build_swizzle(Sema& sema, Expr* base, SourceLocation operator_location,
+                                        bool arrow, const IdentifierInfo* member,
+                                        SourceLocation location) {
+  if (!base || !member || member->getLength() > 4 || base->isTypeDependent()) return std::nullopt;
+  const StringRef name = member->getName();
+  const StringRef letters = kPositions.contains(name[0]) ? kPositions : kColours;
+  if (!encode(name, letters)) return std::nullopt;
+
+  ASTContext& context = sema.getASTContext();
+  const QualType type = arrow ? base->getType()->getPointeeType() : base->getType();
+  if (type.isNull() || !type->isRecordType() || !sema.isCompleteType(location, type)) {
+    return std::nullopt;
+  }
+  const unsigned components = value_type(type, context).components;
+  const auto code = encode(name, letters.take_front(components));
+  if (components == 1 || !code) return std::nullopt;
+
+  const std::string target = name.size() == 1 ? std::string(1, kPositions[*code])
+                                              : "__swizzle" + std::to_string(name.size());
+  CXXScopeSpec scope;
+  ExprResult access =
+      clang_member(sema, base, base->getType(), operator_location, arrow, scope, {}, nullptr,
+                   {&context.Idents.get(target), location}, nullptr, nullptr, nullptr);
+  if (access.isInvalid() || name.size() == 1) return access;
+  Expr* index =
+      IntegerLiteral::Create(context, llvm::APInt(32, *code), context.UnsignedIntTy, location);
+  return sema.ActOnArraySubscriptExpr(nullptr, access.get(), location, index, location);
+}
+
+}  // namespace
+
+ExprResult hook_parsed_member(Sema& sema, Scope* scope, Expr* base, SourceLocation location,
+                              tok::TokenKind kind, CXXScopeSpec& qualifier,
+                              SourceLocation template_keyword, UnqualifiedId& name,
+                              Decl* implementation) {
+  if (name.getKind() == UnqualifiedIdKind::IK_Identifier) {
+    if (auto swizzle = build_swizzle(sema, base, location, kind == tok::arrow, name.Identifier,
+                                     name.getBeginLoc())) {
+      return *swizzle;
+    }
+  }
+  return clang_parsed_member(sema, scope, base, location, kind, qualifier, template_keyword, name,
+                             implementation);
+}
+
+ExprResult hook_member(Sema& sema, Expr* base, QualType type, SourceLocation location, bool arrow,
+                       CXXScopeSpec& qualifier, SourceLocation template_keyword,
+                       NamedDecl* first_qualifier, const DeclarationNameInfo& name,
+                       const TemplateArgumentListInfo* arguments, const Scope* scope,
+                       Sema::ActOnMemberAccessExtraArgs* extra) {
+  if (auto swizzle = build_swizzle(sema, base, location, arrow,
+                                   name.getName().getAsIdentifierInfo(), name.getLoc())) {
+    return *swizzle;
+  }
+  return clang_member(sema, base, type, location, arrow, qualifier, template_keyword,
+                      first_qualifier, name, arguments, scope, extra);
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <clang/AST/ASTContext.h>
+
+#include <optional>
+
+#include "protocol/messages.hpp"
+
+namespace ingot::compiler {
+
+/// A scalar, or one of the library's vectors.
+struct ValueType {
+  clang::QualType element;
+  unsigned components = 1;
+};
+
+/// Takes a vector apart, and gives any other type back as one component.
+ValueType value_type(clang::QualType type, const clang::ASTContext& context);
+
+/// Nothing for a type that a function constant cannot have.
+std::optional<protocol::Scalar> scalar_of(clang::QualType type, const clang::ASTContext& context);
+
+}  // namespace ingot::compiler

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "protocol/messages.hpp"
+
+namespace ingot::compiler {
+
+/// Marks the global variables that stand for `threadgroup` locals.
+inline constexpr llvm::StringLiteral kThreadgroupSection = "ingot.threadgroup";
+
+/// A function constant that was given no value, and so is an external global.
+struct UnsetConstant {
+  protocol::Constant constant;
+  std::string symbol;
+  bool guarded = false;  ///< The kernel asks `is_function_constant_defined` about it.
+};
+
+/// One kernel on its way to machine code. Until a back end takes over, the IR is the same for every
+/// device: one address space, and calls to primitives for all that depends on the launch.
+struct KernelModule {
+  std::string name;
+  std::unique_ptr<llvm::Module> module;
+  llvm::Function* function = nullptr;  ///< Takes one pointer for each binding.
+  std::vector<protocol::Binding> bindings;
+  std::vector<UnsetConstant> unset_constants;
+  std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;
+};
+
+}  // namespace ingot::compiler

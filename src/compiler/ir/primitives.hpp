@@ -1,0 +1,82 @@
+// The functions that have no body in IR because each back end gives them one. The standard library
+// declares most of them in `ingot/primitives.h`; the geometry comes from the kernel's attributes.
+#pragma once
+
+#include <llvm/IR/IRBuilder.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace ingot::compiler {
+
+enum class Primitive : std::uint8_t {
+  on_gpu,
+  gpu_exp2,
+  gpu_log2,
+  gpu_sin,
+  gpu_cos,
+  gpu_rsqrt,
+
+  thread_index,
+  // These take an axis.
+  position,       ///< In the grid.
+  local_id,       ///< In the threadgroup.
+  group_id,       //
+  group_size,     ///< Actual, so smaller at the grid's edge.
+  dispatch_size,  ///< The threadgroup size that was asked for.
+  group_count,    //
+  grid_size,      //
+
+  threadgroup_barrier,
+  simdgroup_barrier,
+  ballot,
+  shuffle,
+  shuffle_up,
+  shuffle_down,
+  shuffle_xor,
+  reduce,
+  inclusive_scan,
+  exclusive_scan,
+};
+
+/// How a reduction or scan combines two values.
+enum class Combiner : std::uint8_t {
+  fadd,
+  fmul,
+  fmin,
+  fmax,
+  add,
+  mul,
+  bit_and,
+  bit_or,
+  bit_xor,
+  umin,
+  umax,
+  smin,
+  smax,
+};
+
+std::optional<Primitive> primitive_of(const llvm::Function& function);
+/// The primitive that `value` is a call to.
+std::optional<Primitive> called_primitive(const llvm::Value* value);
+
+bool is_geometry(Primitive primitive);
+/// Whether the primitive depends on which lanes of a SIMD-group run it together.
+bool is_cross_lane(Primitive primitive);
+
+unsigned axis_of(const llvm::CallInst& call);
+llvm::Value* create_geometry_call(llvm::IRBuilderBase& builder, Primitive primitive,
+                                  unsigned axis = 0);
+
+Combiner combiner_of(const llvm::CallInst& call);
+llvm::Value* combine(llvm::IRBuilderBase& builder, Combiner combiner, llvm::Value* left,
+                     llvm::Value* right);
+llvm::Constant* identity_of(Combiner combiner, llvm::Type* type);
+
+/// Tells the optimizer what each primitive in the module may and may not do.
+void describe_primitives(llvm::Module& module);
+
+/// The calls to primitives in a function, in layout order.
+llvm::SmallVector<std::pair<llvm::CallInst*, Primitive>> primitive_calls(llvm::Function& function);
+
+}  // namespace ingot::compiler
