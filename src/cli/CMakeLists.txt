@@ -1,0 +1,15 @@
+find_package(CLI11 REQUIRED)
+
+add_executable(ingot-cli
+  constants.cpp
+  files.cpp
+  inspect.cpp
+  main.cpp
+  npy.cpp
+  python_literal.cpp
+  run.cpp)
+set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
+target_include_directories(ingot-cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only)
+
+install(TARGETS ingot-cli RUNTIME DESTINATION bin)

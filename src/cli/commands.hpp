@@ -1,0 +1,45 @@
+// The verbs of the command line. They report failure by throwing, or else return an exit status.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "ingot/ingot.hpp"
+
+namespace ingot::cli {
+
+constexpr int kSuccess = 0;
+constexpr int kFailure = 1;
+constexpr int kWrongUsage = 2;
+
+struct RunOptions {
+  std::filesystem::path source;
+  std::string kernel;
+  std::variant<Threads, Threadgroups> grid = Threads(1);
+  Size threadgroup;
+  std::map<std::uint32_t, std::filesystem::path> buffers;
+  std::map<std::uint32_t, std::size_t> threadgroup_memory;
+  /// Every index here is also in `buffers`.
+  std::vector<std::pair<std::uint32_t, std::filesystem::path>> saves;
+  /// Index or name, then the value's text, in the order given.
+  std::vector<std::pair<std::string, std::string>> constants;
+  std::string device;      ///< Empty means the best one.
+  std::size_t repeat = 0;  ///< Timed launches after the first.
+};
+
+int print_devices();
+int check_files(const std::vector<std::string>& sources, const LibraryOptions& options);
+int print_kernels(const std::filesystem::path& source, const LibraryOptions& options);
+int run_kernel(const RunOptions& run, const LibraryOptions& options);
+
+/// Prints a failure on standard error.
+void report(const std::exception& failure);
+
+}  // namespace ingot::cli

@@ -1,0 +1,87 @@
+#include "cli/files.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "ingot/error.hpp"
+
+namespace ingot::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+void check_errno(bool succeeded) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category());
+}
+
+File open(const fs::path& path, const char* mode) {
+  File file(std::fopen(path.c_str(), mode));
+  check_errno(file != nullptr);
+  return file;
+}
+
+void write_and_close(File file, std::string_view contents) {
+  check_errno(std::fwrite(contents.data(), 1, contents.size(), file.get()) == contents.size());
+  check_errno(std::fclose(file.release()) == 0);
+}
+
+void write_beside_and_rename(const fs::path& path, std::string_view contents) {
+  const fs::path temporary = path.parent_path() / fmt::format(".ingot-{}.tmp", getpid());
+  File file = open(temporary, "wbx");
+  try {
+    if (fs::exists(path)) fs::permissions(temporary, fs::status(path).permissions());
+    write_and_close(std::move(file), contents);
+    fs::rename(temporary, path);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(temporary, ignored);
+    throw;
+  }
+}
+
+Error io_error(std::string_view action, const fs::path& path, const std::system_error& cause) {
+  return {ErrorKind::io,
+          fmt::format("cannot {} {}: {}", action, path.string(), cause.code().message())};
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) try {
+  const File file = open(path, "rb");
+  std::string contents;
+  if (fs::is_regular_file(path)) contents.reserve(fs::file_size(path));
+  std::array<char, 1 << 16> chunk{};
+  while (std::feof(file.get()) == 0) {
+    contents.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
+    check_errno(std::ferror(file.get()) == 0);
+  }
+  return contents;
+} catch (const std::system_error& cause) {
+  throw io_error("read", path, cause);
+}
+
+void replace_file(const fs::path& path, std::string_view contents) try {
+  if (fs::exists(path) && !fs::is_regular_file(path)) {
+    // Renaming would replace a pipe or device instead of writing to it.
+    write_and_close(open(path, "wb"), contents);
+  } else {
+    // Renaming needs only the folder's permission, but a read-only file should stay as it is.
+    check_errno(!fs::exists(path) || access(path.c_str(), W_OK) == 0);
+    write_beside_and_rename(fs::weakly_canonical(path), contents);
+  }
+} catch (const std::system_error& cause) {
+  throw io_error("write", path, cause);
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,94 @@
+// The verbs that launch nothing.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <string_view>
+
+#include "cli/commands.hpp"
+
+namespace ingot::cli {
+namespace {
+
+void print_diagnostics(std::string_view text) {
+  if (!text.empty()) fmt::print(stderr, "{}{}", text, text.ends_with('\n') ? "" : "\n");
+}
+
+std::string attribute_of(const ArgumentInfo& argument) {
+  if (argument.kind == ArgumentKind::builtin) return argument.builtin;
+  return fmt::format("{}({})",
+                     argument.kind == ArgumentKind::threadgroup ? "threadgroup" : "buffer",
+                     argument.index ? std::to_string(*argument.index) : "?");
+}
+
+std::pair<std::string, std::string> row_of(const ConstantInfo& constant) {
+  return {fmt::format("function_constant({})", constant.index),
+          fmt::format("{} {}", to_string(constant.type), constant.name)};
+}
+
+void print_section(std::string_view title,
+                   const std::vector<std::pair<std::string, std::string>>& rows) {
+  std::size_t width = 0;
+  for (const auto& [attribute, declaration] : rows) width = std::max(width, attribute.size());
+  fmt::print("{}\n", title);
+  for (const auto& [attribute, declaration] : rows) {
+    fmt::print("  {:{}}  {}\n", attribute, width, declaration);
+  }
+}
+
+void print_kernel(const KernelInfo& kernel) {
+  std::vector<std::pair<std::string, std::string>> rows;
+  rows.reserve(kernel.arguments.size() + kernel.constants.size());
+  for (const ArgumentInfo& argument : kernel.arguments) {
+    rows.emplace_back(attribute_of(argument), fmt::format("{} {}{}", argument.type, argument.name,
+                                                          argument.optional ? " (optional)" : ""));
+  }
+  for (const ConstantInfo& constant : kernel.constants) rows.push_back(row_of(constant));
+  print_section("kernel " + kernel.name, rows);
+}
+
+}  // namespace
+
+void report(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  // Editors look for diagnostics that start with the file and line.
+  const bool is_diagnostic = error != nullptr && error->kind() == ErrorKind::compile_error;
+  if (!is_diagnostic) fmt::print(stderr, "ingot: error: ");
+  print_diagnostics(failure.what());
+}
+
+int print_devices() {
+  for (const DeviceStatus& device : list_devices()) {
+    std::string text = device.description;
+    if (!device.available) {
+      text += fmt::format("{}unavailable: {}", text.empty() ? "" : ", ", device.reason);
+    }
+    fmt::print("{:6} {}\n", device.name, text);
+  }
+  return kSuccess;
+}
+
+int check_files(const std::vector<std::string>& sources, const LibraryOptions& options) {
+  int status = kSuccess;
+  for (const std::string& source : sources) {
+    try {
+      print_diagnostics(Library::from_file(source, options).check());
+    } catch (const Error& error) {
+      report(error);
+      status = kFailure;
+    }
+  }
+  return status;
+}
+
+int print_kernels(const std::filesystem::path& source, const LibraryOptions& options) {
+  const Library library = Library::from_file(source, options);
+  for (const KernelInfo& kernel : library.kernels()) print_kernel(kernel);
+
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const ConstantInfo& constant : library.constants()) rows.push_back(row_of(constant));
+  if (!rows.empty()) print_section("constants", rows);
+  return kSuccess;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,224 @@
+// Turns the command line into a call of one verb.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <functional>
+#include <stdexcept>
+#include <string_view>
+
+#include "cli/commands.hpp"
+#include "cli/text.hpp"
+
+namespace ingot::cli {
+namespace {
+
+/// Adds an option that takes one value each time. The handler throws `std::invalid_argument`
+/// to say what it expected instead.
+CLI::Option* add_option(CLI::App& verb, const std::string& name, const std::string& syntax,
+                        const std::string& help, std::function<void(std::string_view)> handler) {
+  const auto handle_all = [=, handler = std::move(handler)](const CLI::results_t& values) {
+    for (const std::string& value : values) {
+      try {
+        handler(value);
+      } catch (const std::invalid_argument& expected) {
+        throw CLI::ValidationError(fmt::format("{} {}: {}", name, value, expected.what()));
+      }
+    }
+    return true;
+  };
+  return verb.add_option(name, handle_all, help)->type_name(syntax)->option_text(syntax);
+}
+
+template <class T>
+T whole_number(std::string_view text) {
+  if (const auto value = parse_number<T>(text)) return *value;
+  throw std::invalid_argument(fmt::format("expected a whole number, got '{}'", text));
+}
+
+Size parse_size(std::string_view text) {
+  std::vector<std::string_view> parts = split_at_commas(text);
+  if (parts.size() > 3) throw std::invalid_argument("expected at most three sizes");
+  parts.resize(3, "1");
+  return {whole_number<std::uint64_t>(parts[0]), whole_number<std::uint64_t>(parts[1]),
+          whole_number<std::uint64_t>(parts[2])};
+}
+
+std::pair<std::string, std::string> parse_setting(std::string_view text, std::string_view syntax) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string_view::npos || equals == 0 || equals + 1 == text.size()) {
+    throw std::invalid_argument(fmt::format("expected {}", syntax));
+  }
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+void add_indexed_option(CLI::App& verb, const std::string& name, const std::string& syntax,
+                        const std::string& help,
+                        std::function<void(std::uint32_t, const std::string&)> handler) {
+  add_option(verb, name, syntax, help, [=, handler = std::move(handler)](std::string_view text) {
+    const auto [index, value] = parse_setting(text, syntax);
+    handler(whole_number<std::uint32_t>(index), value);
+  })->take_all();
+}
+
+template <class Value>
+void bind_once(std::map<std::uint32_t, Value>& bindings, std::uint32_t index, Value value) {
+  if (!bindings.emplace(index, std::move(value)).second) {
+    throw std::invalid_argument(fmt::format("index {} is given twice", index));
+  }
+}
+
+MathMode parse_math_mode(std::string_view text) {
+  if (text == "fast") return MathMode::fast;
+  if (text == "relaxed") return MathMode::relaxed;
+  if (text == "safe") return MathMode::safe;
+  throw std::invalid_argument("expected fast, relaxed or safe");
+}
+
+/// Checks the spelling alone: a device that this machine lacks is not wrong usage.
+std::string parse_device(std::string_view text) {
+  const bool numbered = text.starts_with("gpu:") && parse_number<int>(text.substr(4)) >= 0;
+  if (text == "cpu" || text == "gpu" || numbered) return std::string(text);
+  throw std::invalid_argument("expected cpu, gpu or gpu:N");
+}
+
+void add_compile_options(CLI::App& verb, LibraryOptions& options) {
+  const std::string group = "Compiling";
+  add_option(verb, "-I", "DIR", "Look for included files here too; repeatable",
+             [&](std::string_view text) { options.include_directories.emplace_back(text); })
+      ->take_all()
+      ->group(group);
+  add_option(verb, "-D", "NAME[=VALUE]", "Define a macro; repeatable",
+             [&](std::string_view text) { options.defines.emplace_back(text); })
+      ->take_all()
+      ->group(group);
+  add_option(verb, "--math", "fast|relaxed|safe", "Floating-point mode (default: fast)",
+             [&](std::string_view text) { options.math = parse_math_mode(text); })
+      ->group(group);
+}
+
+void add_geometry_options(CLI::App& verb, RunOptions& run) {
+  add_option(verb, "--threads", "X[,Y[,Z]]", "The grid in threads; edge threadgroups shrink",
+             [&](std::string_view text) { run.grid = Threads(parse_size(text)); });
+  add_option(verb, "--threadgroups", "X[,Y[,Z]]", "Or the grid in whole threadgroups",
+             [&](std::string_view text) { run.grid = Threadgroups(parse_size(text)); });
+  add_option(verb, "--threadgroup", "X[,Y[,Z]]", "Threads per threadgroup, at most 1024; required",
+             [&](std::string_view text) { run.threadgroup = parse_size(text); })
+      ->required();
+}
+
+void add_argument_options(CLI::App& verb, RunOptions& run) {
+  add_indexed_option(verb, "--buffer", "I=FILE.npy", "Bind an array to [[buffer(I)]]; repeatable",
+                     [&](std::uint32_t index, const std::string& path) {
+                       bind_once<std::filesystem::path>(run.buffers, index, path);
+                     });
+  add_indexed_option(verb, "--threadgroup-memory", "I=BYTES", "Size [[threadgroup(I)]]; repeatable",
+                     [&](std::uint32_t index, const std::string& bytes) {
+                       bind_once(run.threadgroup_memory, index, whole_number<std::size_t>(bytes));
+                     });
+  add_indexed_option(
+      verb, "--save", "I=FILE.npy", "Write buffer I after the first launch; repeatable",
+      [&](std::uint32_t index, const std::string& path) { run.saves.emplace_back(index, path); });
+  add_option(verb, "--constant", "INDEX_OR_NAME=VALUE",
+             "Set a function constant: 3, 0.5, true or 1,2,3; repeatable",
+             [&](std::string_view text) {
+               run.constants.push_back(parse_setting(text, "INDEX_OR_NAME=VALUE"));
+             })
+      ->take_all();
+}
+
+void add_run_options(CLI::App& verb, RunOptions& run) {
+  verb.add_option("FILE.metal", run.source, "The source file")->required()->option_text(" ");
+  verb.add_option("KERNEL", run.kernel, "A name that `ingot kernels` lists")
+      ->required()
+      ->option_text(" ");
+  add_geometry_options(verb, run);
+  add_argument_options(verb, run);
+  add_option(verb, "--device", "cpu|gpu[:N]", "Where to run (default: the first GPU, else the CPU)",
+             [&](std::string_view text) { run.device = parse_device(text); });
+  add_option(verb, "--repeat", "N", "Launch N more times and print their median time",
+             [&](std::string_view text) {
+               run.repeat = whole_number<std::uint32_t>(text);
+               if (run.repeat == 0) throw std::invalid_argument("expected at least 1");
+             });
+  verb.add_flag("--sanitize")->description("Not available in this version");
+
+  verb.callback([&] {
+    if (verb.count("--sanitize") > 0) {
+      throw CLI::ValidationError("--sanitize: this version of Ingot has no sanitizer");
+    }
+    if (verb.count("--threads") + verb.count("--threadgroups") != 1) {
+      throw CLI::ValidationError("give exactly one of --threads and --threadgroups");
+    }
+    for (const auto& [index, path] : run.saves) {
+      if (!run.buffers.contains(index)) {
+        throw CLI::ValidationError(fmt::format(
+            "--save {0} needs --buffer {0}=FILE.npy, which gives it its dtype and shape", index));
+      }
+    }
+  });
+}
+
+int execute(int argc, char** argv) {
+  CLI::App app("Runs Metal compute kernels on CPUs and NVIDIA GPUs.", "ingot");
+  app.get_formatter()->column_width(35);
+  app.set_version_flag("--version", fmt::format("ingot {}", version()));
+  app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App* root, const CLI::Error& error) {
+    const auto verbs = root->get_subcommands();
+    return fmt::format("ingot: error: {}\nSee `ingot {}--help`.\n", error.what(),
+                       verbs.empty() ? "" : verbs.front()->get_name() + " ");
+  });
+
+  LibraryOptions options;
+  CLI::App& devices = *app.add_subcommand("devices", "List devices, and why any is unavailable");
+
+  std::vector<std::string> sources;
+  CLI::App& check = *app.add_subcommand("check", "Print errors and warnings, and nothing else");
+  check.add_option("FILE.metal", sources, "The source files")->required()->option_text("...");
+  add_compile_options(check, options);
+
+  std::string source;
+  CLI::App& kernels = *app.add_subcommand("kernels", "List kernels, arguments and constants");
+  kernels.add_option("FILE.metal", source, "The source file")->required()->option_text(" ");
+  add_compile_options(kernels, options);
+
+  RunOptions run_options;
+  CLI::App& run = *app.add_subcommand("run", "Launch a kernel on arrays from .npy files");
+  add_run_options(run, run_options);
+  add_compile_options(run, options);
+  run.footer(
+      "Example:\n"
+      "  ingot run add.metal add --threads 1000 --threadgroup 256 \\\n"
+      "      --buffer 0=x.npy --buffer 1=y.npy --save 1=sum.npy");
+
+  // Set last, or the verbs would inherit it.
+  app.footer(
+      "`ingot SUBCOMMAND --help` lists a subcommand's options.\n"
+      "Exit status: 0 success, 1 compile or launch error, 2 wrong usage.\n"
+      "INGOT_CACHE_DIR moves the cache of compiled kernels.");
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kSuccess : kWrongUsage;
+  }
+  if (devices.parsed()) return print_devices();
+  if (check.parsed()) return check_files(sources, options);
+  if (kernels.parsed()) return print_kernels(source, options);
+  if (run.parsed()) return run_kernel(run_options, options);
+  fmt::print(stderr, "{}", app.help());
+  return kWrongUsage;
+}
+
+}  // namespace
+}  // namespace ingot::cli
+
+int main(int argc, char** argv) try {
+  const int status = ingot::cli::execute(argc, argv);
+  if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+  return status;
+} catch (const std::exception& failure) {
+  ingot::cli::report(failure);
+  return ingot::cli::kFailure;
+}

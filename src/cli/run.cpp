@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <optional>
+
+#include "cli/commands.hpp"
+#include "cli/constants.hpp"
+#include "cli/npy.hpp"
+
+namespace ingot::cli {
+namespace {
+
+using Microseconds = std::chrono::duration<double, std::micro>;
+
+constexpr std::size_t kMaxBytesArgument = 4096;
+constexpr std::size_t kLaunchesPerBatch = 256;
+
+bool is_constant_slot(const KernelInfo& kernel, std::uint32_t index) {
+  bool constant = false;
+  for (const ArgumentInfo& argument : kernel.arguments) {
+    if (argument.index != index) continue;
+    if (argument.kind == ArgumentKind::device) return false;
+    constant |= argument.kind == ArgumentKind::constant;
+  }
+  return constant;
+}
+
+Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size_t launches) {
+  std::vector<Microseconds> times;
+  while (times.size() < launches) {
+    // Queueing a batch keeps the device busy, so that the times leave out the host's latency.
+    std::vector<Event> events{stream.record_event()};
+    while (events.size() <= std::min(kLaunchesPerBatch, launches - times.size())) {
+      plan.dispatch(stream);
+      events.push_back(stream.record_event());
+    }
+    stream.synchronize();
+    for (std::size_t i = 1; i < events.size(); ++i) {
+      times.emplace_back(elapsed(events[i - 1], events[i]));
+    }
+  }
+  std::ranges::sort(times);
+  return (times[(launches - 1) / 2] + times[launches / 2]) / 2;
+}
+
+}  // namespace
+
+int run_kernel(const RunOptions& run, const LibraryOptions& options) {
+  Dispatch dispatch =
+      std::visit([&](auto grid) { return Dispatch(grid, run.threadgroup); }, run.grid);
+  for (const auto& [index, bytes] : run.threadgroup_memory) {
+    dispatch.threadgroup_memory(index, bytes);
+  }
+  std::map<std::uint32_t, NpyArray> arrays;
+  for (const auto& [index, path] : run.buffers) arrays[index] = load_npy(path);
+
+  const Device device = run.device.empty() ? Device::best() : Device::from_name(run.device);
+  const Stream stream = device.new_stream();
+  const Library library = Library::from_file(run.source, options);
+  const Function function = library.function(run.kernel, parse_constants(run.constants, library));
+
+  std::map<std::uint32_t, Buffer> buffers;
+  for (const auto& [index, array] : arrays) {
+    // Programs pass small constant arguments as bytes, which is faster. Finding those arguments
+    // costs a run of the compiler, which is worth it only when the launch is timed.
+    if (run.repeat > 0 && !array.data.empty() && array.data.size() <= kMaxBytesArgument &&
+        is_constant_slot(function.info(), index)) {
+      dispatch.bytes(index, array.data);
+      continue;
+    }
+    const Buffer& buffer = buffers.emplace(index, Buffer(device, array.data.size())).first->second;
+    stream.write(buffer, array.data);
+    dispatch.buffer(index, buffer);
+  }
+
+  PreparedDispatch plan = function.prepare(device, std::move(dispatch));
+  plan.dispatch(stream);
+  stream.synchronize();
+  for (const auto& [index, path] : run.saves) {
+    if (buffers.contains(index)) arrays.at(index).data = stream.read_bytes(buffers.at(index));
+  }
+
+  std::optional<Microseconds> median;
+  if (run.repeat > 0) median = median_time(stream, plan, run.repeat);
+  for (const auto& [index, path] : run.saves) save_npy(path, arrays.at(index));
+  if (median) fmt::print("median {:.1f} us\n", median->count());
+  return kSuccess;
+}
+
+}  // namespace ingot::cli

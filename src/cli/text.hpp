@@ -1,0 +1,32 @@
+#pragma once
+
+#include <charconv>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace ingot::cli {
+
+/// The number that the whole text spells, if `T` can hold it. `format` goes to `std::from_chars`.
+template <class T>
+std::optional<T> parse_number(std::string_view text, auto... format) {
+  T value{};
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  const auto [stop, error] = std::from_chars(begin, end, value, format...);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+/// Empty parts are kept, so that a stray comma is noticed.
+inline std::vector<std::string_view> split_at_commas(std::string_view text) {
+  std::vector<std::string_view> parts;
+  for (std::size_t comma = 0; (comma = text.find(',')) != std::string_view::npos;) {
+    parts.push_back(text.substr(0, comma));
+    text.remove_prefix(comma + 1);
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,14 @@
+# These tests are in Python so that NumPy itself writes and reads the .npy files.
+find_program(INGOT_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/.venv/bin NO_CACHE)
+if(NOT INGOT_PYTEST)
+  add_test(NAME cli COMMAND ${CMAKE_COMMAND} -E echo "Skipped: these tests need pytest and NumPy")
+  set_tests_properties(cli PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  return()
+endif()
+
+foreach(subject IN ITEMS constants inspect npy run usage)
+  add_test(NAME cli.${subject}
+    COMMAND ${INGOT_PYTEST} --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)
+  set_tests_properties(cli.${subject} PROPERTIES
+    ENVIRONMENT "INGOT=$<TARGET_FILE:ingot-cli>;PYTHONDONTWRITEBYTECODE=1")
+endforeach()
