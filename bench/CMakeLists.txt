@@ -1,0 +1,44 @@
+find_package(benchmark REQUIRED)
+
+add_executable(ingot-bench
+  allocations.cpp
+  ingot_runner.cpp
+  main.cpp
+  measure.cpp
+  summary.cpp
+  values.cpp
+  verify.cpp
+  workloads.cpp)
+target_link_libraries(ingot-bench
+  PRIVATE ingot::ingot benchmark::benchmark fmt::fmt-header-only ${CMAKE_DL_LIBS})
+ingot_add_extra(ingot-bench bench kernels/kernels.metal kernels/kernels.cl)
+
+# Only the peers' headers are needed here; their drivers load at run time.
+find_path(INGOT_OPENCL_INCLUDE_DIR CL/cl.h)
+if(INGOT_OPENCL_INCLUDE_DIR)
+  target_sources(ingot-bench PRIVATE pocl_runner.cpp)
+  target_include_directories(ingot-bench SYSTEM PRIVATE ${INGOT_OPENCL_INCLUDE_DIR})
+  set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_OPENCL)
+endif()
+
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
+  # Machine code for Hopper, and PTX that the driver compiles for any other GPU from Turing on.
+  set(fatbin ${PROJECT_BINARY_DIR}/share/ingot/bench/kernels.fatbin)
+  add_custom_command(OUTPUT ${fatbin}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O3 --use_fast_math --fatbin
+      -gencode arch=compute_90,code=sm_90 -gencode arch=compute_75,code=compute_75
+      ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.cu -o ${fatbin}
+    DEPENDS kernels/kernels.cu
+    VERBATIM)
+  install(FILES ${fatbin} DESTINATION share/ingot/bench COMPONENT extras EXCLUDE_FROM_ALL)
+  target_sources(ingot-bench PRIVATE cuda_runner.cpp ${fatbin})
+  target_include_directories(ingot-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_CUDA)
+endif()
+
+if(INGOT_BUILD_TESTS)
+  add_test(NAME bench.results COMMAND ingot-bench --check-only)
+  set_tests_properties(bench.results PROPERTIES ENVIRONMENT
+    "INGOT_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache;POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
+endif()

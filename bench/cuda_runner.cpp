@@ -1,0 +1,159 @@
+#include <cuda.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <deque>
+
+#include "runner.hpp"
+#include "shared_library.hpp"
+
+namespace bench {
+namespace {
+
+struct Driver {
+  SharedLibrary library{"libcuda.so.1"};
+  BENCH_IMPORT(cuCtxSetCurrent);
+  BENCH_IMPORT(cuCtxSynchronize);
+  BENCH_IMPORT(cuDeviceGet);
+  BENCH_IMPORT(cuDevicePrimaryCtxRetain);
+  BENCH_IMPORT(cuEventCreate);
+  BENCH_IMPORT(cuEventElapsedTime);
+  BENCH_IMPORT(cuEventRecord);
+  BENCH_IMPORT(cuEventSynchronize);
+  BENCH_IMPORT(cuGetErrorName);
+  BENCH_IMPORT(cuInit);
+  BENCH_IMPORT(cuLaunchKernel);
+  BENCH_IMPORT(cuMemAlloc);
+  BENCH_IMPORT(cuMemFree);
+  BENCH_IMPORT(cuMemcpyDtoH);
+  BENCH_IMPORT(cuMemcpyHtoD);
+  BENCH_IMPORT(cuModuleGetFunction);
+  BENCH_IMPORT(cuModuleLoad);
+  BENCH_IMPORT(cuStreamCreate);
+  BENCH_IMPORT(cuStreamSynchronize);
+
+  void check(CUresult result, const char* action) const {
+    if (result == CUDA_SUCCESS) return;
+    const char* name = nullptr;
+    cuGetErrorName(result, &name);
+    throw std::runtime_error(fmt::format("{} when {}", name ? name : "CUDA error", action));
+  }
+};
+
+/// What every runner shares. The driver frees it when the process ends.
+struct Session {
+  explicit Session(const std::filesystem::path& binary) {
+    CUdevice device = 0;
+    CUcontext context = nullptr;
+    api.check(api.cuInit(0), "starting the driver");
+    api.check(api.cuDeviceGet(&device, 0), "finding the GPU");
+    api.check(api.cuDevicePrimaryCtxRetain(&context, device), "opening the GPU");
+    api.check(api.cuCtxSetCurrent(context), "opening the GPU");
+    api.check(api.cuModuleLoad(&kernels, binary.c_str()), "loading the kernels");
+    api.check(api.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "creating a stream");
+    api.check(api.cuEventCreate(&start, CU_EVENT_DEFAULT), "creating an event");
+    api.check(api.cuEventCreate(&end, CU_EVENT_DEFAULT), "creating an event");
+  }
+
+  Driver api;
+  CUmodule kernels = nullptr;
+  CUstream stream = nullptr;
+  CUevent start = nullptr;
+  CUevent end = nullptr;
+};
+
+struct DeviceMemory {
+  DeviceMemory(const Driver& driver, std::size_t bytes) : api(driver), size(bytes) {
+    api.check(api.cuMemAlloc(&address, size), "allocating");
+  }
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory() { api.cuMemFree(address); }
+
+  const Driver& api;
+  std::size_t size;
+  CUdeviceptr address = 0;
+};
+
+class CudaRunner final : public Runner {
+ public:
+  CudaRunner(const Session& session, const char* kernel, const Workload& workload)
+      : session_(session),
+        api_(session.api),
+        groups_(workload.groups),
+        group_size_(workload.group_size),
+        scalars_(workload.scalars) {
+    api_.check(api_.cuModuleGetFunction(&function_, session.kernels, kernel), "finding the kernel");
+    for (const Values& values : workload.buffers) {
+      DeviceMemory& memory = buffers_.emplace_back(api_, values.bytes().size());
+      api_.check(api_.cuMemcpyHtoD(memory.address, values.bytes().data(), memory.size), "writing");
+      arguments_.push_back(&memory.address);
+    }
+    for (std::uint32_t& scalar : scalars_) arguments_.push_back(&scalar);
+    // A copy from pageable memory may return early, and a non-blocking stream does not wait for it.
+    api_.check(api_.cuCtxSynchronize(), "writing");
+  }
+
+  void enqueue(int launches) override {
+    for (int i = 0; i < launches; ++i) {
+      api_.check(
+          api_.cuLaunchKernel(function_, groups_[0], groups_[1], 1, group_size_[0], group_size_[1],
+                              1, 0, session_.stream, arguments_.data(), nullptr),
+          "launching");
+    }
+  }
+
+  void wait() override { api_.check(api_.cuStreamSynchronize(session_.stream), "waiting"); }
+
+  std::vector<std::byte> read(std::size_t buffer) override {
+    wait();
+    std::vector<std::byte> bytes(buffers_[buffer].size);
+    api_.check(api_.cuMemcpyDtoH(bytes.data(), buffers_[buffer].address, bytes.size()), "reading");
+    return bytes;
+  }
+
+  Seconds time(int launches) override {
+    api_.check(api_.cuEventRecord(session_.start, session_.stream), "recording an event");
+    enqueue(launches);
+    api_.check(api_.cuEventRecord(session_.end, session_.stream), "recording an event");
+    api_.check(api_.cuEventSynchronize(session_.end), "waiting");
+    float milliseconds = 0;
+    api_.check(api_.cuEventElapsedTime(&milliseconds, session_.start, session_.end), "timing");
+    return std::chrono::duration<float, std::milli>(milliseconds);
+  }
+
+ private:
+  const Session& session_;
+  const Driver& api_;
+  CUfunction function_ = nullptr;
+  std::array<std::uint32_t, 2> groups_;
+  std::array<std::uint32_t, 2> group_size_;
+  std::deque<DeviceMemory> buffers_;
+  std::vector<std::uint32_t> scalars_;
+  std::vector<void*> arguments_;
+};
+
+class CudaPlatform final : public Platform {
+ public:
+  explicit CudaPlatform(const std::filesystem::path& binary) : session_(binary) {}
+
+  [[nodiscard]] std::string description() const override {
+    return fmt::format("nvcc {}.{} -O3 --use_fast_math", CUDA_VERSION / 1000,
+                       CUDA_VERSION % 1000 / 10);
+  }
+
+  std::unique_ptr<Runner> load(const char* kernel, const Workload& workload) override {
+    return std::make_unique<CudaRunner>(session_, kernel, workload);
+  }
+
+ private:
+  Session session_;
+};
+
+}  // namespace
+
+std::unique_ptr<Platform> open_cuda(const std::filesystem::path& data) {
+  return std::make_unique<CudaPlatform>(data / "kernels.fatbin");
+}
+
+}  // namespace bench
