@@ -1,0 +1,63 @@
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(ingot SHARED
+  backends/cpu/device.cpp
+  backends/cpu/executor.cpp
+  backends/cpu/image.cpp
+  backends/cpu/memory.cpp
+  backends/cpu/queue.cpp
+  backends/cpu/task_ring.cpp
+  backends/cuda/device.cpp
+  backends/cuda/driver.cpp
+  backends/cuda/module.cpp
+  backends/cuda/queue.cpp
+  kernels/aliasing.cpp
+  kernels/argument_checks.cpp
+  kernels/arguments.cpp
+  kernels/compiler_client.cpp
+  kernels/dispatch.cpp
+  kernels/function.cpp
+  kernels/function_constants.cpp
+  kernels/function_state.cpp
+  kernels/geometry.cpp
+  kernels/launcher.cpp
+  kernels/library.cpp
+  kernels/pipeline.cpp
+  kernels/translation_unit.cpp
+  runtime/allocator.cpp
+  runtime/array.cpp
+  runtime/buffer.cpp
+  runtime/device.cpp
+  runtime/device_state.cpp
+  runtime/host_elements.cpp
+  runtime/stream.cpp
+  runtime/timeline.cpp
+  runtime/uses.cpp
+  support/dtype.cpp
+  support/error.cpp
+  support/near_names.cpp
+  support/process.cpp
+  support/shape.cpp
+  support/version.cpp
+)
+add_library(ingot::ingot ALIAS ingot)
+
+target_compile_features(ingot PUBLIC cxx_std_20)
+target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+target_include_directories(ingot
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ingot
+  PRIVATE ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+
+# Devices and their threads last as long as the process, so the library must never be unloaded.
+target_link_options(ingot PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:-Bsymbolic-functions
+  LINKER:-z,nodelete)
+set_target_properties(ingot PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  BUILD_RPATH $ORIGIN
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

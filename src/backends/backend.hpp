@@ -1,0 +1,112 @@
+// What a back end provides: allocate, copy, load, launch, signal and wait. Validation, caching and
+// ordering between streams live above it. Failures are thrown as `ingot::Error`.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "protocol/messages.hpp"
+
+namespace ingot::backend {
+
+using Address = std::uintptr_t;
+
+/// Every back end takes an argument block of this size, which is also CUDA's portable limit.
+inline constexpr std::size_t kMaxArgumentBlockBytes = 4096;
+
+class Device;
+
+/// The base of objects that are owned through a pointer to their interface.
+class Interface {
+ public:
+  Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+  virtual ~Interface() = default;
+};
+
+/// Loaded code. It must outlive its launches.
+class Kernel : public Interface {};
+
+/// A point in a queue. Any thread may use it, also after the queue is gone.
+class Marker : public Interface {
+ public:
+  [[nodiscard]] virtual bool reached() const = 0;
+  virtual void wait() const = 0;
+  /// Both markers must be timed, reached and from one device.
+  [[nodiscard]] virtual std::chrono::duration<double> since(const Marker& start) const = 0;
+};
+
+enum class Timing : std::uint8_t { untimed, timed };
+
+struct Location {
+  Device* device;
+  Address address;
+};
+
+struct Launch {
+  const Kernel& kernel;
+  const protocol::Geometry& geometry;
+  std::span<const std::byte> argument_block;  ///< Copied before `Queue::launch` returns.
+  std::uint32_t dynamic_threadgroup_bytes;
+};
+
+/// Runs work in order. One thread at a time may enqueue; any thread may synchronize.
+class Queue : public Interface {
+ public:
+  virtual void launch(const Launch& launch) = 0;
+  /// `source` may be freed when this returns.
+  virtual void upload(Address destination, std::span<const std::byte> source) = 0;
+  /// `destination` is filled once the queue has been synchronized.
+  virtual void download(std::span<std::byte> destination, Address source) = 0;
+  /// At least one side is on this queue's device.
+  virtual void copy(Location destination, Location source, std::size_t bytes) = 0;
+  virtual void fill(Address destination, std::byte value, std::size_t bytes) = 0;
+
+  virtual std::shared_ptr<Marker> signal(Timing timing) = 0;
+  /// Holds back later work until `marker`, which may be any back end's, is reached.
+  virtual void wait(std::shared_ptr<Marker> marker) = 0;
+  /// Waits for what is enqueued, and throws if any of it failed.
+  virtual void synchronize() = 0;
+
+  [[nodiscard]] virtual std::uintptr_t native_handle() const noexcept = 0;
+};
+
+/// Any thread may call these.
+class Device : public Interface {
+ public:
+  [[nodiscard]] virtual std::string description() const = 0;
+  /// 0 if unknown.
+  [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+
+  /// At least 128-byte aligned; 0 if the device is full.
+  virtual Address allocate(std::size_t bytes) = 0;
+  virtual void release(Address address, std::size_t bytes) noexcept = 0;
+  /// Copies between this device and host memory, outside any queue, and waits.
+  virtual void copy_now(Address destination, Address source, std::size_t bytes) = 0;
+
+  virtual std::unique_ptr<Queue> new_queue() = 0;
+
+  /// What to ask the compiler for, less what depends on a launch.
+  [[nodiscard]] virtual protocol::Target target() const = 0;
+  [[nodiscard]] virtual protocol::LaunchShape launch_shape(
+      const protocol::Geometry& geometry) const = 0;
+  virtual std::unique_ptr<Kernel> load(const protocol::Program& program) = 0;
+};
+
+/// The dispatch layer keeps this below 2^62.
+inline std::uint64_t threadgroup_count(const protocol::Geometry& geometry) {
+  const auto& [x, y, z] = geometry.threadgroups;
+  return std::uint64_t{x} * y * z;
+}
+
+inline std::uint32_t threads_per_threadgroup(const protocol::Geometry& geometry) {
+  const auto& [x, y, z] = geometry.threadgroup;
+  return x * y * z;
+}
+
+}  // namespace ingot::backend

@@ -1,0 +1,70 @@
+#include "backends/cpu/device.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <fstream>
+
+#include "backends/cpu/executor.hpp"
+#include "backends/cpu/image.hpp"
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/queue.hpp"
+
+namespace ingot::backend::cpu {
+namespace {
+
+std::string processor_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const std::size_t separator = line.find(": ");
+    if (line.starts_with("model name") && separator != std::string::npos) {
+      return line.substr(separator + 2);
+    }
+  }
+  return "CPU";
+}
+
+class CpuDevice final : public Device {
+ public:
+  [[nodiscard]] std::string description() const override {
+    const int threads = thread_count();
+    return fmt::format("{}, {} thread{}", processor_name(), threads, threads == 1 ? "" : "s");
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const override {
+    const long pages = sysconf(_SC_PHYS_PAGES);
+    return pages > 0 ? static_cast<std::size_t>(pages) * page_bytes() : 0;
+  }
+
+  Address allocate(std::size_t bytes) override { return allocate_buffer(bytes); }
+  void release(Address address, std::size_t bytes) noexcept override {
+    release_buffer(address, bytes);
+  }
+  void copy_now(Address destination, Address source, std::size_t bytes) override {
+    std::memcpy(to_pointer(destination), to_pointer(source), bytes);
+  }
+
+  std::unique_ptr<Queue> new_queue() override { return make_queue(*this); }
+
+  [[nodiscard]] protocol::Target target() const override {
+    protocol::Target target;
+    target.architecture = protocol::Architecture::cpu;
+    return target;
+  }
+
+  [[nodiscard]] protocol::LaunchShape launch_shape(
+      const protocol::Geometry& geometry) const override {
+    return protocol::cpu_launch_shape(geometry);
+  }
+
+  std::unique_ptr<Kernel> load(const protocol::Program& program) override {
+    return std::make_unique<Image>(program);
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Device> open_device() { return std::make_unique<CpuDevice>(); }
+
+}  // namespace ingot::backend::cpu

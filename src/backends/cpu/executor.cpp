@@ -1,0 +1,96 @@
+#include "backends/cpu/executor.hpp"
+
+#include <oneapi/tbb/blocked_range.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cstring>
+
+namespace ingot::backend::cpu {
+namespace {
+
+/// Work shorter than this finishes before the pool could help with it.
+constexpr float kSerialSeconds = 20e-6F;
+/// A launch that is expected to be short first runs one part in this many, to check that it is.
+constexpr std::uint64_t kProbeParts = 8;
+
+std::byte* thread_scratch(std::size_t bytes) {
+  constexpr std::size_t kLeastBytes = std::size_t{1} << 20;
+  thread_local Pages scratch;
+  if (scratch.size() < bytes) scratch = Pages(std::max(std::bit_ceil(bytes), kLeastBytes));
+  return scratch.data();
+}
+
+class Execution {
+ public:
+  Execution(const Image& image, const std::byte* arguments) : image_(image), arguments_(arguments) {
+    protocol::Geometry geometry;
+    std::memcpy(&geometry, arguments, sizeof geometry);
+    threadgroups_ = threadgroup_count(geometry);
+    threadgroup_threads_ = static_cast<float>(threads_per_threadgroup(geometry));
+  }
+
+  void run() const {
+    if (threadgroups_ == 1 || thread_count() == 1) return run_range(0, threadgroups_);
+    if (!looks_short(threadgroups_)) return run_on_pool(0);
+    // A kernel's cost depends on its arguments, so the last launch is only a hint.
+    const std::uint64_t probed = std::max<std::uint64_t>(threadgroups_ / kProbeParts, 1);
+    run_measured(0, probed);
+    if (looks_short(threadgroups_ - probed)) return run_range(probed, threadgroups_);
+    run_on_pool(probed);
+  }
+
+ private:
+  [[nodiscard]] bool looks_short(std::uint64_t threadgroups) const {
+    const float cost = image_.thread_cost();
+    return cost >= 0 &&
+           cost * threadgroup_threads_ * static_cast<float>(threadgroups) < kSerialSeconds;
+  }
+
+  void run_range(std::uint64_t first, std::uint64_t end) const {
+    image_.entry()(arguments_, first, end, thread_scratch(image_.scratch_bytes()));
+  }
+
+  void run_measured(std::uint64_t first, std::uint64_t end) const {
+    const auto start = std::chrono::steady_clock::now();
+    run_range(first, end);
+    const std::chrono::duration<float> taken = std::chrono::steady_clock::now() - start;
+    image_.note_thread_cost(taken.count() / threadgroup_threads_ / static_cast<float>(end - first));
+  }
+
+  void run_on_pool(std::uint64_t first) const {
+    using Range = tbb::blocked_range<std::uint64_t>;
+    // Isolation keeps a host's own TBB tasks, which might wait for this stream, off this thread.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(Range(first, threadgroups_), [&](const Range& range) {
+        if (range.begin() == first) {
+          run_measured(range.begin(), range.end());
+        } else {
+          run_range(range.begin(), range.end());
+        }
+      });
+    });
+  }
+
+  const Image& image_;
+  const std::byte* arguments_;
+  std::uint64_t threadgroups_;
+  float threadgroup_threads_;
+};
+
+}  // namespace
+
+int thread_count() {
+  static const int count = tbb::info::default_concurrency();
+  return count;
+}
+
+void execute(const Image& image, const std::byte* argument_block) {
+  Execution(image, argument_block).run();
+}
+
+}  // namespace ingot::backend::cpu

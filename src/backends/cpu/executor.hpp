@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include "backends/cpu/image.hpp"
+
+namespace ingot::backend::cpu {
+
+/// How many threads can run threadgroups at once.
+int thread_count();
+
+/// Runs every threadgroup of a launch and returns when all have finished. The calling thread takes
+/// part, and works alone if that is quicker than waking the pool.
+void execute(const Image& image, const std::byte* argument_block);
+
+}  // namespace ingot::backend::cpu

@@ -1,0 +1,58 @@
+#include "backends/cpu/image.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "support/fail.hpp"
+
+namespace ingot::backend::cpu {
+namespace {
+
+using detail::fail;
+
+Address runtime_symbol(const std::string& name) {
+  void* address = dlsym(RTLD_DEFAULT, name.c_str());
+  if (address == nullptr) {
+    fail(ErrorKind::internal, "generated code calls '{}', which the C runtime lacks", name);
+  }
+  return reinterpret_cast<Address>(address);
+}
+
+void relocate(const Pages& image, const protocol::Relocation& relocation) {
+  std::uint64_t word = 0;
+  if (relocation.offset + sizeof word > image.size()) {
+    fail(ErrorKind::internal, "a relocation lies outside the generated code");
+  }
+  std::memcpy(&word, image.data() + relocation.offset, sizeof word);
+  word += relocation.symbol.empty() ? reinterpret_cast<Address>(image.data())
+                                    : runtime_symbol(relocation.symbol);
+  std::memcpy(image.data() + relocation.offset, &word, sizeof word);
+}
+
+Pages map_code(const protocol::Program& program) {
+  if (program.entry_offset >= program.code.size()) {
+    fail(ErrorKind::internal, "the entry point lies outside the generated code");
+  }
+  Pages image(program.code.size());
+  std::memcpy(image.data(), program.code.data(), program.code.size());
+  for (const protocol::Relocation& relocation : program.relocations) relocate(image, relocation);
+  if (mprotect(image.data(), image.size(), PROT_READ | PROT_EXEC) != 0) {
+    fail(ErrorKind::device_failure, "the system refuses to make kernel code executable: {}",
+         detail::describe_errno(errno));
+  }
+  auto* start = reinterpret_cast<char*>(image.data());
+  __builtin___clear_cache(start, start + image.size());
+  return image;
+}
+
+}  // namespace
+
+Image::Image(const protocol::Program& program)
+    : pages_(map_code(program)),
+      entry_(reinterpret_cast<protocol::CpuEntry>(pages_.data() + program.entry_offset)),
+      scratch_bytes_(program.scratch_bytes) {}
+
+}  // namespace ingot::backend::cpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "backends/backend.hpp"
+#include "backends/cpu/memory.hpp"
+
+namespace ingot::backend::cpu {
+
+/// A kernel's machine code, mapped and ready to call.
+class Image final : public Kernel {
+ public:
+  explicit Image(const protocol::Program& program);
+
+  [[nodiscard]] protocol::CpuEntry entry() const { return entry_; }
+  [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
+
+  /// What one kernel thread cost lately, in seconds; negative before the first measurement.
+  [[nodiscard]] float thread_cost() const { return thread_cost_.load(std::memory_order_relaxed); }
+  void note_thread_cost(float seconds) const {
+    thread_cost_.store(seconds, std::memory_order_relaxed);
+  }
+
+ private:
+  Pages pages_;
+  protocol::CpuEntry entry_;
+  std::size_t scratch_bytes_;
+  mutable std::atomic<float> thread_cost_ = -1;
+};
+
+}  // namespace ingot::backend::cpu

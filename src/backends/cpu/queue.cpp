@@ -1,0 +1,121 @@
+#include "backends/cpu/queue.hpp"
+
+#include <cstring>
+#include <system_error>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "backends/cpu/executor.hpp"
+#include "backends/cpu/task_ring.hpp"
+#include "support/fail.hpp"
+
+namespace ingot::backend::cpu {
+namespace {
+
+static_assert(kMaxArgumentBlockBytes <= TaskRing::kMaxPayloadBytes);
+
+struct RingMarker final : Marker {
+  [[nodiscard]] bool reached() const override { return ring->has_reached(position); }
+  void wait() const override { ring->wait_until(position); }
+  [[nodiscard]] std::chrono::duration<double> since(const Marker& start) const override {
+    return time - static_cast<const RingMarker&>(start).time;
+  }
+
+  std::shared_ptr<TaskRing> ring;
+  TaskRing::Position position = 0;
+  std::chrono::steady_clock::time_point time;
+};
+
+class CpuQueue final : public Queue {
+ public:
+  explicit CpuQueue(Device& device) : device_(device), worker_([this] { ring_->serve(); }) {}
+
+  ~CpuQueue() override {
+    ring_->stop();
+    worker_.join();
+  }
+
+  void launch(const Launch& launch) override {
+    const auto* image = static_cast<const Image*>(&launch.kernel);
+    ring_->push([image](const std::byte* block) { execute(*image, block); }, launch.argument_block);
+  }
+
+  void upload(Address destination, std::span<const std::byte> source) override {
+    std::byte* to = to_pointer(destination);
+    const std::size_t bytes = source.size();
+    if (is_idle()) {
+      std::memcpy(to, source.data(), bytes);
+    } else if (bytes <= TaskRing::kMaxPayloadBytes) {
+      ring_->push([to, bytes](const std::byte* from) { std::memcpy(to, from, bytes); }, source);
+    } else {
+      ring_->push([to, held = std::vector(source.begin(), source.end())](const std::byte*) {
+        std::memcpy(to, held.data(), held.size());
+      });
+    }
+  }
+
+  void download(std::span<std::byte> destination, Address source) override {
+    const auto transfer = [=](const std::byte*) {
+      std::memcpy(destination.data(), to_pointer(source), destination.size());
+    };
+    if (is_idle()) return transfer(nullptr);
+    ring_->push(transfer);
+  }
+
+  void copy(Location destination, Location source, std::size_t bytes) override {
+    Device* copier = source.device == &device_ ? destination.device : source.device;
+    ring_->push([copier, to = destination.address, from = source.address, bytes](const std::byte*) {
+      copier->copy_now(to, from, bytes);
+    });
+  }
+
+  void fill(Address destination, std::byte value, std::size_t bytes) override {
+    ring_->push([=](const std::byte*) {
+      std::memset(to_pointer(destination), std::to_integer<int>(value), bytes);
+    });
+  }
+
+  std::shared_ptr<Marker> signal(Timing timing) override {
+    auto marker = std::make_shared<RingMarker>();
+    if (timing == Timing::timed) {
+      ring_->push([marker](const std::byte*) { marker->time = std::chrono::steady_clock::now(); });
+    }
+    marker->ring = ring_;
+    marker->position = ring_->end();
+    return marker;
+  }
+
+  void wait(std::shared_ptr<Marker> marker) override {
+    if (marker->reached()) return;
+    ring_->push([marker = std::move(marker)](const std::byte*) { marker->wait(); });
+  }
+
+  void synchronize() override {
+    ring_->wait_until(ring_->end());
+    ring_->rethrow_failure();
+  }
+
+  [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
+    return reinterpret_cast<std::uintptr_t>(this);
+  }
+
+ private:
+  [[nodiscard]] bool is_idle() const { return ring_->has_reached(ring_->end()); }
+
+  Device& device_;
+  std::shared_ptr<TaskRing> ring_ = std::make_shared<TaskRing>();
+  std::thread worker_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(Device& device) {
+  try {
+    return std::make_unique<CpuQueue>(device);
+  } catch (const std::system_error& error) {
+    detail::fail(ErrorKind::device_failure, "cannot start a stream's thread: {}", error.what());
+  }
+}
+
+}  // namespace ingot::backend::cpu

@@ -1,0 +1,128 @@
+#include "backends/cuda/device.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <mutex>
+#include <utility>
+
+#include "backends/cuda/driver.hpp"
+#include "backends/cuda/module.hpp"
+#include "backends/cuda/queue.hpp"
+#include "support/fail.hpp"
+
+namespace ingot::backend::cuda {
+namespace {
+
+/// Volta brought the independently scheduled lanes and memory model that generated code relies on.
+constexpr int kOldestCapability = 70;
+
+class CudaDevice final : public Device {
+ public:
+  explicit CudaDevice(int index) {
+    check(driver().device_get(&handle_, index), "identify the device");
+    check(driver().driver_version(&driver_version_), "read the driver's version");
+    capability_ = 10 * attribute(DeviceAttribute::compute_capability_major) +
+                  attribute(DeviceAttribute::compute_capability_minor);
+  }
+
+  [[nodiscard]] std::string problem() const {
+    if (capability_ >= kOldestCapability) return {};
+    return fmt::format("it is sm_{}, and Ingot needs sm_{} or later", capability_,
+                       kOldestCapability);
+  }
+
+  [[nodiscard]] std::string description() const override {
+    std::array<char, 256> name{};
+    check(driver().device_name(name.data(), name.size() - 1, handle_), "read the device's name");
+    return fmt::format("{}, sm_{}, {} multiprocessors", name.data(), capability_,
+                       attribute(DeviceAttribute::multiprocessor_count));
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const override {
+    std::size_t bytes = 0;
+    check(driver().device_memory(&bytes, handle_), "read the memory's size");
+    return bytes;
+  }
+
+  Address allocate(std::size_t bytes) override {
+    const ContextScope scope(context());
+    DevicePointer address = 0;
+    const Result result = driver().allocate(&address, bytes);
+    if (result == Result::out_of_memory) return 0;
+    check(result, "allocate memory");
+    return address;
+  }
+
+  void release(Address address, std::size_t /*bytes*/) noexcept override {
+    const ContextScope scope(context());
+    driver().release(address);
+  }
+
+  void copy_now(Address destination, Address source, std::size_t bytes) override {
+    // This handle names the calling thread's own stream, which waits for none of Ingot's.
+    auto* const per_thread_stream = reinterpret_cast<StreamHandle>(0x2);
+    const ContextScope scope(context());
+    check(driver().copy(destination, source, bytes, per_thread_stream), "copy memory");
+    check(driver().stream_synchronize(per_thread_stream), "copy memory");
+  }
+
+  std::unique_ptr<Queue> new_queue() override { return make_queue(context()); }
+
+  [[nodiscard]] protocol::Target target() const override {
+    protocol::Target target;
+    target.architecture = protocol::Architecture::cuda;
+    target.processor = fmt::format("sm_{}", capability_);
+    target.cuda_driver_version = static_cast<std::uint32_t>(driver_version_);
+    return target;
+  }
+
+  [[nodiscard]] protocol::LaunchShape launch_shape(
+      const protocol::Geometry& geometry) const override {
+    return protocol::cuda_launch_shape(geometry);
+  }
+
+  std::unique_ptr<Kernel> load(const protocol::Program& program) override {
+    return std::make_unique<Module>(context(), program.code);
+  }
+
+ private:
+  [[nodiscard]] int attribute(DeviceAttribute which) const {
+    int value = 0;
+    check(driver().device_attribute(&value, which, handle_), "describe the device");
+    return value;
+  }
+
+  /// The primary context is the one that other CUDA libraries in the process share. It costs time
+  /// and device memory, so listing devices does not create it.
+  Context context() {
+    const std::lock_guard lock(context_mutex_);
+    if (context_ == nullptr) {
+      check(driver().retain_primary_context(&context_, handle_), "create a context");
+    }
+    return context_;
+  }
+
+  DeviceHandle handle_ = 0;
+  int driver_version_ = 0;
+  int capability_ = 0;
+  std::mutex context_mutex_;
+  Context context_ = nullptr;
+};
+
+}  // namespace
+
+std::vector<Gpu> find_gpus() {
+  int count = 0;
+  check(driver().device_count(&count), "count devices");
+  if (count == 0) detail::fail(ErrorKind::device_unavailable, "the NVIDIA driver reports no GPU");
+  std::vector<Gpu> gpus;
+  for (int index = 0; index < count; ++index) {
+    auto device = std::make_unique<CudaDevice>(index);
+    std::string problem = device->problem();
+    gpus.push_back({std::move(device), std::move(problem)});
+  }
+  return gpus;
+}
+
+}  // namespace ingot::backend::cuda

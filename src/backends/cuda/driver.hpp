@@ -1,0 +1,112 @@
+// The part of NVIDIA's driver API that Ingot calls. It is declared here and loaded at run time, so
+// neither building nor starting needs CUDA.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace ingot::backend::cuda {
+
+using DeviceHandle = int;
+using DevicePointer = unsigned long long;
+using Context = struct OpaqueContext*;
+using StreamHandle = struct OpaqueStream*;
+using EventHandle = struct OpaqueEvent*;
+using ModuleHandle = struct OpaqueModule*;
+using FunctionHandle = struct OpaqueFunction*;
+
+enum class Result : int {
+  success = 0,
+  out_of_memory = 2,
+  invalid_ptx = 218,
+  not_ready = 600,
+};
+
+enum class DeviceAttribute : int {
+  multiprocessor_count = 16,
+  compute_capability_major = 75,
+  compute_capability_minor = 76,
+};
+
+enum class PointerAttribute : int { memory_type = 2 };
+enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
+
+inline constexpr unsigned kStreamNonBlocking = 1;
+inline constexpr unsigned kEventDisableTiming = 2;
+
+// Each row gives our name, the driver's symbol and the parameters.
+#define INGOT_CUDA_SYMBOLS(X)                                                                  \
+  X(init, cuInit, unsigned)                                                                    \
+  X(driver_version, cuDriverGetVersion, int*)                                                  \
+  X(error_name, cuGetErrorName, Result, const char**)                                          \
+  X(error_string, cuGetErrorString, Result, const char**)                                      \
+  X(device_count, cuDeviceGetCount, int*)                                                      \
+  X(device_get, cuDeviceGet, DeviceHandle*, int)                                               \
+  X(device_name, cuDeviceGetName, char*, int, DeviceHandle)                                    \
+  X(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, DeviceHandle)               \
+  X(device_memory, cuDeviceTotalMem_v2, std::size_t*, DeviceHandle)                            \
+  X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, DeviceHandle)                  \
+  X(current_context, cuCtxGetCurrent, Context*)                                                \
+  X(set_context, cuCtxSetCurrent, Context)                                                     \
+  X(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                      \
+  X(release, cuMemFree_v2, DevicePointer)                                                      \
+  X(pointer_attributes, cuPointerGetAttributes, unsigned, PointerAttribute*, void**,           \
+    DevicePointer)                                                                             \
+  X(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, StreamHandle)              \
+  X(fill, cuMemsetD8Async, DevicePointer, unsigned char, std::size_t, StreamHandle)            \
+  X(stream_create, cuStreamCreate, StreamHandle*, unsigned)                                    \
+  X(stream_destroy, cuStreamDestroy_v2, StreamHandle)                                          \
+  X(stream_synchronize, cuStreamSynchronize, StreamHandle)                                     \
+  X(stream_wait, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                       \
+  X(event_create, cuEventCreate, EventHandle*, unsigned)                                       \
+  X(event_destroy, cuEventDestroy_v2, EventHandle)                                             \
+  X(event_record, cuEventRecord, EventHandle, StreamHandle)                                    \
+  X(event_query, cuEventQuery, EventHandle)                                                    \
+  X(event_synchronize, cuEventSynchronize, EventHandle)                                        \
+  X(event_milliseconds, cuEventElapsedTime, float*, EventHandle, EventHandle)                  \
+  X(module_load, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, JitOption*, void**) \
+  X(module_unload, cuModuleUnload, ModuleHandle)                                               \
+  X(module_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)          \
+  X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,  \
+    unsigned, unsigned, StreamHandle, void**, void**)
+
+struct Driver {
+#define INGOT_DECLARE(name, symbol, ...) Result (*name)(__VA_ARGS__);
+  INGOT_CUDA_SYMBOLS(INGOT_DECLARE)
+#undef INGOT_DECLARE
+};
+
+/// Loads and initializes the driver at the first call. Throws `device_unavailable`, with the
+/// reason.
+const Driver& driver();
+
+[[noreturn]] void throw_driver_error(Result result, std::string_view action);
+
+/// `action` completes "cannot ...".
+inline void check(Result result, std::string_view action) {
+  if (result != Result::success) throw_driver_error(result, action);
+}
+
+/// Makes a context current. If the thread had chosen another, as a host that drives several GPUs
+/// does, that one is restored afterwards. A failure here is reported by the next driver call.
+class ContextScope {
+ public:
+  explicit ContextScope(Context context) {
+    driver().current_context(&previous_);
+    if (previous_ == context) {
+      previous_ = nullptr;
+    } else {
+      driver().set_context(context);
+    }
+  }
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+  ~ContextScope() {
+    if (previous_ != nullptr) driver().set_context(previous_);
+  }
+
+ private:
+  Context previous_ = nullptr;
+};
+
+}  // namespace ingot::backend::cuda

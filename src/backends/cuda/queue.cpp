@@ -1,0 +1,162 @@
+#include "backends/cuda/queue.hpp"
+
+#include "backends/cuda/module.hpp"
+#include "support/arithmetic.hpp"
+
+namespace ingot::backend::cuda {
+namespace {
+
+using detail::divide_rounding_up;
+
+/// A grid within CUDA's limits that has at least `blocks` blocks, and few more.
+protocol::Extent folded_grid(std::uint64_t blocks) {
+  constexpr std::uint64_t kMaxX = (std::uint64_t{1} << 31) - 1;
+  constexpr std::uint64_t kMaxY = 65535;
+  const std::uint64_t rows = divide_rounding_up(blocks, kMaxX);
+  const std::uint64_t z = divide_rounding_up(rows, kMaxY);
+  const std::uint64_t y = divide_rounding_up(rows, z);
+  const std::uint64_t x = divide_rounding_up(blocks, y * z);
+  return {static_cast<std::uint32_t>(x), static_cast<std::uint32_t>(y),
+          static_cast<std::uint32_t>(z)};
+}
+
+/// The driver copies ordinary host memory before it returns, but reads memory that was registered
+/// with it only when the stream gets there.
+bool is_registered(DevicePointer host_address) {
+  PointerAttribute attribute = PointerAttribute::memory_type;
+  unsigned memory_type = 0;
+  void* value = &memory_type;
+  driver().pointer_attributes(1, &attribute, &value, host_address);
+  return memory_type != 0;
+}
+
+class EventMarker final : public Marker {
+ public:
+  EventMarker(Context context, Timing timing) : context_(context) {
+    const ContextScope scope(context_);
+    check(driver().event_create(&event_, timing == Timing::timed ? 0 : kEventDisableTiming),
+          "create an event");
+  }
+
+  ~EventMarker() override {
+    const ContextScope scope(context_);
+    driver().event_destroy(event_);
+  }
+
+  [[nodiscard]] EventHandle handle() const { return event_; }
+
+  [[nodiscard]] bool reached() const override {
+    const ContextScope scope(context_);
+    const Result result = driver().event_query(event_);
+    if (result == Result::not_ready) return false;
+    check(result, "finish earlier work");
+    return true;
+  }
+
+  void wait() const override {
+    const ContextScope scope(context_);
+    check(driver().event_synchronize(event_), "finish earlier work");
+  }
+
+  [[nodiscard]] std::chrono::duration<double> since(const Marker& start) const override {
+    const ContextScope scope(context_);
+    float milliseconds = 0;
+    check(driver().event_milliseconds(&milliseconds, static_cast<const EventMarker&>(start).event_,
+                                      event_),
+          "time two events");
+    return std::chrono::duration<double, std::milli>(milliseconds);
+  }
+
+ private:
+  Context context_;
+  EventHandle event_ = nullptr;
+};
+
+class CudaQueue final : public Queue {
+ public:
+  explicit CudaQueue(Context context) : context_(context) {
+    const ContextScope scope(context_);
+    check(driver().stream_create(&stream_, kStreamNonBlocking), "create a stream");
+  }
+
+  ~CudaQueue() override {
+    const ContextScope scope(context_);
+    driver().stream_destroy(stream_);
+  }
+
+  void launch(const Launch& launch) override {
+    protocol::Extent grid = launch.geometry.threadgroups;
+    protocol::Extent block = launch.geometry.threadgroup;
+    if (protocol::cuda_launch_shape(launch.geometry).folded) {
+      grid = folded_grid(threadgroup_count(launch.geometry));
+      block = {threads_per_threadgroup(launch.geometry), 1, 1};
+    }
+    void* parameter = const_cast<std::byte*>(launch.argument_block.data());
+    const ContextScope scope(context_);
+    check(driver().launch(static_cast<const Module&>(launch.kernel).function(), grid[0], grid[1],
+                          grid[2], block[0], block[1], block[2], launch.dynamic_threadgroup_bytes,
+                          stream_, &parameter, nullptr),
+          "launch a kernel");
+  }
+
+  void upload(Address destination, std::span<const std::byte> source) override {
+    const auto host = reinterpret_cast<Address>(source.data());
+    transfer(destination, host, source.size());
+    if (is_registered(host)) synchronize();
+  }
+
+  void download(std::span<std::byte> destination, Address source) override {
+    transfer(reinterpret_cast<Address>(destination.data()), source, destination.size());
+  }
+
+  void copy(Location destination, Location source, std::size_t bytes) override {
+    transfer(destination.address, source.address, bytes);
+  }
+
+  void fill(Address destination, std::byte value, std::size_t bytes) override {
+    const ContextScope scope(context_);
+    check(driver().fill(destination, std::to_integer<unsigned char>(value), bytes, stream_),
+          "fill memory");
+  }
+
+  std::shared_ptr<Marker> signal(Timing timing) override {
+    auto marker = std::make_shared<EventMarker>(context_, timing);
+    const ContextScope scope(context_);
+    check(driver().event_record(marker->handle(), stream_), "record an event");
+    return marker;
+  }
+
+  void wait(std::shared_ptr<Marker> marker) override {
+    const auto* event = dynamic_cast<const EventMarker*>(marker.get());
+    // Holding a CUDA stream back for a host thread that may itself call CUDA can deadlock, so the
+    // caller waits instead.
+    if (event == nullptr) return marker->wait();
+    const ContextScope scope(context_);
+    check(driver().stream_wait(stream_, event->handle(), 0), "wait for an event");
+  }
+
+  void synchronize() override {
+    const ContextScope scope(context_);
+    check(driver().stream_synchronize(stream_), "finish earlier work");
+  }
+
+  [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
+    return reinterpret_cast<std::uintptr_t>(stream_);
+  }
+
+ private:
+  /// With unified addressing, the driver tells from each address whose memory it is.
+  void transfer(Address destination, Address source, std::size_t bytes) {
+    const ContextScope scope(context_);
+    check(driver().copy(destination, source, bytes, stream_), "copy memory");
+  }
+
+  Context context_;
+  StreamHandle stream_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(Context context) { return std::make_unique<CudaQueue>(context); }
+
+}  // namespace ingot::backend::cuda

@@ -1,0 +1,87 @@
+#include "kernels/arguments.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "runtime/array_state.hpp"
+#include "support/access.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+namespace ingot::detail {
+namespace {
+
+constexpr std::uint32_t kGranule = 16;
+
+void check_index(std::string_view what, std::uint32_t index) {
+  if (index >= protocol::kBufferSlots) {
+    fail(ErrorKind::limit_exceeded, "{} index {} is beyond Metal's {} slots", what, index,
+         protocol::kBufferSlots);
+  }
+}
+
+}  // namespace
+
+std::uint32_t capacity_for(std::size_t bytes) {
+  return std::bit_ceil(std::max(static_cast<std::uint32_t>(bytes), kGranule));
+}
+
+Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
+  check_index("buffer", index);
+  byte_slots_ &= ~(1U << index);
+  Slot& slot = slots_[index];
+  slot.kind = kind;
+  slot.broadcast = false;
+  slot.storage = nullptr;
+  slot.offset = slot.size = 0;
+  return slot;
+}
+
+void Arguments::bind(std::uint32_t index, const Array& array) {
+  const ArrayState& view = state_of(array);
+  Slot& slot = reset(index, Slot::Kind::memory);
+  slot.broadcast = view.broadcast;
+  slot.storage = &state_of(view.buffer);
+  slot.offset = view.offset;
+  slot.size = view.end - view.offset;
+}
+
+void Arguments::bind(std::uint32_t index, const Buffer& buffer, std::size_t offset) {
+  const Storage& storage = state_of(buffer);
+  if (offset > storage.size) {
+    fail(ErrorKind::invalid_dispatch, "offset {} for buffer {} is beyond its {} bytes", offset,
+         index, storage.size);
+  }
+  Slot& slot = reset(index, Slot::Kind::memory);
+  slot.storage = &storage;
+  slot.offset = offset;
+  slot.size = storage.size - offset;
+}
+
+void Arguments::mark(std::uint32_t index, Slot::Kind kind) { reset(index, kind); }
+
+std::span<std::byte> Arguments::bind_bytes(std::uint32_t index, std::size_t size) {
+  check_index("buffer", index);
+  if (size > protocol::kMaxInlineBytes) {
+    fail(ErrorKind::limit_exceeded,
+         "{} bytes for buffer {} are above Metal's limit of {}; bind a buffer instead", size, index,
+         protocol::kMaxInlineBytes);
+  }
+  slots_[index].data.assign(capacity_for(size), std::byte{0});
+  Slot& slot = reset(index, Slot::Kind::bytes);
+  slot.size = size;
+  byte_slots_ |= 1U << index;
+  return std::span(slot.data).first(size);
+}
+
+void Arguments::set_threadgroup_memory(std::uint32_t index, std::size_t length) {
+  check_index("threadgroup memory", index);
+  if (length > protocol::kMaxThreadgroupBytes) {
+    fail(ErrorKind::limit_exceeded,
+         "{} bytes of threadgroup memory at index {} are above Metal's limit of {}", length, index,
+         protocol::kMaxThreadgroupBytes);
+  }
+  threadgroup_memory_[index] = round_up(static_cast<std::uint32_t>(length), kGranule);
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ingot/array.hpp"
+#include "protocol/launch.hpp"
+#include "runtime/storage.hpp"
+
+namespace ingot::detail {
+
+/// What one buffer index holds.
+struct Slot {
+  enum class Kind : std::uint8_t {
+    unbound,
+    promised,  ///< A buffer will be bound before the launch.
+    null,
+    memory,
+    bytes,
+  };
+
+  Kind kind = Kind::unbound;
+  bool broadcast = false;
+  const Storage* storage = nullptr;
+  std::size_t offset = 0;
+  std::size_t size = 0;  ///< The bytes from the offset to the end of what is bound.
+  std::vector<std::byte> data;
+};
+
+/// The room reserved for bytes of this size. Sizes that share it share their compiled code.
+std::uint32_t capacity_for(std::size_t bytes);
+
+/// A launch's arguments by index. It does not keep buffers alive. Each setter checks Metal's limits
+/// and changes nothing if it throws.
+class Arguments {
+ public:
+  void bind(std::uint32_t index, const Array& array);
+  void bind(std::uint32_t index, const Buffer& buffer, std::size_t offset);
+  /// `kind` is `promised` or `null`.
+  void mark(std::uint32_t index, Slot::Kind kind);
+  /// Returns the slot's bytes for the caller to fill.
+  std::span<std::byte> bind_bytes(std::uint32_t index, std::size_t size);
+  void set_threadgroup_memory(std::uint32_t index, std::size_t length);
+
+  [[nodiscard]] const Slot& slot(std::uint32_t index) const { return slots_[index]; }
+  /// Bit `i` is set if slot `i` holds bytes.
+  [[nodiscard]] std::uint32_t byte_slots() const { return byte_slots_; }
+  [[nodiscard]] std::optional<std::uint32_t> threadgroup_memory(std::uint32_t index) const {
+    return threadgroup_memory_[index];
+  }
+
+ private:
+  Slot& reset(std::uint32_t index, Slot::Kind kind);
+
+  std::array<Slot, protocol::kBufferSlots> slots_;
+  std::array<std::optional<std::uint32_t>, protocol::kBufferSlots> threadgroup_memory_;
+  std::uint32_t byte_slots_ = 0;
+};
+
+}  // namespace ingot::detail

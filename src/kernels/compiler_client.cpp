@@ -1,0 +1,71 @@
+#include "kernels/compiler_client.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <system_error>
+
+#include "support/fail.hpp"
+#include "support/process.hpp"
+
+namespace ingot::detail {
+namespace {
+
+std::filesystem::path compiler_path() {
+  const char* chosen = std::getenv("INGOT_COMPILER");
+  if (chosen != nullptr && *chosen != '\0') return chosen;
+  return library_directory().parent_path() / "libexec" / "ingot" / "ingot-compiler";
+}
+
+std::string trimmed(std::string_view text) {
+  return std::string(text.substr(0, text.find_last_not_of('\n') + 1));
+}
+
+ErrorKind error_kind(protocol::Status status) {
+  switch (status) {
+    case protocol::Status::invalid_source: return ErrorKind::compile_error;
+    case protocol::Status::missing_constant: return ErrorKind::missing_constant;
+    case protocol::Status::limit_exceeded: return ErrorKind::limit_exceeded;
+    default: return ErrorKind::internal;
+  }
+}
+
+ProcessResult run(const std::filesystem::path& compiler, const protocol::Request& request) {
+  try {
+    return run_process(compiler, protocol::encode(request));
+  } catch (const std::system_error& error) {
+    fail(ErrorKind::compiler_failure,
+         "cannot run the compiler at {}: {}. Reinstall Ingot, or set INGOT_COMPILER to its path",
+         compiler.string(), error.code().message());
+  }
+}
+
+protocol::Response decode(const std::filesystem::path& compiler, std::string_view output) {
+  try {
+    return protocol::decode_response(output);
+  } catch (const std::exception& error) {
+    fail(ErrorKind::compiler_failure, "the compiler at {} gave no valid answer ({})",
+         compiler.string(), error.what());
+  }
+}
+
+}  // namespace
+
+protocol::Response run_compiler(const protocol::Request& request) {
+  const std::filesystem::path compiler = compiler_path();
+  const ProcessResult result = run(compiler, request);
+  if (!result.failure.empty()) {
+    fail(ErrorKind::compiler_failure, "the compiler {} while working on {}{}", result.failure,
+         request.source.path, trimmed("\n" + result.errors));
+  }
+  // Diagnostics come in the response, so this is only what the user asked the compiler to print.
+  std::fputs(result.errors.c_str(), stderr);
+
+  protocol::Response response = decode(compiler, result.output);
+  if (response.status != protocol::Status::ok) {
+    throw Error(error_kind(response.status), trimmed(response.diagnostics));
+  }
+  return response;
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "protocol/messages.hpp"
+
+namespace ingot::detail {
+
+/// Answers a request in a compiler process of its own. Throws unless the response's status is `ok`.
+protocol::Response run_compiler(const protocol::Request& request);
+
+}  // namespace ingot::detail

@@ -1,0 +1,103 @@
+#include "ingot/dispatch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "ingot/function.hpp"
+#include "kernels/geometry.hpp"
+#include "kernels/launcher.hpp"
+#include "support/access.hpp"
+
+namespace ingot {
+
+using detail::Access;
+using detail::DispatchState;
+using detail::Launcher;
+using detail::make_geometry;
+using detail::state_of;
+
+struct detail::DispatchState {
+  explicit DispatchState(const protocol::Geometry& sizes) : geometry(sizes) {}
+
+  protocol::Geometry geometry;
+  Arguments arguments;
+  std::array<std::shared_ptr<Storage>, protocol::kBufferSlots> owners;
+};
+
+Dispatch::Dispatch(Threads grid, Size threadgroup)
+    : state_(std::make_unique<DispatchState>(make_geometry(grid, threadgroup))) {}
+Dispatch::Dispatch(Threadgroups grid, Size threadgroup)
+    : state_(std::make_unique<DispatchState>(make_geometry(grid, threadgroup))) {}
+
+Dispatch::Dispatch(const Dispatch& other)
+    : state_(std::make_unique<DispatchState>(*other.state_)) {}
+Dispatch::Dispatch(Dispatch&& other) noexcept = default;
+Dispatch& Dispatch::operator=(const Dispatch& other) { return *this = Dispatch(other); }
+Dispatch& Dispatch::operator=(Dispatch&& other) noexcept = default;
+Dispatch::~Dispatch() = default;
+
+Dispatch& Dispatch::buffer(std::uint32_t index, const Array& array) {
+  state_->arguments.bind(index, array);
+  state_->owners[index] = Access::pointer(array.buffer());
+  return *this;
+}
+
+Dispatch& Dispatch::buffer(std::uint32_t index, const Buffer& buffer, std::size_t offset) {
+  state_->arguments.bind(index, buffer, offset);
+  state_->owners[index] = Access::pointer(buffer);
+  return *this;
+}
+
+Dispatch& Dispatch::null_buffer(std::uint32_t index) {
+  state_->arguments.mark(index, detail::Slot::Kind::null);
+  state_->owners[index].reset();
+  return *this;
+}
+
+Dispatch& Dispatch::bytes(std::uint32_t index, std::span<const std::byte> data) {
+  std::ranges::copy(data, state_->arguments.bind_bytes(index, data.size()).begin());
+  state_->owners[index].reset();
+  return *this;
+}
+
+Dispatch& Dispatch::threadgroup_memory(std::uint32_t index, std::size_t length) {
+  state_->arguments.set_threadgroup_memory(index, length);
+  return *this;
+}
+
+Dispatch& Dispatch::rebind(Threads grid, Size threadgroup) {
+  state_->geometry = make_geometry(grid, threadgroup);
+  return *this;
+}
+
+Dispatch& Dispatch::rebind(Threadgroups grid, Size threadgroup) {
+  state_->geometry = make_geometry(grid, threadgroup);
+  return *this;
+}
+
+PreparedDispatch::PreparedDispatch(Dispatch bindings, std::unique_ptr<Launcher> launcher) noexcept
+    : bindings_(std::move(bindings)), launcher_(std::move(launcher)) {}
+PreparedDispatch::PreparedDispatch(PreparedDispatch&& other) noexcept = default;
+PreparedDispatch& PreparedDispatch::operator=(PreparedDispatch&& other) noexcept = default;
+PreparedDispatch::~PreparedDispatch() = default;
+
+void PreparedDispatch::dispatch(const Stream& stream) {
+  const DispatchState& bound = state_of(bindings_);
+  launcher_->launch(state_of(stream), bound.geometry, bound.arguments);
+}
+
+void Function::dispatch(const Stream& stream, const Dispatch& dispatch) const {
+  const DispatchState& bound = state_of(dispatch);
+  Launcher(state_, state_of(stream).device)
+      .launch(state_of(stream), bound.geometry, bound.arguments);
+}
+
+PreparedDispatch Function::prepare(const Device& device, Dispatch dispatch) const {
+  const DispatchState& bound = state_of(dispatch);
+  auto launcher = std::make_unique<Launcher>(state_, state_of(device));
+  launcher->prepare(bound.geometry, bound.arguments, detail::Unbound::allowed);
+  return {std::move(dispatch), std::move(launcher)};
+}
+
+}  // namespace ingot

@@ -1,0 +1,72 @@
+#include "ingot/function_constants.hpp"
+
+#include "protocol/launch.hpp"
+#include "support/fail.hpp"
+
+namespace ingot {
+namespace {
+
+using detail::fail;
+
+std::string_view msl_name(DType dtype) {
+  switch (dtype) {
+    case DType::boolean: return "bool";
+    case DType::int8: return "char";
+    case DType::uint8: return "uchar";
+    case DType::int16: return "short";
+    case DType::uint16: return "ushort";
+    case DType::int32: return "int";
+    case DType::uint32: return "uint";
+    case DType::int64: return "long";
+    case DType::uint64: return "ulong";
+    case DType::float16: return "half";
+    case DType::bfloat16: return "bfloat";
+    case DType::float32: return "float";
+  }
+  return "unknown";
+}
+
+}  // namespace
+
+std::string to_string(const ConstantType& type) {
+  return std::string(msl_name(type.scalar)) +
+         (type.components == 1 ? "" : std::to_string(type.components));
+}
+
+ConstantValue ConstantValue::from_bits(DType scalar, List<std::uint64_t> components) {
+  if (scalar == DType::bfloat16) {
+    fail(ErrorKind::invalid_constant, "Metal has no bfloat function constants");
+  }
+  if (components.empty() || components.size() > kMaxComponents) {
+    fail(ErrorKind::invalid_constant, "a function constant has 1 to {} components, not {}",
+         kMaxComponents, components.size());
+  }
+  const std::size_t width = scalar == DType::boolean ? 1 : 8 * size_of(scalar);
+  const std::uint64_t mask = ~std::uint64_t{0} >> (64 - width);
+  ConstantValue value;
+  value.type_ = {scalar, static_cast<std::uint32_t>(components.size())};
+  for (std::size_t i = 0; i < components.size(); ++i) value.bits_[i] = components[i] & mask;
+  return value;
+}
+
+FunctionConstants& FunctionConstants::set(std::uint32_t index, const ConstantValue& value) {
+  if (index > protocol::kMaxConstantIndex) {
+    fail(ErrorKind::invalid_constant, "function constant index {} is above Metal's limit of {}",
+         index, protocol::kMaxConstantIndex);
+  }
+  by_index_.insert_or_assign(index, value);
+  return *this;
+}
+
+FunctionConstants& FunctionConstants::set(std::string_view name, const ConstantValue& value) {
+  by_name_.insert_or_assign(std::string(name), value);
+  return *this;
+}
+
+const ConstantValue* FunctionConstants::find(std::uint32_t index, std::string_view name) const {
+  if (const auto found = by_index_.find(index); found != by_index_.end()) return &found->second;
+  if (const auto found = by_name_.find(name); found != by_name_.end()) return &found->second;
+  return nullptr;
+}
+
+}  // namespace ingot

@@ -1,0 +1,45 @@
+#include "kernels/function_state.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "support/fail.hpp"
+
+namespace ingot::detail {
+
+FunctionState::FunctionState(std::shared_ptr<const TranslationUnit> unit, std::string name,
+                             ConstantBits constants)
+    : unit_(std::move(unit)), name_(std::move(name)), constants_(std::move(constants)) {}
+
+const KernelInfo& FunctionState::info() {
+  return info_.get([&] {
+    Reflection reflection = unit_->reflect(name_, constants_);
+    if (reflection.kernels.empty()) {
+      fail(ErrorKind::internal, "the compiler did not describe kernel '{}'", name_);
+    }
+    return std::move(reflection.kernels.front());
+  });
+}
+
+const Pipeline& FunctionState::pipeline(const PipelineKey& key) {
+  return *entry_for(key).pipeline.get([&] { return compile(key); });
+}
+
+FunctionState::Entry& FunctionState::entry_for(const PipelineKey& key) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find(entries_, key, &Entry::key);
+  return found != entries_.end() ? *found : entries_.emplace_back(key);
+}
+
+std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
+  protocol::Target target = key.device->backend().target();
+  target.shape = key.shape;
+  for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
+    const std::uint32_t capacity = key.inline_capacity[index];
+    if (capacity != 0) target.inline_slots.push_back({index, capacity});
+  }
+  return std::make_unique<Pipeline>(*key.device,
+                                    unit_->compile(name_, constants_, std::move(target)));
+}
+
+}  // namespace ingot::detail

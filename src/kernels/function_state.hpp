@@ -1,0 +1,47 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "ingot/reflection.hpp"
+#include "kernels/pipeline.hpp"
+#include "kernels/translation_unit.hpp"
+#include "support/lazy.hpp"
+
+namespace ingot::detail {
+
+/// One specialization of a kernel, with the code that has been compiled for it.
+class FunctionState {
+ public:
+  FunctionState(std::shared_ptr<const TranslationUnit> unit, std::string name,
+                ConstantBits constants);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  const KernelInfo& info();
+
+  /// Compiles at the first call for a key. Threads that want other keys do not wait for that.
+  const Pipeline& pipeline(const PipelineKey& key);
+
+ private:
+  struct Entry {
+    explicit Entry(const PipelineKey& wanted) : key(wanted) {}
+
+    PipelineKey key;
+    Lazy<std::unique_ptr<Pipeline>> pipeline;
+  };
+
+  Entry& entry_for(const PipelineKey& key);
+  [[nodiscard]] std::unique_ptr<Pipeline> compile(const PipelineKey& key) const;
+
+  std::shared_ptr<const TranslationUnit> unit_;
+  std::string name_;
+  ConstantBits constants_;
+  Lazy<KernelInfo> info_;
+
+  std::mutex mutex_;
+  std::list<Entry> entries_;  ///< Keys are coarse, so there are few.
+};
+
+}  // namespace ingot::detail

@@ -1,0 +1,135 @@
+#include "kernels/launcher.hpp"
+
+#include <array>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+#include "support/fail.hpp"
+
+namespace ingot::detail {
+namespace {
+
+using protocol::kArgumentBlockAlignment;
+using protocol::kBufferSlots;
+
+/// What remains of the argument block after the geometry, an address for every buffer, an offset
+/// for every threadgroup argument, and the padding after each of those three parts.
+constexpr std::size_t kInlineBudget =
+    backend::kMaxArgumentBlockBytes - sizeof(protocol::Geometry) -
+    kBufferSlots * (sizeof(std::uint64_t) + sizeof(std::uint32_t)) - 3 * kArgumentBlockAlignment;
+
+constexpr std::size_t kStagedSlotBytes = protocol::kMaxInlineBytes;
+
+void choose_inline_slots(const Arguments& arguments, PipelineKey& key) {
+  std::size_t budget = kInlineBudget;
+  for (std::uint32_t rest = arguments.byte_slots(); rest != 0; rest &= rest - 1) {
+    const int index = std::countr_zero(rest);
+    const std::uint32_t capacity = capacity_for(arguments.slot(index).size);
+    const std::size_t padded = capacity + kArgumentBlockAlignment;
+    if (padded > budget) continue;
+    budget -= padded;
+    key.inline_capacity[index] = static_cast<std::uint16_t>(capacity);
+  }
+}
+
+/// The argument block of one launch, and the resources that the launch uses.
+class Packet {
+ public:
+  template <class T>
+  void put(std::uint32_t offset, const T& value) {
+    std::memcpy(&block_[offset], &value, sizeof value);
+  }
+
+  void put_bytes(std::uint32_t offset, std::span<const std::byte> bytes) {
+    std::memcpy(&block_[offset], bytes.data(), bytes.size());
+  }
+
+  void add(Use use) { uses_[use_count_++] = use; }
+
+  [[nodiscard]] std::span<const std::byte> block(std::size_t bytes) const {
+    return std::span(block_).first(bytes);
+  }
+  [[nodiscard]] std::span<const Use> uses() const { return std::span(uses_).first(use_count_); }
+
+ private:
+  // Left uninitialized: a launch touches only the start of each.
+  alignas(kArgumentBlockAlignment) std::array<std::byte, backend::kMaxArgumentBlockBytes> block_;
+  std::array<Use, kBufferSlots + 1> uses_;
+  std::size_t use_count_ = 0;
+};
+
+}  // namespace
+
+Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
+    : function_(std::move(function)), device_(device) {}
+
+void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& arguments,
+                       Unbound unbound) {
+  PipelineKey key{&device_, device_.backend().launch_shape(geometry)};
+  choose_inline_slots(arguments, key);
+  if (key != key_) {
+    pipeline_ = &function_->pipeline(key);
+    key_ = key;
+  }
+  check_launch(function_->name(), device_, *pipeline_, geometry, arguments, unbound);
+  reserve_staging(arguments);
+}
+
+bool Launcher::is_staged(const Slot& slot, std::uint32_t index) const {
+  return slot.kind == Slot::Kind::bytes && key_.inline_capacity[index] == 0;
+}
+
+void Launcher::reserve_staging(const Arguments& arguments) {
+  std::size_t bytes = 0;
+  for (const protocol::Binding& binding : pipeline_->buffers) {
+    const std::uint32_t index = binding.argument.index;
+    if (is_staged(arguments.slot(index), index)) bytes += kStagedSlotBytes;
+  }
+  if (bytes > (staging_ ? staging_->size : 0)) {
+    staging_ = std::make_unique<Storage>(device_, bytes, nullptr);
+  }
+}
+
+void Launcher::launch(const StreamState& stream, const protocol::Geometry& geometry,
+                      const Arguments& arguments) {
+  if (&stream.device != &device_) {
+    fail(ErrorKind::device_mismatch, "kernel '{}' was prepared for {}, but the stream is on {}",
+         function_->name(), device_.name, stream.device.name);
+  }
+  prepare(geometry, arguments, Unbound::refused);
+
+  Packet packet;
+  packet.put(0, geometry);
+  packet.add({&pipeline_->kernel().uses, Effect::read});
+  std::size_t staged_bytes = 0;
+  for (const protocol::Binding& binding : pipeline_->buffers) {
+    const Slot& slot = arguments.slot(binding.argument.index);
+    if (slot.kind == Slot::Kind::memory) {
+      packet.put<std::uint64_t>(binding.offset, slot.storage->address() + slot.offset);
+      packet.add(slot.storage->use(binding.written ? Effect::write : Effect::read));
+    } else if (slot.kind == Slot::Kind::null) {
+      packet.put<std::uint64_t>(binding.offset, 0);
+    } else if (is_staged(slot, binding.argument.index)) {
+      const backend::Address address = staging_->address() + staged_bytes;
+      staged_bytes += kStagedSlotBytes;
+      stream.timeline.submit(std::array{staging_->use(Effect::write)},
+                             [&](backend::Queue& queue) { queue.upload(address, slot.data); });
+      packet.put<std::uint64_t>(binding.offset, address);
+      packet.add(staging_->use(Effect::read));
+    } else {
+      packet.put_bytes(binding.offset, slot.data);
+    }
+  }
+  const std::uint32_t threadgroup_bytes = lay_out_threadgroup_memory(
+      *pipeline_, arguments, [&](const protocol::Binding& binding, std::uint32_t offset) {
+        if (binding.used) packet.put(binding.offset, offset);
+      });
+
+  stream.timeline.submit(packet.uses(), [&](backend::Queue& queue) {
+    queue.launch({*pipeline_->kernel().code, geometry,
+                  packet.block(pipeline_->argument_block_bytes), threadgroup_bytes});
+  });
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/argument_checks.hpp"
+#include "kernels/arguments.hpp"
+#include "kernels/function_state.hpp"
+#include "kernels/pipeline.hpp"
+#include "runtime/storage.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace ingot::detail {
+
+/// Launches one function on one device. It remembers the last pipeline, so while the launch shape
+/// and the sizes of bytes stay in their classes it neither searches nor allocates.
+class Launcher {
+ public:
+  Launcher(std::shared_ptr<FunctionState> function, DeviceState& device);
+
+  /// Compiles and checks as `launch` would.
+  void prepare(const protocol::Geometry& geometry, const Arguments& arguments, Unbound unbound);
+  void launch(const StreamState& stream, const protocol::Geometry& geometry,
+              const Arguments& arguments);
+
+ private:
+  [[nodiscard]] bool is_staged(const Slot& slot, std::uint32_t index) const;
+  void reserve_staging(const Arguments& arguments);
+
+  std::shared_ptr<FunctionState> function_;
+  DeviceState& device_;
+  PipelineKey key_;
+  const Pipeline* pipeline_ = nullptr;
+  /// Device memory for bytes that do not fit the argument block.
+  std::unique_ptr<Storage> staging_;
+};
+
+}  // namespace ingot::detail

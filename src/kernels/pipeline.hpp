@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "protocol/messages.hpp"
+#include "runtime/device_state.hpp"
+
+namespace ingot::detail {
+
+/// What one function's code is specialized on.
+struct PipelineKey {
+  DeviceState* device = nullptr;
+  protocol::LaunchShape shape;
+  /// The room in the argument block for each slot's bytes; 0 where the slot is an address.
+  std::array<std::uint16_t, protocol::kBufferSlots> inline_capacity{};
+
+  friend bool operator==(const PipelineKey&, const PipelineKey&) = default;
+};
+
+/// A function's code on one device, and how to pass it arguments.
+class Pipeline {
+ public:
+  Pipeline(DeviceState& device, const protocol::Program& program);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
+
+  /// Only those that the kernel uses.
+  const std::vector<protocol::Binding> buffers;
+  /// All of them: on Metal, an unused one still counts against the limit.
+  const std::vector<protocol::Binding> threadgroup_buffers;
+  const std::uint32_t argument_block_bytes;
+  const std::uint32_t static_threadgroup_bytes;
+  const std::uint32_t max_threads;
+
+  [[nodiscard]] LoadedKernel& kernel() const { return *kernel_; }
+
+ private:
+  DeviceState& device_;
+  std::unique_ptr<LoadedKernel> kernel_;
+};
+
+}  // namespace ingot::detail

@@ -1,0 +1,15 @@
+#include "ingot/buffer.hpp"
+
+#include "runtime/storage.hpp"
+#include "support/access.hpp"
+
+namespace ingot {
+
+Buffer::Buffer(const Device& device, std::size_t bytes)
+    : state_(std::make_shared<detail::Storage>(detail::state_of(device), bytes, nullptr)) {}
+
+Device Buffer::device() const noexcept { return detail::Access::wrap<Device>(&state_->device); }
+std::size_t Buffer::size() const noexcept { return state_->size; }
+std::uintptr_t Buffer::native_handle() const noexcept { return state_->address(); }
+
+}  // namespace ingot

@@ -1,0 +1,119 @@
+#include "ingot/device.hpp"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <utility>
+
+#include "backends/cpu/device.hpp"
+#include "backends/cuda/device.hpp"
+#include "ingot/stream.hpp"
+#include "runtime/device_state.hpp"
+#include "runtime/stream_state.hpp"
+#include "support/access.hpp"
+#include "support/fail.hpp"
+
+namespace ingot {
+namespace {
+
+using detail::Access;
+using detail::DeviceState;
+using detail::fail;
+
+struct GpuEntry {
+  DeviceStatus status;
+  DeviceState* state = nullptr;  ///< Null if no hardware was found.
+};
+
+std::vector<GpuEntry> find_gpus() {
+  try {
+    std::vector<GpuEntry> entries;
+    for (backend::cuda::Gpu& gpu : backend::cuda::find_gpus()) {
+      const int index = static_cast<int>(entries.size());
+      auto* state = new DeviceState(DeviceKind::gpu, index, std::move(gpu.device));
+      entries.push_back(
+          {{state->name, state->description, gpu.problem.empty(), gpu.problem}, state});
+    }
+    return entries;
+  } catch (const Error& error) {
+    return {{{"gpu:0", "", false, error.what()}}};
+  }
+}
+
+/// Never empty: with no GPU, the one entry says why.
+const std::vector<GpuEntry>& gpus() {
+  static const auto* const entries = new std::vector<GpuEntry>(find_gpus());
+  return *entries;
+}
+
+}  // namespace
+
+Device Device::cpu() {
+  static auto* const state = new DeviceState(DeviceKind::cpu, 0, backend::cpu::open_device());
+  return Device(state);
+}
+
+Device Device::gpu(int index) {
+  const std::vector<GpuEntry>& entries = gpus();
+  const bool listed = index >= 0 && std::cmp_less(index, entries.size());
+  if (!listed && entries.front().state != nullptr) {
+    fail(ErrorKind::device_unavailable, "gpu:{} is not available: this machine has {} GPU{}", index,
+         entries.size(), entries.size() == 1 ? "" : "s");
+  }
+  const GpuEntry& entry = entries[listed ? index : 0];
+  if (!entry.status.available) {
+    fail(ErrorKind::device_unavailable, "gpu:{} is not available: {}", index, entry.status.reason);
+  }
+  return Device(entry.state);
+}
+
+Device Device::best() {
+  const std::vector<Device> devices = all();
+  return devices[devices.size() > 1 ? 1 : 0];
+}
+
+Device Device::from_name(std::string_view name) {
+  constexpr std::string_view kGpuPrefix = "gpu:";
+  if (name == "cpu") return cpu();
+  if (name == "gpu") return gpu();
+  if (name.starts_with(kGpuPrefix)) {
+    const std::string_view digits = name.substr(kGpuPrefix.size());
+    int index = 0;
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), index);
+    if (error == std::errc() && end == digits.data() + digits.size() && index >= 0) {
+      return gpu(index);
+    }
+  }
+  fail(ErrorKind::invalid_argument, "'{}' names no device: expected cpu, gpu or gpu:N", name);
+}
+
+std::vector<Device> Device::all() {
+  std::vector<Device> devices = {cpu()};
+  for (const GpuEntry& entry : gpus()) {
+    if (entry.status.available) devices.push_back(Device(entry.state));
+  }
+  return devices;
+}
+
+DeviceKind Device::kind() const noexcept { return state_->kind; }
+int Device::index() const noexcept { return state_->index; }
+const std::string& Device::name() const noexcept { return state_->name; }
+const std::string& Device::description() const noexcept { return state_->description; }
+
+Stream Device::new_stream() const {
+  return Access::wrap<Stream>(std::make_shared<detail::StreamState>(*state_));
+}
+
+MemoryStats Device::memory_stats() const { return state_->allocator().stats(); }
+void Device::set_memory_limit(std::size_t bytes) const { state_->allocator().set_limit(bytes); }
+void Device::reset_peak_memory() const { state_->allocator().reset_peak(); }
+void Device::clear_cache() const { state_->allocator().clear_cache(); }
+
+std::vector<DeviceStatus> list_devices() {
+  const Device cpu = Device::cpu();
+  std::vector<DeviceStatus> statuses = {{cpu.name(), cpu.description(), true, ""}};
+  for (const GpuEntry& entry : gpus()) statuses.push_back(entry.status);
+  return statuses;
+}
+
+}  // namespace ingot

@@ -1,0 +1,37 @@
+#include "runtime/device_state.hpp"
+
+#include <utility>
+
+namespace ingot::detail {
+
+DeviceState::DeviceState(DeviceKind kind, int index, std::unique_ptr<backend::Device> device)
+    : kind(kind),
+      index(index),
+      name(kind == DeviceKind::cpu ? "cpu" : "gpu:" + std::to_string(index)),
+      description(device->description()),
+      backend_(std::move(device)),
+      allocator_(*backend_, name) {}
+
+Timeline& DeviceState::open_timeline() {
+  std::unique_ptr<backend::Queue> queue = backend_->new_queue();
+  const std::lock_guard lock(mutex_);
+  if (closed_timelines_.empty()) closed_timelines_.push_back(&timelines_.emplace_back());
+  Timeline& timeline = *closed_timelines_.back();
+  closed_timelines_.pop_back();
+  timeline.open(std::move(queue));
+  return timeline;
+}
+
+void DeviceState::close_timeline(Timeline& timeline) noexcept {
+  timeline.close();
+  const std::lock_guard lock(mutex_);
+  closed_timelines_.push_back(&timeline);
+}
+
+void DeviceState::retire(std::unique_ptr<LoadedKernel> kernel) noexcept {
+  const std::lock_guard lock(mutex_);
+  retired_kernels_.push_back(std::move(kernel));
+  std::erase_if(retired_kernels_, [](const auto& retired) { return retired->uses.finished(); });
+}
+
+}  // namespace ingot::detail

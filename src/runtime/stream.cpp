@@ -1,0 +1,156 @@
+#include "ingot/stream.hpp"
+
+#include <array>
+
+#include "runtime/array_state.hpp"
+#include "runtime/host_elements.hpp"
+#include "runtime/storage.hpp"
+#include "runtime/stream_state.hpp"
+#include "support/access.hpp"
+#include "support/fail.hpp"
+
+namespace ingot {
+
+struct detail::EventState {
+  const DeviceState& device;
+  std::shared_ptr<backend::Marker> marker;
+};
+
+namespace {
+
+using backend::Queue;
+using detail::Effect;
+using detail::fail;
+using detail::state_of;
+using detail::Storage;
+using detail::StreamState;
+
+void check_device(std::string_view operation, const StreamState& stream, const Storage& storage) {
+  if (&storage.device != &stream.device) {
+    fail(ErrorKind::device_mismatch, "{}: the memory is on {}, but the stream is on {}", operation,
+         storage.device.name, stream.device.name);
+  }
+}
+
+void check_range(std::string_view operation, const Storage& storage, std::size_t offset,
+                 std::size_t bytes) {
+  if (offset > storage.size || bytes > storage.size - offset) {
+    fail(ErrorKind::invalid_argument, "{}: {} bytes at offset {} do not fit a buffer of {} bytes",
+         operation, bytes, offset, storage.size);
+  }
+}
+
+void download(const StreamState& stream, std::span<std::byte> destination, const Storage& source,
+              std::size_t offset) {
+  check_device("read", stream, source);
+  // A download may block until earlier work is done, and must not hold the timeline meanwhile.
+  stream.timeline.synchronize();
+  if (destination.empty()) return;
+  stream.timeline.submit(std::array{source.use(Effect::read)}, [&](Queue& queue) {
+    queue.download(destination, source.address() + offset);
+  });
+  stream.timeline.synchronize();
+}
+
+}  // namespace
+
+bool Event::is_complete() const { return state_->marker->reached(); }
+void Event::synchronize() const { state_->marker->wait(); }
+
+std::chrono::duration<double> elapsed(const Event& start, const Event& end) {
+  const detail::EventState& first = state_of(start);
+  const detail::EventState& last = state_of(end);
+  if (&first.device != &last.device) {
+    fail(ErrorKind::device_mismatch, "elapsed: one event is from {} and the other from {}",
+         first.device.name, last.device.name);
+  }
+  start.synchronize();
+  end.synchronize();
+  return last.marker->since(*first.marker);
+}
+
+Device Stream::device() const noexcept { return detail::Access::wrap<Device>(&state_->device); }
+std::uint64_t Stream::id() const noexcept { return state_->id; }
+std::uintptr_t Stream::native_handle() const noexcept { return state_->timeline.native_handle(); }
+
+void Stream::synchronize() const { state_->timeline.synchronize(); }
+
+Event Stream::record_event() const {
+  auto event = std::make_shared<detail::EventState>(detail::EventState{state_->device, nullptr});
+  state_->timeline.submit(
+      {}, [&](Queue& queue) { event->marker = queue.signal(backend::Timing::timed); });
+  return detail::Access::wrap<Event>(std::move(event));
+}
+
+void Stream::wait(const Event& event) const {
+  state_->timeline.submit({}, [&](Queue& queue) { queue.wait(state_of(event).marker); });
+}
+
+void Stream::write(const Buffer& destination, std::span<const std::byte> bytes,
+                   std::size_t offset) const {
+  const Storage& storage = state_of(destination);
+  check_device("write", *state_, storage);
+  check_range("write", storage, offset, bytes.size());
+  if (bytes.empty()) return;
+  state_->timeline.submit(std::array{storage.use(Effect::write)},
+                          [&](Queue& queue) { queue.upload(storage.address() + offset, bytes); });
+}
+
+void Stream::fill(const Buffer& destination, std::byte value) const {
+  const Storage& storage = state_of(destination);
+  check_device("fill", *state_, storage);
+  if (storage.size == 0) return;
+  state_->timeline.submit(std::array{storage.use(Effect::write)}, [&](Queue& queue) {
+    queue.fill(storage.address(), value, storage.size);
+  });
+}
+
+void Stream::copy(const Buffer& destination, std::size_t destination_offset, const Buffer& source,
+                  std::size_t source_offset, std::size_t bytes) const {
+  const Storage& to = state_of(destination);
+  const Storage& from = state_of(source);
+  if (&from.device != &state_->device) check_device("copy", *state_, to);
+  check_range("copy", to, destination_offset, bytes);
+  check_range("copy", from, source_offset, bytes);
+  if (bytes == 0) return;
+  if (&to == &from && destination_offset < source_offset + bytes &&
+      source_offset < destination_offset + bytes) {
+    fail(ErrorKind::invalid_argument, "copy: the {} bytes at offsets {} and {} overlap", bytes,
+         source_offset, destination_offset);
+  }
+  const std::array uses = {to.use(Effect::write), from.use(Effect::read)};
+  state_->timeline.submit(uses, [&](Queue& queue) {
+    queue.copy({&to.device.backend(), to.address() + destination_offset},
+               {&from.device.backend(), from.address() + source_offset}, bytes);
+  });
+}
+
+void Stream::read_into(std::span<std::byte> destination, const Array& source, DType dtype) const {
+  const detail::ArrayState& view = state_of(source);
+  const std::size_t element_bytes = size_of(dtype);
+  if (destination.size() % element_bytes != 0 ||
+      destination.size() / element_bytes != source.size()) {
+    fail(ErrorKind::invalid_argument, "read: {} bytes are not the size of {} elements of {}",
+         destination.size(), source.size(), to_string(dtype));
+  }
+  if (view.contiguous && view.dtype == dtype) {
+    return download(*state_, destination, state_of(view.buffer), view.offset);
+  }
+  std::vector<std::byte> extent(view.end - view.begin);
+  download(*state_, extent, state_of(view.buffer), view.begin);
+  detail::gather_elements(destination, dtype, view, extent);
+}
+
+std::vector<std::byte> Stream::read_bytes(const Array& source) const {
+  std::vector<std::byte> bytes(source.size() * size_of(source.dtype()));
+  read_into(bytes, source, source.dtype());
+  return bytes;
+}
+
+std::vector<std::byte> Stream::read_bytes(const Buffer& source) const {
+  std::vector<std::byte> bytes(source.size());
+  download(*state_, bytes, state_of(source), 0);
+  return bytes;
+}
+
+}  // namespace ingot

@@ -1,0 +1,112 @@
+#include "runtime/timeline.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "ingot/error.hpp"
+
+namespace ingot::detail {
+
+void Timeline::open(std::unique_ptr<backend::Queue> queue) {
+  const std::lock_guard lock(mutex_);
+  queue_ = std::move(queue);
+}
+
+void Timeline::close() noexcept {
+  try {
+    synchronize();
+  } catch (const std::exception&) {
+    // No handle remains through which to report the failure.
+    note_finished(submitted_.load());
+  }
+  const std::lock_guard lock(mutex_);
+  checkpoint_ = {};
+  followed_.clear();
+  queue_.reset();
+}
+
+void Timeline::synchronize() {
+  const Step step = submitted_.load();
+  queue_->synchronize();
+  note_finished(step);
+}
+
+bool Timeline::poll(Step step) {
+  if (has_finished(step)) return true;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock.owns_lock() || has_finished(step)) return has_finished(step);
+  try {
+    // Renewing a checkpoint that is still ahead would let a busy timeline outrun every poll.
+    if (!has_finished(checkpoint_.step)) {
+      if (!checkpoint_.marker->reached()) return false;
+      note_finished(checkpoint_.step);
+      if (has_finished(step)) return true;
+    }
+    renew_checkpoint();
+    if (!checkpoint_.marker->reached()) return false;
+    note_finished(checkpoint_.step);
+    return true;
+  } catch (const Error& error) {
+    return error.kind() == ErrorKind::device_failure;
+  }
+}
+
+void Timeline::wait(Step step) {
+  try {
+    const Checkpoint point = checkpoint(step);
+    if (point.marker) point.marker->wait();
+    note_finished(point.step);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::device_failure) throw;
+  }
+}
+
+void Timeline::order_after_conflicts(const Use& use, std::unique_lock<std::mutex>& lock) {
+  // Claiming the entry may allocate, which must not fail once the work is enqueued.
+  const Uses::Entry& own = use.resource->entry_for(*this);
+  use.resource->for_each([&](Timeline& other, const Uses::Entry& entry) {
+    if (&entry == &own) return;
+    const Step step = (use.effect == Effect::write ? entry.last_use : entry.last_write).load();
+    if (!other.has_finished(step)) follow(other, step, lock);
+  });
+}
+
+void Timeline::follow(Timeline& other, Step step, std::unique_lock<std::mutex>& lock) {
+  Step& followed = followed_[&other];
+  if (followed >= step) return;
+  // Two timelines may follow each other at once, so neither holds both locks.
+  lock.unlock();
+  Checkpoint point = other.checkpoint(step);
+  lock.lock();
+  if (point.marker) queue_->wait(std::move(point.marker));
+  followed = std::max(followed, point.step);
+}
+
+void Timeline::record(std::span<const Use> uses) {
+  const Step step = submitted_.load(std::memory_order_relaxed) + 1;
+  submitted_.store(step, std::memory_order_release);
+  for (const Use& use : uses) {
+    Uses::Entry& entry = use.resource->entry_for(*this);
+    entry.last_use.store(step, std::memory_order_release);
+    if (use.effect == Effect::write) entry.last_write.store(step, std::memory_order_release);
+  }
+}
+
+Timeline::Checkpoint Timeline::checkpoint(Step step) {
+  const std::lock_guard lock(mutex_);
+  if (has_finished(step)) return {nullptr, step};
+  if (checkpoint_.step < step) renew_checkpoint();
+  return checkpoint_;
+}
+
+void Timeline::renew_checkpoint() {
+  checkpoint_ = {queue_->signal(backend::Timing::untimed), submitted_.load()};
+}
+
+void Timeline::note_finished(Step step) {
+  Step known = finished_.load();
+  while (known < step && !finished_.compare_exchange_weak(known, step)) {
+  }
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include "backends/backend.hpp"
+#include "runtime/uses.hpp"
+
+namespace ingot::detail {
+
+enum class Effect : std::uint8_t { read, write };
+
+struct Use {
+  Uses* resource;
+  Effect effect;
+};
+
+/// A back-end queue whose work is numbered, which is what orders effects across streams.
+///
+/// Submitting only writes the step's number into each resource. A marker is signalled later, and
+/// only if another timeline or the allocator has to know that the step has finished.
+///
+/// Resources point at timelines, so a timeline is never destroyed: when its stream ends it is
+/// closed, and a later stream reopens it and counts on.
+class Timeline {
+ public:
+  void open(std::unique_ptr<backend::Queue> queue);
+  /// Waits for all work, and destroys the queue.
+  void close() noexcept;
+
+  /// Calls `enqueue(queue)`, after making the queue wait for conflicting uses on other timelines.
+  /// `enqueue` runs under this timeline's lock, so it must not allocate or release storage.
+  template <class Enqueue>
+  void submit(std::span<const Use> uses, const Enqueue& enqueue) {
+    std::unique_lock lock(mutex_);
+    for (const Use& use : uses) order_after_conflicts(use, lock);
+    enqueue(*queue_);
+    record(uses);
+  }
+
+  /// The caller keeps the timeline open.
+  void synchronize();
+  [[nodiscard]] std::uintptr_t native_handle() const noexcept { return queue_->native_handle(); }
+
+  // A device that has failed runs nothing more, so these two count its steps as finished. The
+  // failure is reported to those who use the stream.
+
+  /// Whether `step` is known to have finished. It never waits.
+  bool poll(Step step);
+  void wait(Step step);
+
+ private:
+  struct Checkpoint {
+    std::shared_ptr<backend::Marker> marker;  ///< Null if `step` has finished.
+    Step step = 0;
+  };
+
+  void order_after_conflicts(const Use& use, std::unique_lock<std::mutex>& lock);
+  void follow(Timeline& other, Step step, std::unique_lock<std::mutex>& lock);
+  void record(std::span<const Use> uses);
+
+  /// A point at or after `step`.
+  Checkpoint checkpoint(Step step);
+  void renew_checkpoint();
+  [[nodiscard]] bool has_finished(Step step) const { return finished_.load() >= step; }
+  void note_finished(Step step);
+
+  std::mutex mutex_;
+  std::unique_ptr<backend::Queue> queue_;
+  Checkpoint checkpoint_;
+  std::unordered_map<const Timeline*, Step> followed_;  ///< What the queue already waits for.
+  std::atomic<Step> submitted_ = 0;
+  std::atomic<Step> finished_ = 0;
+};
+
+}  // namespace ingot::detail

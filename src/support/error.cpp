@@ -1,0 +1,47 @@
+#include "ingot/error.hpp"
+
+#include <fmt/format.h>
+
+#include <system_error>
+
+#include "support/fail.hpp"
+
+namespace ingot {
+
+Error::Error(ErrorKind kind, const std::string& message)
+    : std::runtime_error(message), kind_(kind) {}
+
+std::string_view to_string(ErrorKind kind) noexcept {
+  switch (kind) {
+    case ErrorKind::invalid_argument: return "invalid_argument";
+    case ErrorKind::invalid_shape: return "invalid_shape";
+    case ErrorKind::invalid_dispatch: return "invalid_dispatch";
+    case ErrorKind::arity: return "arity";
+    case ErrorKind::integer_overflow: return "integer_overflow";
+    case ErrorKind::limit_exceeded: return "limit_exceeded";
+    case ErrorKind::device_mismatch: return "device_mismatch";
+    case ErrorKind::unknown_function: return "unknown_function";
+    case ErrorKind::invalid_constant: return "invalid_constant";
+    case ErrorKind::missing_constant: return "missing_constant";
+    case ErrorKind::invalid_kernel: return "invalid_kernel";
+    case ErrorKind::compile_error: return "compile_error";
+    case ErrorKind::io: return "io";
+    case ErrorKind::device_unavailable: return "device_unavailable";
+    case ErrorKind::out_of_memory: return "out_of_memory";
+    case ErrorKind::device_failure: return "device_failure";
+    case ErrorKind::compiler_failure: return "compiler_failure";
+    case ErrorKind::internal: return "internal";
+  }
+  return "unknown";
+}
+
+namespace detail {
+
+void throw_formatted(ErrorKind kind, fmt::string_view format, fmt::format_args values) {
+  throw Error(kind, fmt::vformat(format, values));
+}
+
+std::string describe_errno(int code) { return std::generic_category().message(code); }
+
+}  // namespace detail
+}  // namespace ingot

@@ -1,0 +1,159 @@
+#include "support/process.hpp"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+namespace ingot::detail {
+namespace {
+
+[[noreturn]] void throw_errno(int code) { throw std::system_error(code, std::generic_category()); }
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {
+    if (number < 0) throw_errno(errno);
+  }
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor() { close(); }
+
+  [[nodiscard]] int number() const { return number_; }
+  void close() {
+    if (number_ >= 0) ::close(std::exchange(number_, -1));
+  }
+
+ private:
+  int number_;
+};
+
+/// Sockets and not pipes, because only a socket can be written without risk of SIGPIPE.
+struct Channel {
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+Channel open_channel() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno(errno);
+  Descriptor ours(ends[0]);
+  const Descriptor theirs(ends[1]);
+  // If the host has closed a standard descriptor, the child's end must not take its number.
+  return {std::move(ours), Descriptor(fcntl(theirs.number(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1))};
+}
+
+pid_t spawn(const std::filesystem::path& program, int input_and_output, int errors) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input_and_output, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, input_and_output, STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+  std::string name = program.string();
+  const std::array<char*, 2> arguments = {name.data(), nullptr};
+  pid_t child = 0;
+  const int error =
+      posix_spawn(&child, name.c_str(), &actions, &attributes, arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw_errno(error);
+  return child;
+}
+
+bool should_retry() { return errno == EINTR || errno == EAGAIN; }
+
+void send_some(pollfd& channel, std::string_view& input) {
+  const ssize_t sent = send(channel.fd, input.data(), input.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
+  if (sent < 0 && should_retry()) return;
+  input.remove_prefix(sent < 0 ? input.size() : static_cast<std::size_t>(sent));
+  if (input.empty()) {
+    shutdown(channel.fd, SHUT_WR);
+    channel.events = POLLIN;
+  }
+}
+
+void receive_some(pollfd& channel, std::string& text) {
+  if ((channel.revents & ~POLLOUT) == 0) return;
+  std::array<char, 16384> chunk;
+  const ssize_t received = recv(channel.fd, chunk.data(), chunk.size(), MSG_DONTWAIT);
+  if (received > 0) {
+    text.append(chunk.data(), static_cast<std::size_t>(received));
+  } else if (received == 0 || !should_retry()) {
+    channel.fd = -1;
+  }
+}
+
+/// Writes and reads at once, since the child may fill either output before it has read its input.
+void exchange(int input_and_output, int errors, std::string_view input, ProcessResult& result) {
+  std::array<pollfd, 2> channels = {{{input_and_output, POLLIN | POLLOUT, 0}, {errors, POLLIN, 0}}};
+  while (channels[0].fd >= 0 || channels[1].fd >= 0) {
+    if (poll(channels.data(), channels.size(), -1) < 0) {
+      if (should_retry()) continue;
+      throw_errno(errno);
+    }
+    if ((channels[0].revents & POLLOUT) != 0) send_some(channels[0], input);
+    receive_some(channels[0], result.output);
+    receive_some(channels[1], result.errors);
+  }
+}
+
+std::string wait_for_exit(pid_t child) {
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0) {
+    // A host that ignores SIGCHLD, or reaps children itself, leaves only the output to judge by.
+    if (errno != EINTR) return {};
+  }
+  if (WIFSIGNALED(status)) {
+    return fmt::format("was killed by signal {} ({})", WTERMSIG(status),
+                       strsignal(WTERMSIG(status)));
+  }
+  return WEXITSTATUS(status) == 0 ? "" : fmt::format("exited with status {}", WEXITSTATUS(status));
+}
+
+}  // namespace
+
+ProcessResult run_process(const std::filesystem::path& program, std::string_view input) {
+  Channel data = open_channel();
+  Channel errors = open_channel();
+  const pid_t child = spawn(program, data.theirs.number(), errors.theirs.number());
+  data.theirs.close();
+  errors.theirs.close();
+
+  ProcessResult result;
+  try {
+    exchange(data.ours.number(), errors.ours.number(), input, result);
+  } catch (...) {
+    kill(child, SIGKILL);
+    wait_for_exit(child);
+    throw;
+  }
+  result.failure = wait_for_exit(child);
+  return result;
+}
+
+std::filesystem::path library_directory() {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<void*>(&library_directory), &library) == 0) return {};
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(library.dli_fname, ignored).parent_path();
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,7 @@
+#include "ingot/version.hpp"
+
+namespace ingot {
+
+std::string_view version() noexcept { return INGOT_VERSION; }
+
+}  // namespace ingot
