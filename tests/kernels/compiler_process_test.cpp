@@ -1,0 +1,87 @@
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <optional>
+
+#include "support/device_test.hpp"
+#include "support/refusal.hpp"
+#include "support/temporary_directory.hpp"
+
+namespace ingot {
+namespace {
+
+using ::testing::ElementsAre;
+
+INGOT_DEVICE_SUITE(CompilerProcess);
+
+constexpr std::string_view kSource = "kernel void test(device int* y) { y[0] = 7; }";
+
+/// Puts a shell script, or nothing, in the compiler's place.
+class FakeCompiler {
+ public:
+  explicit FakeCompiler(const std::optional<std::string>& script) {
+    const std::filesystem::path path = directory_.path() / "fake-compiler";
+    if (script) {
+      directory_.write(path, "#!/bin/sh\n" + *script);
+      std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+    }
+    if (const char* previous = std::getenv(kVariable)) previous_ = previous;
+    setenv(kVariable, path.c_str(), 1);
+  }
+  FakeCompiler(const FakeCompiler&) = delete;
+  FakeCompiler& operator=(const FakeCompiler&) = delete;
+  ~FakeCompiler() { setenv(kVariable, previous_.c_str(), 1); }
+
+ private:
+  static constexpr const char* kVariable = "INGOT_COMPILER";
+
+  test::TemporaryDirectory directory_;
+  std::string previous_;
+};
+
+TEST(CompilerFailure, AMissingOneIsNamed) {
+  const FakeCompiler missing(std::nullopt);
+  EXPECT_REFUSED(compiler_failure, "fake-compiler", Library::from_source(kSource));
+}
+
+TEST(CompilerFailure, ACrashIsReportedWithItsLastWords) {
+  const FakeCompiler crashing("echo last words >&2; kill -KILL $$");
+  EXPECT_REFUSED(compiler_failure, "signal 9", Library::from_source(kSource));
+  EXPECT_REFUSED(compiler_failure, "last words", Library::from_source(kSource));
+}
+
+TEST(CompilerFailure, LeavingALargeRequestUnreadRaisesNoSignal) {
+  const FakeCompiler hasty("exit 3");
+  EXPECT_REFUSED(compiler_failure, "status 3", Library::from_source(std::string(8 << 20, ' ')));
+}
+
+TEST(CompilerFailure, MuchOutputBeforeReadingDoesNotDeadlock) {
+  const FakeCompiler chatty("head -c 4000000 /dev/zero; cat >/dev/null");
+  EXPECT_REFUSED(compiler_failure, "no valid answer",
+                 Library::from_source(std::string(8 << 20, ' ')));
+}
+
+TEST(CompilerFailure, IsNotCausedByAHostThatIgnoresChildren) {
+  const auto previous = std::signal(SIGCHLD, SIG_IGN);
+  EXPECT_THAT(Library::from_source(kSource).kernel_names(), ElementsAre("test"));
+  std::signal(SIGCHLD, previous);
+}
+
+TEST_P(CompilerProcess, IsRetriedAfterAFailureAndNotNeededAfterASuccess) {
+  const Library library = Library::from_source(kSource);
+  const auto result = [&](Size threads) {
+    return stream().read<int>(
+        launch(library, {.threads = threads, .outputs = 1}, {}, DType::int32));
+  };
+  {
+    const FakeCompiler failing("exit 1");
+    EXPECT_REFUSED(compiler_failure, "status 1", result(1));
+  }
+  EXPECT_THAT(result(1), ElementsAre(7));
+  const FakeCompiler failing("exit 1");
+  EXPECT_THAT(result(3), ElementsAre(7));
+}
+
+}  // namespace
+}  // namespace ingot

@@ -1,0 +1,6 @@
+ingot_add_test(runtime_test
+  array_test.cpp
+  device_test.cpp
+  dtype_test.cpp
+  memory_test.cpp
+  stream_test.cpp)
