@@ -1,5 +1,5 @@
 #include <cuda.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <deque>

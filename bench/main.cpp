@@ -1,6 +1,6 @@
 // Runs the same kernels through Ingot and through a peer on each device. See docs/benchmarks.md.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <deque>

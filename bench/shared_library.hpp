@@ -11,9 +11,10 @@
 
 /// Declares a member with the name and type of a function, and finds it in the member `library`.
 /// The name is expanded first, as cuda.h defines some names as versioned ones.
-// NOLINTNEXTLINE(bugprone-macro-parentheses): `name` is declared, not evaluated.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared, not evaluated.
 #define BENCH_IMPORT(name) \
   decltype(&::name) name = library.find<decltype(&::name)>(BENCH_QUOTE(name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace bench {
 

@@ -1,5 +1,5 @@
 // The verbs that launch nothing.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdio>

@@ -1,5 +1,5 @@
 // Turns the command line into a call of one verb.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "cli/python_literal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <stdexcept>

@@ -8,7 +8,7 @@ RUN = "run k.metal k --threadgroup 1"
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("", "Usage"),
+        ("", "SUBCOMMAND"),
         ("frobnicate", "frobnicate"),
         ("devices surplus", "surplus"),
         ("check", "FILE.metal"),
