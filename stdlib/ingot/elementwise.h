@@ -60,32 +60,38 @@ struct call {
 };
 
 template <int _I, class _F, class... _Args>
-constexpr auto apply_to_component(_F f, _Args... args) {
-  return f(__ingot::get<_I>(args)...);
+constexpr auto __apply_to_component(_F f, _Args... args) {
+  return f(__ingot::__get<_I>(args)...);
 }
 
 template <class _Result, int... _I, class _F, class... _Args>
-constexpr _Result map_components(index_list<int, _I...>, _F f, _Args... args) {
-  return _Result(scalar_of<_Result>(__ingot::apply_to_component<_I>(f, args...))...);
+constexpr _Result __map_components(index_list<int, _I...>, _F f, _Args... args) {
+  return _Result(scalar_of<_Result>(__ingot::__apply_to_component<_I>(f, args...))...);
 }
 
 // Applies `f` to each component. Scalars among the arguments are repeated.
 template <class _Result, class _F, class... _Args>
-constexpr _Result map(_F f, _Args... args) {
+constexpr _Result __map(_F f, _Args... args) {
   if constexpr (is_vector<_Result>) {
-    return __ingot::map_components<_Result>(indices<width_of<_Result>>(), f, args...);
+    return __ingot::__map_components<_Result>(indices<width_of<_Result>>(), f, args...);
   } else {
     return _Result(f(args...));
   }
 }
 
+// Applies `_Function` to the components of arguments that are first converted to `_T`.
+template <class _T, auto _Function, class _Result = _T, class... _Args>
+constexpr _Result __lift(_Args... args) {
+  return __ingot::__map<_Result>(call<_Function>(), _T(args)...);
+}
+
 // Combines the components of a vector from left to right.
 template <int _I = 1, class _F, class _V, class _T>
-constexpr _T fold(_F f, _V v, _T so_far) {
+constexpr _T __fold(_F f, _V v, _T so_far) {
   if constexpr (_I == width_of<_V>) {
     return so_far;
   } else {
-    return __ingot::fold<_I + 1>(f, v, _T(f(so_far, __ingot::get<_I>(v))));
+    return __ingot::__fold<_I + 1>(f, v, _T(f(so_far, __ingot::__get<_I>(v))));
   }
 }
 
@@ -93,8 +99,12 @@ constexpr _T fold(_F f, _V v, _T so_far) {
 
 // Defines `name` for the arguments that `type` accepts, applying `scalar_function` to components
 // converted to that type. Being variadic, it yields to any template of the user's with that name.
-#define __INGOT_ELEMENTWISE(name, type, arity, scalar_function)                            \
-  template <class... _Args, class _T = __ingot::type<arity, _Args...>>                     \
-  constexpr _T name(_Args... args) {                                                       \
-    return __ingot::map<_T>([](auto... x) { return scalar_function(x...); }, _T(args)...); \
+#define __INGOT_ELEMENTWISE(name, type, arity, scalar_function)        \
+  template <class... _Args, class _T = __ingot::type<arity, _Args...>> \
+  constexpr _T name(_Args... args) {                                   \
+    return __ingot::__lift<_T, scalar_function>(args...);              \
   }
+
+// The same for a scalar function that is a template over the component type.
+#define __INGOT_GENERIC(name, type, arity, scalar_template) \
+  __INGOT_ELEMENTWISE(name, type, arity, scalar_template<__ingot::scalar_of<_T>>)

@@ -21,15 +21,26 @@ using maskable = as_integer<reducible<_T>>;
 template <auto _Shuffle, class _T>
 _T move(_T data, uint selector) {
   if constexpr (width_of<_T> == 3 || __is_same(with_scalar<_T, bool>, _T) && is_vector<_T>) {
-    return __ingot::map<_T>([=](auto x) { return lanes::move<_Shuffle>(x, selector); }, data);
+    return __ingot::__map<_T>([=](auto x) { return lanes::move<_Shuffle>(x, selector); }, data);
   } else if constexpr (__is_same(_T, bool)) {
     return _Shuffle(data, selector) != 0;
   } else if constexpr (sizeof(_T) <= 4) {
     return as_type<_T>(bits_of<_T>(_Shuffle(as_type<bits_of<_T>>(data), selector)));
   } else {
     using _Words = vec<uint, sizeof(_T) / 4>;
-    return as_type<_T>(__ingot::map<_Words>(call<_Shuffle>(), as_type<_Words>(data), selector));
+    return as_type<_T>(__ingot::__map<_Words>(call<_Shuffle>(), as_type<_Words>(data), selector));
   }
+}
+
+// Applies the primitive for its kind of number to each component, widened to 32 bits.
+template <class _T, auto _ForReal, auto _ForSigned, auto _ForUnsigned>
+_T reduce(_T data) {
+  if constexpr (is_real<scalar_of<_T>>)
+    return __ingot::__lift<_T, _ForReal>(data);
+  else if constexpr (__is_signed(scalar_of<_T>))
+    return __ingot::__lift<_T, _ForSigned>(data);
+  else
+    return __ingot::__lift<_T, _ForUnsigned>(data);
 }
 
 // Reads lane `source`, modulo `width`, of the caller's own run of `width` lanes.

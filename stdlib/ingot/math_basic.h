@@ -40,6 +40,11 @@ constexpr _T limit(_T x, _T low, _T high) {
 inline float fabs(float x) { return __builtin_fabsf(x); }
 inline float copysign(float x, float y) { return __builtin_copysignf(x, y); }
 inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline float fmin(float x, float y) { return __builtin_fminf(x, y); }
+inline float fmax(float x, float y) { return __builtin_fmaxf(x, y); }
+inline float fmin3(float x, float y, float z) { return fmin(x, fmin(y, z)); }
+inline float fmax3(float x, float y, float z) { return fmax(x, fmax(y, z)); }
+inline float fmedian3(float x, float y, float z) { return fmax(fmin(x, y), fmin(fmax(x, y), z)); }
 inline float floor(float x) { return __builtin_floorf(x); }
 inline float ceil(float x) { return __builtin_ceilf(x); }
 inline float trunc(float x) { return __builtin_truncf(x); }

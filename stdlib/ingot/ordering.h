@@ -61,13 +61,13 @@ __INGOT_PLAIN(int)
 __INGOT_PLAIN(uint)
 #undef __INGOT_PLAIN
 
-__INGOT_ELEMENTWISE(abs, number_type, 1, __ingot::order::abs)
-__INGOT_ELEMENTWISE(min, number_type, 2, __ingot::order::min)
-__INGOT_ELEMENTWISE(max, number_type, 2, __ingot::order::max)
-__INGOT_ELEMENTWISE(min3, number_type, 3, __ingot::order::min3)
-__INGOT_ELEMENTWISE(max3, number_type, 3, __ingot::order::max3)
-__INGOT_ELEMENTWISE(median3, number_type, 3, __ingot::order::median3)
-__INGOT_ELEMENTWISE(clamp, number_type, 3, __ingot::order::clamp)
+__INGOT_GENERIC(abs, number_type, 1, __ingot::order::abs)
+__INGOT_GENERIC(min, number_type, 2, __ingot::order::min)
+__INGOT_GENERIC(max, number_type, 2, __ingot::order::max)
+__INGOT_GENERIC(min3, number_type, 3, __ingot::order::min3)
+__INGOT_GENERIC(max3, number_type, 3, __ingot::order::max3)
+__INGOT_GENERIC(median3, number_type, 3, __ingot::order::median3)
+__INGOT_GENERIC(clamp, number_type, 3, __ingot::order::clamp)
 
 }  // namespace metal
 

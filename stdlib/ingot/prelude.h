@@ -2,7 +2,8 @@
 // compiler includes this file before every source.
 //
 // Template parameters throughout the library are reserved names, because users define macros such
-// as `T` and `N` on the command line.
+// as `T` and `N` on the command line. So are the functions of namespace `__ingot` itself,
+// which argument-dependent lookup finds through any vector.
 #pragma once
 
 #include "primitives.h"

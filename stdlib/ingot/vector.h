@@ -7,12 +7,17 @@ namespace __ingot {
 
 // Component `_I` of the arguments laid end to end. A final scalar repeats without end.
 template <int _I, class _First, class... _Rest>
-constexpr auto component(_First first, _Rest... rest) {
+constexpr auto __component(_First first, _Rest... rest) {
   if constexpr (sizeof...(_Rest) > 0 && _I >= width_of<_First>) {
-    return __ingot::component<_I - width_of<_First>>(rest...);
+    return __ingot::__component<_I - width_of<_First>>(rest...);
   } else {
-    return __ingot::get<_I>(first);
+    return __ingot::__get<_I>(first);
   }
+}
+
+template <int... _I, class _V>
+void __store_volatile(index_list<int, _I...>, volatile scalar_of<_V>* components, _V v) {
+  ((components[_I] = __ingot::__get<_I>(v)), ...);
 }
 
 template <class _From, class _To, class = void>
@@ -24,7 +29,7 @@ constexpr bool
 // Whether the vector `_V` is built from these arguments without a cast: a scalar to splat, the
 // same vector packed differently, or parts that add up to its width.
 template <class _V, class _T, int _N, class _First, class... _Rest>
-constexpr bool builds_implicitly() {
+constexpr bool __builds_implicitly() {
   if constexpr (sizeof...(_Rest) > 0) {
     return (width_of<_First> + ... + width_of<_Rest>) == _N &&
            (sizeof...(_Rest) + 1 < _N || _N > 4);
@@ -40,19 +45,28 @@ constexpr bool builds_implicitly() {
 #define __INGOT_CONSTRUCTORS(name, n)                                                           \
   name() = default;                                                                             \
   template <class _First, class... _Rest,                                                       \
-            when<__ingot::builds_implicitly<name, _T, n, _First, _Rest...>()> = 0>              \
+            when<__ingot::__builds_implicitly<name, _T, n, _First, _Rest...>()> = 0>            \
   constexpr name(_First first, _Rest... rest) : name(indices<n>(), first, rest...) {}           \
   template <class _V, when<is_vector<_V> && width_of<_V> == n && !__is_same(scalar_of<_V>, _T), \
                            bool> = true>                                                        \
   constexpr explicit name(_V other) : name(indices<n>(), other) {}
 
-#define __INGOT_NAMED_COMPONENTS(name, n)                                      \
-  __INGOT_CONSTRUCTORS(name, n)                                                \
-  template <int... _I, class... _Parts>                                        \
-  constexpr name(index_list<int, _I...>, _Parts... parts)                      \
-      : name(_T(__ingot::component<_I>(parts...))...) {}                       \
-  __declspec(property(get = __pick2, put = __place2)) vec<_T, 2> __swizzle2[]; \
-  __declspec(property(get = __pick3, put = __place3)) vec<_T, 3> __swizzle3[]; \
+// The members for volatile objects are templates, so that vectors stay trivially copyable.
+#define __INGOT_NAMED_COMPONENTS(name, n)                                                      \
+  __INGOT_CONSTRUCTORS(name, n)                                                                \
+  template <int... _I, class... _Parts>                                                        \
+  constexpr name(index_list<int, _I...>, _Parts... parts)                                      \
+      : name(_T(__ingot::__component<_I>(parts...))...) {}                                     \
+  template <int = 0>                                                                           \
+  name(const volatile name& other) : name(indices<n>(), &other.x) {}                           \
+  template <int... _I>                                                                         \
+  name(index_list<int, _I...>, const volatile _T* components) : name(_T(components[_I])...) {} \
+  template <int = 0>                                                                           \
+  void operator=(name other) volatile {                                                        \
+    __ingot::__store_volatile(indices<n>(), &x, other);                                        \
+  }                                                                                            \
+  __declspec(property(get = __pick2, put = __place2)) vec<_T, 2> __swizzle2[];                 \
+  __declspec(property(get = __pick3, put = __place3)) vec<_T, 3> __swizzle3[];                 \
   __declspec(property(get = __pick4, put = __place4)) vec<_T, 4> __swizzle4[];
 
 // Widths 1, 8 and 16 have no named components.
@@ -63,7 +77,7 @@ struct alignas(sizeof(_T) * _N) vec : vector_base<vec<_T, _N>, _T, _N> {
   __INGOT_CONSTRUCTORS(vec, _N)
   template <int... _I, class... _Parts>
   constexpr vec(index_list<int, _I...>, _Parts... parts)
-      : __elements{_T(__ingot::component<_I>(parts...))...} {}
+      : __elements{_T(__ingot::__component<_I>(parts...))...} {}
 };
 
 #define __INGOT_VECTORS(name, alignment2, alignment4)                                     \

@@ -44,7 +44,7 @@ constexpr int width_of = shape<_T>::width;
 
 // Component `_I` of a vector. A scalar stands for every component.
 template <int _I, class _V>
-constexpr scalar_of<_V> get(const _V& v) {
+constexpr scalar_of<_V> __get(const _V& v) {
   if constexpr (!is_vector<_V>)
     return v;
   else if constexpr (width_of<_V> == 1 || width_of<_V> > 4)
@@ -69,9 +69,9 @@ struct vector_operators<_T, index_list<int, _I...>> {
   using __vector = vec<_T, sizeof...(_I)>;
   using __mask = vec<bool, sizeof...(_I)>;
 
-#define __INGOT_BINARY(op, result, scalar)                                \
-  friend constexpr result operator op(__vector a, __vector b) {           \
-    return result(scalar(__ingot::get<_I>(a) op __ingot::get<_I>(b))...); \
+#define __INGOT_BINARY(op, result, scalar)                                    \
+  friend constexpr result operator op(__vector a, __vector b) {               \
+    return result(scalar(__ingot::__get<_I>(a) op __ingot::__get<_I>(b))...); \
   }
   __INGOT_BINARY(+, __vector, _T)
   __INGOT_BINARY(-, __vector, _T)
@@ -93,22 +93,25 @@ struct vector_operators<_T, index_list<int, _I...>> {
   friend constexpr __mask operator||(__vector a, __vector b) { return __mask(a) | __mask(b); }
 
   // Components are not promoted, so a count wraps at their own width.
-#define __INGOT_SHIFT(op)                                                                       \
-  friend constexpr __vector operator op(__vector a, __vector b) {                               \
-    return __vector(_T(__ingot::get<_I>(a) op(__ingot::get<_I>(b) & (8 * sizeof(_T) - 1)))...); \
-  }                                                                                             \
-  template <class _U>                                                                           \
-  friend constexpr __vector operator op(__vector a, vec<_U, sizeof...(_I)> b) {                 \
-    return a op __vector(b);                                                                    \
+#define __INGOT_SHIFT(op)                                                               \
+  friend constexpr __vector operator op(__vector a, __vector b) {                       \
+    return __vector(                                                                    \
+        _T(__ingot::__get<_I>(a) op(__ingot::__get<_I>(b) & (8 * sizeof(_T) - 1)))...); \
+  }                                                                                     \
+  template <class _U>                                                                   \
+  friend constexpr __vector operator op(__vector a, vec<_U, sizeof...(_I)> b) {         \
+    return a op __vector(b);                                                            \
   }
   __INGOT_SHIFT(<<)
   __INGOT_SHIFT(>>)
 #undef __INGOT_SHIFT
 
   friend constexpr __vector operator+(__vector a) { return a; }
-  friend constexpr __vector operator-(__vector a) { return __vector(_T(-__ingot::get<_I>(a))...); }
+  friend constexpr __vector operator-(__vector a) {
+    return __vector(_T(-__ingot::__get<_I>(a))...);
+  }
   friend constexpr __vector operator~(__vector a) { return a ^ __vector(-1); }
-  friend constexpr __mask operator!(__vector a) { return __mask(!__ingot::get<_I>(a)...); }
+  friend constexpr __mask operator!(__vector a) { return __mask(!__ingot::__get<_I>(a)...); }
 };
 
 template <class _Self, class _T, int _N>
@@ -119,8 +122,8 @@ struct vector_base : vector_operators<_T, indices<_N>> {
     if constexpr (_N == 1 || _N > 4) {
       return v.__elements[i];
     } else {
-      const _T x = v.x, y = v.y, z = __ingot::get<(_N > 2 ? 2 : 0)>(v),
-               last = __ingot::get<_N - 1>(v);
+      const _T x = v.x, y = v.y, z = __ingot::__get<(_N > 2 ? 2 : 0)>(v),
+               last = __ingot::__get<_N - 1>(v);
       return i == 0 ? x : i == 1 ? y : i == 2 ? z : last;
     }
   }
@@ -192,7 +195,7 @@ struct vector_base : vector_operators<_T, indices<_N>> {
   constexpr _T __pick(unsigned code, int i) const { return (*this)[code >> 2 * i & 3]; }
   template <class _V, int... _I>
   constexpr _V __place(unsigned code, _V value, index_list<int, _I...>) {
-    (((*this)[code >> 2 * _I & 3] = __ingot::get<_I>(value)), ...);
+    (((*this)[code >> 2 * _I & 3] = __ingot::__get<_I>(value)), ...);
     return value;
   }
 };
