@@ -139,6 +139,7 @@ TEST_P(Streams, ManyTakeTurnsOnOneBuffer) {
   constexpr int kStreams = 11;
   const Array chain = zeros(stream(), {kStreams + 1}, DType::int32);
   std::vector<Stream> streams;
+  streams.reserve(kStreams);
   for (int i = 0; i < kStreams; ++i) streams.push_back(device().new_stream());
   for (int round = 1; round <= 3; ++round) {
     keep_busy(stream());
@@ -166,6 +167,7 @@ TEST_P(Streams, ThreadsShareOneBufferOnSharedAndOwnStreams) {
     }
   };
   std::vector<std::thread> threads;
+  threads.reserve(kThreads);
   for (std::size_t id = 0; id < kThreads; ++id) threads.emplace_back(work, id);
   for (std::thread& thread : threads) thread.join();
   EXPECT_THAT(stream().read<int>(cells), Each(kRounds));

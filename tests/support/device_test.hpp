@@ -10,11 +10,13 @@
 #include <string_view>
 #include <vector>
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 /// Declares a suite whose `TEST_P`s run once on each device, as `Suite.Test/cpu` and so on.
 #define INGOT_DEVICE_SUITE(Suite)                                                       \
   using Suite = ::ingot::test::DeviceTest;                                              \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(::ingot::test::device_names()), \
                            ::ingot::test::device_suffix)
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace ingot::test {
 
