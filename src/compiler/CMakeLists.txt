@@ -25,7 +25,43 @@ target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
 add_executable(ingot-compiler
     main.cpp
     pipeline.cpp
-    ir/primitives.cpp)
+    analysis/control_tree.cpp
+    analysis/lane_analysis.cpp
+    analysis/lane_shape.cpp
+    analysis/shape_rules.cpp
+    cpu/barriers.cpp
+    cpu/cpu.cpp
+    cpu/driver.cpp
+    cpu/image.cpp
+    cpu/lane_layout.cpp
+    cpu/prepare/access_groups.cpp
+    cpu/prepare/arithmetic.cpp
+    cpu/prepare/inductions.cpp
+    cpu/prepare/private_memory.cpp
+    cpu/prepare/thread_function.cpp
+    cpu/vectorize/atomics.cpp
+    cpu/vectorize/cross_lane.cpp
+    cpu/vectorize/lanes.cpp
+    cpu/vectorize/memory.cpp
+    cpu/vectorize/operations.cpp
+    cpu/vectorize/shape_checks.cpp
+    cpu/vectorize/single_lanes.cpp
+    cpu/vectorize/transpose.cpp
+    cpu/vectorize/vectorize.cpp
+    cuda/cuda.cpp
+    cuda/entry.cpp
+    cuda/instructions.cpp
+    cuda/lane_masks.cpp
+    cuda/warp_operations.cpp
+    ir/editing.cpp
+    ir/optimizer.cpp
+    ir/primitives.cpp
+    passes/arguments.cpp
+    passes/control_flow.cpp
+    passes/flatten.cpp
+    passes/globals.cpp
+    passes/memory_intrinsics.cpp
+    passes/metal_semantics.cpp)
 target_link_libraries(ingot-compiler PRIVATE ingot_frontend)
 set_target_properties(ingot-compiler PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)

@@ -11,10 +11,10 @@ std::uint32_t volume(const Extent& size) { return size[0] * size[1] * size[2]; }
 LaunchShape common_shape(const Geometry& geometry) {
   const auto& [threads, threadgroup, threadgroups] = geometry;
   LaunchShape shape;
-  const bool one_row = threadgroup[1] == 1 && threadgroup[2] == 1;
+  shape.one_row = threadgroup[1] == 1 && threadgroup[2] == 1;
   const std::uint32_t edge_width = threads[0] % threadgroup[0];
   shape.row_lanes =
-      one_row ? kSimdWidth : 1U << std::countr_zero(threadgroup[0] | edge_width | kSimdWidth);
+      shape.one_row ? kSimdWidth : 1U << std::countr_zero(threadgroup[0] | edge_width | kSimdWidth);
   shape.width_alignment = 1U << std::countr_zero(threadgroup[0] | kSimdWidth);
   shape.whole = volume(threadgroup) % kSimdWidth == 0 && edge_width == 0 &&
                 threads[1] % threadgroup[1] == 0 && threads[2] % threadgroup[2] == 0;
@@ -38,9 +38,9 @@ LaunchShape cuda_launch_shape(const Geometry& geometry) {
 
   LaunchShape shape = common_shape(geometry);
   shape.max_threads = std::max(std::bit_ceil(volume(geometry.threadgroup)), kUnconstrainedThreads);
-  shape.folded = geometry.threadgroups[0] > kMaxBlocksX ||
-                 geometry.threadgroups[1] > kMaxBlocksYZ ||
-                 geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
+  shape.folded =
+      geometry.threadgroups[0] > kMaxBlocksX || geometry.threadgroups[1] > kMaxBlocksYZ ||
+      geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
   return shape;
 }
 

@@ -31,14 +31,16 @@ struct LaunchShape {
   std::uint32_t row_lanes = 1;
   /// The largest power of two, up to the SIMD width, that divides the dispatched width.
   std::uint32_t width_alignment = 1;
+  /// Threadgroups extend along x only.
+  bool one_row = false;
   /// Every threadgroup has the dispatched size, and that is a whole number of SIMD-groups.
   bool whole = false;
   /// CPU: a threadgroup's width, rounded up to a power of two and capped at the SIMD width.
   std::uint32_t row_width = 0;
   /// CUDA: a bound on a threadgroup's threads, which sets each thread's share of the registers.
   std::uint32_t max_threads = 0;
-  /// CUDA: the sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that has
-  /// at least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
+  /// CUDA: the sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that
+  /// has at least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
   bool folded = false;
 
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;

@@ -5,7 +5,8 @@
 
 namespace ingot::protocol {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, row_lanes, width_alignment, whole, row_width, max_threads, folded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, row_lanes, width_alignment, one_row, whole,
+                                   row_width, max_threads, folded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, path, text, working_directory, include_directories,
                                    defines, math, includes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Constant, name, index, scalar, components)

@@ -40,7 +40,10 @@ bool is_kernel(const FunctionDecl& function) {
 
 std::string host_name(const FunctionDecl& kernel) {
   if (const AnnotateAttr* attribute = find_attribute(kernel, "host_name")) {
-    if (const Expr* argument = attribute_argument(*attribute)) {
+    for (const Expr* argument : attribute->args()) {
+      if (const auto* name = dyn_cast<StringLiteral>(argument->IgnoreParenImpCasts())) {
+        return name->getBytes().str();
+      }
       if (auto name = argument->tryEvaluateString(kernel.getASTContext())) return *name;
     }
   }

@@ -71,8 +71,8 @@ constexpr std::array kBuiltins = std::to_array<BuiltinArgument>({
 }  // namespace
 
 const BuiltinArgument* find_builtin_argument(StringRef attribute) {
-  const auto* found =
-      find_if(kBuiltins, [&](const BuiltinArgument& known) { return known.attribute == attribute; });
+  const auto* found = find_if(
+      kBuiltins, [&](const BuiltinArgument& known) { return known.attribute == attribute; });
   return found == kBuiltins.end() ? nullptr : found;
 }
 

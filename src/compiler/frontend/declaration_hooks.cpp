@@ -13,21 +13,65 @@ INGOT_SEMA_HOOK("_ZN5clang4Sema22ActOnUninitializedDeclEPNS_4DeclE", void, unini
 
 namespace {
 
-/// Overload resolution already honours a method's address space; only OpenCL mode records it.
-void qualify_method(ASTContext& context, const Declarator& declarator, TypeSourceInfo& info) {
-  const auto* prototype = info.getType()->getAs<FunctionProtoType>();
-  const DeclSpec* qualifiers = declarator.getFunctionTypeInfo().MethodQualifiers;
-  if (!prototype || !qualifiers) return;
-  for (const ParsedAttr& attribute : qualifiers->getAttributes()) {
-    const LangAS space = attribute.asOpenCLLangAS();
-    if (space == LangAS::Default) continue;
-    FunctionProtoType::ExtProtoInfo extra = prototype->getExtProtoInfo();
-    extra.TypeQuals.setAddressSpace(space);
-    if (isa<FunctionProtoType>(info.getType())) {
-      info.overrideType(
-          context.getFunctionType(prototype->getReturnType(), prototype->getParamTypes(), extra));
+LangAS method_space(const Declarator& declarator) {
+  if (const DeclSpec* qualifiers = declarator.getFunctionTypeInfo().MethodQualifiers) {
+    for (const ParsedAttr& attribute : qualifiers->getAttributes()) {
+      if (attribute.asOpenCLLangAS() != LangAS::Default) return attribute.asOpenCLLangAS();
     }
   }
+  return LangAS::Default;
+}
+
+QualType with_method_qualifiers(ASTContext& context, QualType type, Qualifiers added) {
+  const auto* prototype = dyn_cast<FunctionProtoType>(type);
+  if (!prototype) return type;
+  FunctionProtoType::ExtProtoInfo extra = prototype->getExtProtoInfo();
+  extra.TypeQuals.addQualifiers(added);
+  return context.getFunctionType(prototype->getReturnType(), prototype->getParamTypes(), extra);
+}
+
+/// The methods declared so far that this one overloads or defines.
+SmallVector<CXXMethodDecl*> namesakes(Sema& sema, Declarator& declarator) {
+  const CXXScopeSpec& scope = declarator.getCXXScopeSpec();
+  const auto* record = dyn_cast_or_null<CXXRecordDecl>(
+      scope.isSet() ? sema.computeDeclContext(scope, /*EnteringContext=*/true) : sema.CurContext);
+  SmallVector<CXXMethodDecl*> methods;
+  if (!record || !declarator.hasName() || declarator.getDeclSpec().isFriendSpecified() ||
+      declarator.getDeclSpec().getStorageClassSpec() == DeclSpec::SCS_static) {
+    return methods;
+  }
+  for (NamedDecl* member : record->lookup(sema.GetNameForDeclarator(declarator).getName())) {
+    auto* method = dyn_cast_or_null<CXXMethodDecl>(member->getAsFunction());
+    if (method && method->isInstance()) methods.push_back(method);
+  }
+  return methods;
+}
+
+/// Overload resolution honours a method's address space, but only OpenCL mode records it. It also
+/// skips the check for an object in the default space unless some other qualifier differs. So such
+/// methods get `__restrict`, which no object has, and their overloads get it to stay comparable.
+void qualify_method(Sema& sema, Declarator& declarator, TypeSourceInfo& info) {
+  ASTContext& context = sema.getASTContext();
+  const Qualifiers restricted = Qualifiers::fromCVRMask(Qualifiers::Restrict);
+  Qualifiers added;
+  if (const LangAS space = method_space(declarator); space != LangAS::Default) {
+    added.setAddressSpace(space);
+  }
+  if (!declarator.isCtorOrDtor()) {
+    const SmallVector<CXXMethodDecl*> others = namesakes(sema, declarator);
+    if (added.hasAddressSpace() || llvm::any_of(others, [](const CXXMethodDecl* method) {
+          return method->getMethodQualifiers().hasRestrict();
+        })) {
+      added.addRestrict();
+      for (CXXMethodDecl* method : others) {
+        method->setType(with_method_qualifiers(context, method->getType(), restricted));
+        if (TypeSourceInfo* written = method->getTypeSourceInfo()) {
+          written->overrideType(with_method_qualifiers(context, written->getType(), restricted));
+        }
+      }
+    }
+  }
+  if (!added.empty()) info.overrideType(with_method_qualifiers(context, info.getType(), added));
 }
 
 /// A `threadgroup` local is one object for all threads, which is what `static` says.
@@ -52,11 +96,16 @@ void share_threadgroup_local(Sema& sema, Declarator& declarator, QualType type) 
 
 TypeSourceInfo* hook_declarator_type(Sema& sema, Declarator& declarator) {
   ASTContext& context = sema.getASTContext();
+  // `constant` brings a `const` with it, which a constructor cannot have.
+  if (declarator.isFunctionDeclarator() && declarator.isCtorOrDtor() &&
+      method_space(declarator) == LangAS::opencl_constant) {
+    declarator.getFunctionTypeInfo().MethodQualifiers->ClearTypeQualifiers();
+  }
   TypeSourceInfo* info = clang_declarator_type(sema, declarator);
   if (!info || declarator.isInvalidType()) return info;
   const QualType type = info->getType();
   if (declarator.isFunctionDeclarator()) {
-    qualify_method(context, declarator, *info);
+    qualify_method(sema, declarator, *info);
   } else if (declarator.isPrototypeContext() && type->isArrayType() && type.hasAddressSpace()) {
     // Clang looks for a parameter's address space before the array decays.
     return context.getTrivialTypeSourceInfo(context.getArrayDecayedType(type),

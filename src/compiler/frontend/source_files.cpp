@@ -63,6 +63,11 @@ IntrusiveRefCntPtr<vfs::FileSystem> create_source_files(const protocol::Source& 
   files->setCurrentWorkingDirectory(source.working_directory);
   memory->setCurrentWorkingDirectory(source.working_directory);
 
+  // Clang takes for granted that this exists.
+  if (source.working_directory != "/") {
+    memory->addFile(source.working_directory, 0, MemoryBuffer::getMemBuffer(""), {}, {},
+                    sys::fs::file_type::directory_file);
+  }
   memory->addFile(source.path, 0, MemoryBuffer::getMemBuffer(source.text));
   // `#pragma once` has to recognize a header that was reached through two paths.
   std::map<std::string_view, std::string_view> first_path;

@@ -34,6 +34,29 @@ std::optional<unsigned> encode(StringRef name, StringRef letters) {
   return code;
 }
 
+unsigned component(unsigned code, unsigned position) { return (code >> (2 * position)) & 3; }
+
+struct Swizzle {
+  Expr* vector;
+  bool arrow;
+  unsigned code;
+};
+
+/// Recognizes what `build_swizzle` made, after Clang has turned it into a call of the getter.
+std::optional<Swizzle> as_swizzle(Expr* expression) {
+  const auto source = [](Expr* operand) {
+    const auto* captured = dyn_cast<OpaqueValueExpr>(operand);
+    return captured ? captured->getSourceExpr() : operand;
+  };
+  auto* read = dyn_cast<PseudoObjectExpr>(expression->IgnoreImplicit());
+  auto* element = read ? dyn_cast<MSPropertySubscriptExpr>(read->getSyntacticForm()) : nullptr;
+  auto* property = element ? dyn_cast<MSPropertyRefExpr>(element->getBase()) : nullptr;
+  const auto* code = property ? dyn_cast<IntegerLiteral>(source(element->getIdx())) : nullptr;
+  if (!code) return std::nullopt;
+  return Swizzle{source(property->getBaseExpr()), property->isArrow(),
+                 static_cast<unsigned>(code->getValue().getZExtValue())};
+}
+
 /// Nothing if this is ordinary member access, or a mistake that Clang should report as such.
 std::optional<ExprResult> build_swizzle(Sema& sema, Expr* base, SourceLocation operator_location,
                                         bool arrow, const IdentifierInfo* member,
@@ -49,8 +72,17 @@ std::optional<ExprResult> build_swizzle(Sema& sema, Expr* base, SourceLocation o
     return std::nullopt;
   }
   const unsigned components = value_type(type, context).components;
-  const auto code = encode(name, letters.take_front(components));
+  auto code = encode(name, letters.take_front(components));
   if (components == 1 || !code) return std::nullopt;
+
+  // `v.zw.x` is `v.z`, which can be assigned to.
+  if (const auto inner = as_swizzle(base)) {
+    unsigned composed = 0;
+    for (unsigned position = 0; position < name.size(); ++position) {
+      composed |= component(inner->code, component(*code, position)) << (2 * position);
+    }
+    std::tie(base, arrow, code) = std::tuple(inner->vector, inner->arrow, composed);
+  }
 
   const std::string target = name.size() == 1 ? std::string(1, kPositions[*code])
                                               : "__swizzle" + std::to_string(name.size());

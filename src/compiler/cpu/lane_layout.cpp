@@ -1,0 +1,51 @@
+#include "compiler/cpu/lane_layout.hpp"
+
+#include "compiler/ir/primitives.hpp"
+
+namespace ingot::compiler {
+using protocol::kSimdWidth;
+
+VectorUnit describe_vector_unit(const Optimizer& host) {
+  if (host.has_feature("avx512bw")) return {64, 1, true};
+  if (host.has_feature("avx2")) return {32, 4, host.has_feature("fast-gather")};
+  return {};
+}
+
+LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::LaunchShape& shape,
+                              const VectorUnit& unit) {
+  constexpr unsigned kNarrowest = 8;
+  LaneLayout layout;
+  layout.shape = shape;
+  bool cooperates = llvm::any_of(kernel.bindings,
+                                 [](const protocol::Binding& binding) {
+                                   return binding.used && binding.argument.kind ==
+                                                              protocol::ArgumentKind::threadgroup;
+                                 }) ||
+                    llvm::any_of(kernel.module->globals(), [](const llvm::GlobalVariable& global) {
+                      return global.getSection() == kThreadgroupSection && !global.use_empty();
+                    });
+  bool sees_group = false;
+  for (const auto& [call, primitive] : primitive_calls(*kernel.function)) {
+    layout.has_barriers |= primitive == Primitive::threadgroup_barrier;
+    cooperates |= layout.has_barriers || is_cross_lane(primitive);
+    sees_group |= primitive == Primitive::thread_index || primitive == Primitive::local_id ||
+                  primitive == Primitive::group_id || primitive == Primitive::group_size;
+  }
+
+  if (cooperates) {
+    // A vector has to be exactly a SIMD-group.
+    layout.by_rows = shape.row_lanes == kSimdWidth;
+  } else {
+    // Two registers for each value hide latency, and leave room for several values.
+    layout.width = std::max(2 * unit.register_bytes / 4, kNarrowest);
+    layout.by_rows = shape.row_width >= kNarrowest || shape.one_row;
+    layout.merges_groups = layout.by_rows && !sees_group;
+    if (layout.by_rows && !layout.merges_groups) {
+      layout.width = std::clamp(shape.row_width, kNarrowest, layout.width);
+    }
+  }
+  layout.always_full = shape.whole && (!layout.by_rows || shape.width_alignment >= layout.width);
+  return layout;
+}
+
+}  // namespace ingot::compiler

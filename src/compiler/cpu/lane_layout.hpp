@@ -1,0 +1,71 @@
+// How threads are packed into vectors, and what the code for one vector receives.
+#pragma once
+
+#include "compiler/ir/kernel_module.hpp"
+#include "compiler/ir/optimizer.hpp"
+
+namespace ingot::compiler {
+
+struct VectorUnit {
+  unsigned register_bytes = 16;
+  unsigned masked_store_bytes = 0;  ///< The smallest element of a masked store; 0 without them.
+  bool fast_gather = false;
+};
+
+VectorUnit describe_vector_unit(const Optimizer& host);
+
+struct LaneLayout {
+  unsigned width = protocol::kSimdWidth;
+  /// A vector is part of one row, and each row starts a new one. Otherwise vectors take consecutive
+  /// thread indices, across rows.
+  bool by_rows = true;
+  /// The kernel cannot tell its threadgroup, so neighbouring ones run as one long row.
+  bool merges_groups = false;
+  bool always_full = false;  ///< No vector lacks a thread.
+  bool has_barriers = false;
+  protocol::LaunchShape shape;
+};
+
+LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::LaunchShape& shape,
+                              const VectorUnit& unit);
+
+/// The parameters of the function that runs one thread, and of its vectorized form, the step
+/// function. Those with three axes are followed by the other two.
+enum class StepArgument : std::uint8_t {
+  block,           ///< The argument block.
+  scratch,         ///< Starts with `kScratchMargin` bytes that hold nothing.
+  private_memory,  ///< Of this vector's threads.
+  saved,           ///< Where this vector keeps its values during a barrier.
+  state,           ///< `kStart`, or what the last step returned.
+  mask,            ///< One bit for each lane that has a thread.
+  lane,            ///< Has a meaning only before vectorization.
+  first_index,     ///< Lane 0's index in the threadgroup.
+  first_id,        ///< Lane 0's position in the threadgroup, in a layout by rows.
+  group_id = first_id + 3,
+  group_size = group_id + 3,
+  group_origin = group_size + 3,
+  inverse_size = group_origin + 3,  ///< 2^kInverseBits over `group_size`, rounded up.
+  count = inverse_size + 3,
+};
+
+constexpr unsigned position_of(StepArgument argument, unsigned axis = 0) {
+  return static_cast<unsigned>(argument) + axis;
+}
+
+inline llvm::Argument* argument_of(llvm::Function& function, StepArgument argument,
+                                   unsigned axis = 0) {
+  return function.getArg(position_of(argument, axis));
+}
+
+/// Enough to divide any thread index exactly, and few enough to do it in 32 bits.
+inline constexpr unsigned kInverseBits = 21;
+
+/// States of a step function. Each greater one names a barrier.
+inline constexpr std::uint32_t kFinished = 0;
+inline constexpr std::uint32_t kStart = 1;
+
+/// Threadgroup and private memory have this much slack on each side, so a vector access that has
+/// one active lane may touch the addresses of the others.
+inline constexpr std::uint32_t kScratchMargin = 4096;
+
+}  // namespace ingot::compiler

@@ -1,0 +1,34 @@
+// The passes that get one thread's code ready for the vectorizer, in their order.
+#pragma once
+
+#include "compiler/analysis/lane_analysis.hpp"
+#include "compiler/cpu/lane_layout.hpp"
+
+namespace ingot::compiler {
+
+/// Replaces the kernel's function with one that takes the `StepArgument`s, and computes buffers,
+/// threadgroup variables and the thread's position from them.
+llvm::Function& create_thread_function(KernelModule& kernel, const protocol::Target& target,
+                                       const LaneLayout& layout, protocol::Program& program);
+
+/// What `LaneAnalysis` can assume of that function's arguments.
+LaneAnalysis::Sources thread_argument_shapes(const LaneLayout& layout, llvm::LLVMContext& context);
+
+/// Rewrites what a CPU would trap on or call a library for: division, saturating conversions and
+/// everything in bfloat.
+void lower_arithmetic(llvm::Function& thread);
+
+/// Moves the remaining local arrays to the vector's private memory, and returns its size. Arrays
+/// are interleaved by lane where possible, so that equal indices make one contiguous access.
+std::uint64_t place_private_memory(llvm::Function& thread, unsigned width);
+
+/// Rewrites a loop variable that differs between lanes and advances in all of them alike as its
+/// first value plus a uniform counter. That keeps its pattern, and its update out of vector
+/// registers.
+void split_inductions(const LaneAnalysis& analysis);
+
+/// Merges a thread's accesses to neighbouring addresses, such as the members of a `float4`, where
+/// they would be strided or scattered across lanes on their own.
+void group_accesses(const LaneAnalysis& analysis);
+
+}  // namespace ingot::compiler

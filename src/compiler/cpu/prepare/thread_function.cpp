@@ -1,0 +1,134 @@
+#include <numeric>
+
+#include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/primitives.hpp"
+#include "compiler/passes/passes.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+using protocol::Geometry;
+namespace {
+
+/// Written so that the shape rules find the pattern of each position by themselves.
+class Positions {
+ public:
+  Positions(IRBuilderBase& builder, Function& thread, const LaneLayout& layout)
+      : builder_(builder), thread_(thread) {
+    Value* lane = argument(StepArgument::lane);
+    index_ = builder.CreateAdd(argument(StepArgument::first_index), lane);
+    if (layout.by_rows) {
+      local_ = {builder.CreateAdd(argument(StepArgument::first_id), lane),
+                argument(StepArgument::first_id, 1), argument(StepArgument::first_id, 2)};
+      return;
+    }
+    Value* row = quotient(builder.CreateAnd(index_, ~(layout.shape.row_lanes - 1)), 0);
+    Value* plane = quotient(row, 1);
+    local_ = {remainder(index_, row, 0), remainder(row, plane, 1), plane};
+  }
+
+  Value* lower(Primitive primitive, unsigned axis) {
+    switch (primitive) {
+      case Primitive::thread_index: return index_;
+      case Primitive::local_id: return local_[axis];
+      case Primitive::position:
+        return builder_.CreateAdd(argument(StepArgument::group_origin, axis), local_[axis]);
+      case Primitive::group_id: return argument(StepArgument::group_id, axis);
+      case Primitive::group_size: return argument(StepArgument::group_size, axis);
+      case Primitive::dispatch_size: return field(offsetof(Geometry, threadgroup), axis);
+      case Primitive::group_count: return field(offsetof(Geometry, threadgroups), axis);
+      default: return field(offsetof(Geometry, threads), axis);
+    }
+  }
+
+ private:
+  Value* argument(StepArgument which, unsigned axis = 0) {
+    return argument_of(thread_, which, axis);
+  }
+
+  Value* field(std::size_t offset, unsigned axis) {
+    return load_invariant(builder_, builder_.getInt32Ty(), argument(StepArgument::block),
+                          offset + 4 * axis);
+  }
+
+  Value* quotient(Value* index, unsigned axis) {
+    return builder_.CreateLShr(
+        builder_.CreateMul(index, argument(StepArgument::inverse_size, axis)), kInverseBits);
+  }
+
+  Value* remainder(Value* index, Value* quotient, unsigned axis) {
+    return builder_.CreateSub(
+        index, builder_.CreateMul(quotient, argument(StepArgument::group_size, axis)));
+  }
+
+  IRBuilderBase& builder_;
+  Function& thread_;
+  Value* index_ = nullptr;
+  std::array<Value*, 3> local_{};
+};
+
+}  // namespace
+
+Function& create_thread_function(KernelModule& kernel, const protocol::Target& target,
+                                 const LaneLayout& layout, protocol::Program& program) {
+  IRBuilder<> builder(kernel.module->getContext());
+  SmallVector<Type*> parameters(position_of(StepArgument::count), builder.getInt32Ty());
+  std::fill_n(parameters.begin(), position_of(StepArgument::state), builder.getPtrTy());
+  const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
+  Function& thread = *move_body(*kernel.function, parameters, "ingot.cpu_thread", builder);
+
+  Value* block = argument_of(thread, StepArgument::block);
+  Value* shared = byte_offset(builder, argument_of(thread, StepArgument::scratch), kScratchMargin);
+  for (const auto& [global, offset] : variables) {
+    replace_global(*global, byte_offset(builder, shared, offset));
+  }
+  for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
+    if (!binding.used) continue;
+    Value* pointer = nullptr;
+    if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
+      Value* offset = load_invariant(builder, builder.getInt32Ty(), block, binding.offset);
+      pointer = builder.CreatePtrAdd(byte_offset(builder, shared, program.static_threadgroup_bytes),
+                                     builder.CreateZExt(offset, builder.getInt64Ty()));
+    } else if (inline_slot_of(binding, target)) {
+      pointer = byte_offset(builder, block, binding.offset);
+    } else {
+      pointer = load_invariant(builder, builder.getPtrTy(), block, binding.offset);
+    }
+    argument.replaceAllUsesWith(pointer);
+  }
+  std::exchange(kernel.function, nullptr)->eraseFromParent();
+
+  Positions positions(builder, thread, layout);
+  for (const auto& [call, primitive] : primitive_calls(thread)) {
+    if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
+  }
+  return thread;
+}
+
+LaneAnalysis::Sources thread_argument_shapes(const LaneLayout& layout, LLVMContext& context) {
+  SmallVector<std::uint32_t> numbers(layout.width);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const LaneShape lane = LaneShape::of_constant(ConstantDataVector::get(context, numbers));
+
+  return [layout, lane](const Value& value) -> std::optional<LaneShape> {
+    const auto* argument = dyn_cast<Argument>(&value);
+    if (!argument) return std::nullopt;
+    const auto multiple_of = [&](unsigned factor) {
+      return LaneShape::uniform(layout.width, Log2_32(factor));
+    };
+    const protocol::LaunchShape& shape = layout.shape;
+    switch (static_cast<StepArgument>(argument->getArgNo())) {
+      case StepArgument::lane: return lane;
+      case StepArgument::first_id: return multiple_of(layout.width);
+      case StepArgument::first_index:
+        return multiple_of(layout.by_rows ? std::min(layout.width, shape.row_lanes) : layout.width);
+      case StepArgument::group_origin: return multiple_of(shape.width_alignment);
+      case StepArgument::group_size:
+        if (shape.whole) return multiple_of(shape.width_alignment);
+        return multiple_of(layout.by_rows ? 1 : shape.row_lanes);
+      default: return std::nullopt;
+    }
+  };
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,77 @@
+#include "compiler/cuda/cuda.hpp"
+
+#include <array>
+
+#include "compiler/cuda/entry.hpp"
+#include "compiler/cuda/instructions.hpp"
+#include "compiler/cuda/warp_operations.hpp"
+#include "compiler/failure.hpp"
+
+namespace ingot::compiler {
+namespace {
+
+struct Generation {
+  unsigned architecture;
+  unsigned ptx;
+  unsigned driver;  ///< The first that takes this PTX version.
+};
+
+/// Newest first. The driver compiles PTX for any later device too.
+constexpr std::array kGenerations = std::to_array<Generation>({
+    {120, 87, 12080},
+    {100, 87, 12080},
+    {90, 78, 11080},
+    {89, 78, 11080},
+    {80, 77, 11070},
+    {75, 77, 11070},
+    {70, 77, 11070},
+});
+
+constexpr unsigned kFirstWithRedux = 80;
+
+const Generation& generation_of(const protocol::Target& target) {
+  llvm::StringRef name = target.processor;
+  unsigned architecture = 0;
+  if (name.consume_front("sm_") && !name.consumeInteger(10, architecture)) {
+    for (const Generation& generation : kGenerations) {
+      if (generation.architecture <= architecture &&
+          generation.driver <= target.cuda_driver_version) {
+        return generation;
+      }
+    }
+  }
+  throw Failure(protocol::Status::limit_exceeded,
+                "kernels need compute capability 7.0 and a driver for CUDA 11.7; this is " +
+                    target.processor + " with driver " +
+                    std::to_string(target.cuda_driver_version));
+}
+
+}  // namespace
+
+Optimizer cuda_optimizer(const protocol::Target& target) {
+  const Generation& generation = generation_of(target);
+  return Optimizer::for_cuda("sm_" + std::to_string(generation.architecture),
+                             "+ptx" + std::to_string(generation.ptx));
+}
+
+void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Optimizer& optimizer,
+                  protocol::Program& program) {
+  llvm::Module& module = *kernel.module;
+  const LaneMasks masks = derive_lane_masks(*kernel.function, target.shape, optimizer);
+  lower_warp_operations(*kernel.function, masks,
+                        generation_of(target).architecture >= kFirstWithRedux);
+  llvm::Function& entry = create_cuda_entry(kernel, target, !masks.of_call.empty(), program);
+  finish_stage(module, "lowering for CUDA");
+
+  optimizer.run(
+      module,
+      "function(early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
+      "loop-mssa(licm),loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,"
+      "early-cse<memssa>,simplifycfg,adce),globaldce");
+  select_cuda_instructions(entry);
+  optimizer.run(module, "function(early-cse,loop-mssa(licm))");
+  finish_stage(module, "CUDA optimization");
+  program.code = optimizer.emit(module);
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,210 @@
+#include "compiler/cuda/entry.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/primitives.hpp"
+#include "compiler/passes/passes.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+using protocol::Geometry;
+namespace {
+
+using Axes = std::array<Value*, 3>;
+
+/// Everything is computed at the start, and what the kernel does not use is removed later.
+class Positions {
+ public:
+  Positions(IRBuilderBase& builder, Value* block, const protocol::LaunchShape& shape,
+            bool uses_warps)
+      : builder_(builder), shape_(shape), exists_(builder.getTrue()) {
+    threads_ = load(block, offsetof(Geometry, threads));
+    dispatched_ = load(block, offsetof(Geometry, threadgroup));
+    groups_ = load(block, offsetof(Geometry, threadgroups));
+    if (shape.one_row) dispatched_[1] = dispatched_[2] = builder.getInt32(1);
+    find_group();
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      origin_[axis] = builder.CreateNUWMul(group_[axis], dispatched_[axis]);
+      room_[axis] = builder.CreateSub(threads_[axis], origin_[axis]);
+      size_[axis] = has_edge(axis) ? builder.CreateBinaryIntrinsic(Intrinsic::umin,
+                                                                   dispatched_[axis], room_[axis])
+                                   : dispatched_[axis];
+    }
+    // Leaving out the surplus threads of a narrow edge threadgroup would leave gaps in its warps.
+    if (shape.folded || (uses_warps && !shape.whole && shape.row_lanes < protocol::kSimdWidth)) {
+      renumber_threads();
+    } else {
+      keep_threads();
+    }
+  }
+
+  [[nodiscard]] Value* exists() const { return exists_; }
+
+  Value* lower(Primitive primitive, unsigned axis) {
+    switch (primitive) {
+      case Primitive::thread_index: return index_;
+      case Primitive::local_id: return local_[axis];
+      case Primitive::position: return builder_.CreateNUWAdd(origin_[axis], local_[axis]);
+      case Primitive::group_id: return group_[axis];
+      case Primitive::group_size: return size_[axis];
+      case Primitive::dispatch_size: return dispatched_[axis];
+      case Primitive::group_count: return groups_[axis];
+      default: return threads_[axis];
+    }
+  }
+
+ private:
+  [[nodiscard]] bool has_edge(unsigned axis) const {
+    return !shape_.whole && (axis == 0 || !shape_.one_row);
+  }
+
+  void find_group() {
+    group_ = read({Intrinsic::nvvm_read_ptx_sreg_ctaid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
+                   Intrinsic::nvvm_read_ptx_sreg_ctaid_z});
+    if (!shape_.folded) return;
+    const Axes blocks =
+        read({Intrinsic::nvvm_read_ptx_sreg_nctaid_x, Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
+              Intrinsic::nvvm_read_ptx_sreg_nctaid_z});
+    const Axes counts = widen(groups_);
+    const Axes position = delinearize(linearize(widen(group_), widen(blocks)), counts);
+    require(builder_.CreateICmpULT(position[2], counts[2]));
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      group_[axis] = builder_.CreateTrunc(position[axis], builder_.getInt32Ty());
+    }
+  }
+
+  Axes thread_ids() {
+    Axes ids = read({Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
+                     Intrinsic::nvvm_read_ptx_sreg_tid_z});
+    if (shape_.one_row || shape_.folded) ids[1] = ids[2] = builder_.getInt32(0);
+    return ids;
+  }
+
+  void keep_threads() {
+    local_ = thread_ids();
+    index_ = linearize(local_, size_);
+    for (unsigned axis = 0; axis < 3; ++axis) {
+      if (has_edge(axis)) require(builder_.CreateICmpULT(local_[axis], room_[axis]));
+    }
+  }
+
+  void renumber_threads() {
+    index_ = linearize(thread_ids(), dispatched_);
+    local_ = delinearize(index_, size_);
+    require(builder_.CreateICmpULT(local_[2], size_[2]));
+  }
+
+  Value* linearize(const Axes& position, const Axes& size) {
+    Value* row = builder_.CreateAdd(builder_.CreateMul(position[2], size[1]), position[1]);
+    return builder_.CreateAdd(builder_.CreateMul(row, size[0]), position[0]);
+  }
+
+  Axes delinearize(Value* index, const Axes& size) {
+    Value* row = builder_.CreateUDiv(index, size[0]);
+    return {builder_.CreateURem(index, size[0]), builder_.CreateURem(row, size[1]),
+            builder_.CreateUDiv(row, size[1])};
+  }
+
+  void require(Value* condition) { exists_ = builder_.CreateLogicalAnd(exists_, condition); }
+
+  Axes load(Value* block, std::size_t offset) {
+    Axes axes;
+    for (const auto [axis, value] : enumerate(axes)) {
+      value = load_invariant(builder_, builder_.getInt32Ty(), block, offset + 4 * axis);
+    }
+    return axes;
+  }
+
+  Axes read(const std::array<Intrinsic::ID, 3>& registers) {
+    Axes axes;
+    for (auto [value, id] : zip(axes, registers)) value = builder_.CreateIntrinsic(id, {});
+    return axes;
+  }
+
+  Axes widen(Axes axes) {
+    for (Value*& value : axes) value = builder_.CreateZExt(value, builder_.getInt64Ty());
+    return axes;
+  }
+
+  IRBuilderBase& builder_;
+  const protocol::LaunchShape& shape_;
+  Value* exists_;
+  Value* index_ = nullptr;
+  Axes threads_{}, dispatched_{}, groups_{}, group_{}, origin_{}, room_{}, size_{}, local_{};
+};
+
+GlobalVariable* create_shared(Module& module, Type* type, Align alignment, bool dynamic) {
+  auto* shared = new GlobalVariable(
+      module, type, /*isConstant=*/false,
+      dynamic ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage,
+      dynamic ? nullptr : UndefValue::get(type), dynamic ? "ingot_dynamic" : "ingot_shared",
+      nullptr, GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_SHARED);
+  shared->setAlignment(alignment);
+  return shared;
+}
+
+void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::Target& target,
+                 Value* block, ArrayRef<ThreadgroupVariable> variables) {
+  Module& module = *kernel.module;
+  const auto generic = [&](Value* pointer) {
+    return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
+  };
+  for (const auto& [global, offset] : variables) {
+    replace_global(*global, generic(create_shared(module, global->getValueType(),
+                                                  *global->getAlign(), /*dynamic=*/false)));
+  }
+  GlobalVariable* dynamic =
+      create_shared(module, ArrayType::get(builder.getInt8Ty(), 0), Align(32), /*dynamic=*/true);
+  for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
+    if (!binding.used) continue;
+    Value* pointer = nullptr;
+    if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
+      pointer = generic(builder.CreateInBoundsPtrAdd(
+          dynamic, load_invariant(builder, builder.getInt32Ty(), block, binding.offset)));
+    } else if (inline_slot_of(binding, target)) {
+      pointer = byte_offset(builder, block, binding.offset);
+    } else {
+      pointer = generic(load_invariant(builder, builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL),
+                                       block, binding.offset));
+    }
+    argument.replaceAllUsesWith(pointer);
+  }
+}
+
+}  // namespace
+
+Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target, bool uses_warps,
+                            protocol::Program& program) {
+  LLVMContext& context = kernel.module->getContext();
+  IRBuilder<> builder(context);
+  const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
+  Function& entry =
+      *move_body(*kernel.function, {builder.getPtrTy()}, protocol::kCudaEntryName, builder);
+  entry.setCallingConv(CallingConv::PTX_Kernel);
+  entry.addFnAttr("nvvm.maxntid",
+                  std::to_string(std::min(target.shape.max_threads, kernel.max_threads)));
+  Argument* block = entry.getArg(0);
+  block->addAttr(Attribute::getWithByValType(
+      context, ArrayType::get(builder.getInt8Ty(), program.argument_block_bytes)));
+  block->addAttr(Attribute::getWithAlignment(context, Align(protocol::kArgumentBlockAlignment)));
+  // Inline bytes can then be indexed where they are, and not in a copy for each thread.
+  block->addAttr(Attribute::get(context, "nvvm.grid_constant"));
+
+  bind_memory(builder, kernel, target, block, variables);
+  std::exchange(kernel.function, nullptr)->eraseFromParent();
+  Positions positions(builder, block, target.shape, uses_warps);
+  for (const auto& [call, primitive] : primitive_calls(entry)) {
+    if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
+  }
+
+  auto* proceed = cast<BranchInst>(entry.getEntryBlock().getTerminator());
+  BasicBlock* leave = BasicBlock::Create(context, "", &entry);
+  builder.CreateCondBr(positions.exists(), proceed->getSuccessor(0), leave);
+  proceed->eraseFromParent();
+  ReturnInst::Create(context, leave);
+  return entry;
+}
+
+}  // namespace ingot::compiler

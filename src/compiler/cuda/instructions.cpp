@@ -1,0 +1,77 @@
+#include "compiler/cuda/instructions.hpp"
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/primitives.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+using namespace llvm::PatternMatch;
+namespace {
+
+Value* special_function(IRBuilderBase& builder, Primitive primitive, Value* operand) {
+  const auto call = [&](Intrinsic::ID id) {
+    return builder.CreateIntrinsic(operand->getType(), id, {operand});
+  };
+  switch (primitive) {
+    case Primitive::gpu_exp2: return call(Intrinsic::nvvm_ex2_approx_ftz);
+    case Primitive::gpu_log2: return call(Intrinsic::nvvm_lg2_approx_ftz_f);
+    case Primitive::gpu_sin: return call(Intrinsic::nvvm_sin_approx_ftz_f);
+    case Primitive::gpu_cos: return call(Intrinsic::nvvm_cos_approx_ftz_f);
+    case Primitive::gpu_rsqrt: return call(Intrinsic::nvvm_rsqrt_approx_ftz_f);
+    default: return nullptr;
+  }
+}
+
+/// Fast math may flush subnormals, which saves the instructions that rescale them.
+Value* approximate(IRBuilderBase& builder, Instruction& instruction) {
+  if (!instruction.getType()->isFloatTy() || !isa<FPMathOperator>(instruction) ||
+      !instruction.hasApproxFunc()) {
+    return nullptr;
+  }
+  Value* left = nullptr;
+  Value* right = nullptr;
+  if (match(&instruction, m_FDiv(m_Value(left), m_Value(right)))) {
+    builder.setFastMathFlags(instruction.getFastMathFlags());
+    return builder.CreateFMul(left,
+                              builder.CreateIntrinsic(Intrinsic::nvvm_rcp_approx_ftz_f, {right}));
+  }
+  if (match(&instruction, m_Sqrt(m_Value(left)))) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_sqrt_approx_ftz_f, {left});
+  }
+  return nullptr;
+}
+
+/// The hardware saturates, and gives 0 for NaN.
+Value* conversion(IRBuilderBase& builder, Instruction& instruction) {
+  Value* real = nullptr;
+  const bool is_signed = match(&instruction, m_Intrinsic<Intrinsic::fptosi_sat>(m_Value(real)));
+  if ((!is_signed && !match(&instruction, m_Intrinsic<Intrinsic::fptoui_sat>(m_Value(real)))) ||
+      !instruction.getType()->isIntegerTy(32)) {
+    return nullptr;
+  }
+  return builder.CreateIntrinsic(is_signed ? Intrinsic::nvvm_f2i_rz : Intrinsic::nvvm_f2ui_rz,
+                                 {builder.CreateFPExt(real, builder.getFloatTy())});
+}
+
+}  // namespace
+
+void select_cuda_instructions(Function& function) {
+  const SyncScope::ID device = function.getContext().getOrInsertSyncScopeID("device");
+  for (Instruction* instruction : collect(function)) {
+    if (instruction->isAtomic()) setAtomicSyncScopeID(instruction, device);
+    IRBuilder<> builder(instruction);
+    Value* native = nullptr;
+    if (const auto primitive = called_primitive(instruction)) {
+      native = special_function(builder, *primitive, instruction->getOperand(0));
+    }
+    if (!native) native = approximate(builder, *instruction);
+    if (!native) native = conversion(builder, *instruction);
+    if (native) replace(*instruction, native);
+  }
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,159 @@
+#include "compiler/cuda/lane_masks.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "compiler/analysis/lane_analysis.hpp"
+#include "compiler/failure.hpp"
+#include "compiler/ir/primitives.hpp"
+#include "compiler/passes/passes.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+using protocol::kSimdWidth;
+namespace {
+
+using Node = ControlTree::Node;
+
+LaneAnalysis::Sources geometry_shapes(const protocol::LaunchShape& shape) {
+  return [shape](const Value& value) -> std::optional<LaneShape> {
+    const auto primitive = called_primitive(&value);
+    if (!primitive || !is_geometry(*primitive)) return std::nullopt;
+    const bool along_x = axis_of(cast<CallInst>(value)) == 0;
+    const auto consecutive = [](unsigned run, unsigned multiple) {
+      return LaneShape::consecutive(kSimdWidth, run, Log2_32(multiple));
+    };
+    switch (*primitive) {
+      case Primitive::thread_index: return consecutive(kSimdWidth, kSimdWidth);
+      case Primitive::local_id:
+        return along_x ? consecutive(shape.row_lanes, shape.row_lanes)
+                       : LaneShape::uniform(shape.row_lanes);
+      case Primitive::position:
+        return along_x
+                   ? consecutive(shape.row_lanes, std::min(shape.row_lanes, shape.width_alignment))
+                   : LaneShape::uniform(shape.row_lanes);
+      default: return LaneShape::uniform(kSimdWidth);
+    }
+  };
+}
+
+/// The lanes of this warp that have a thread.
+Value* existing_lanes(Function& function, const protocol::LaunchShape& shape) {
+  IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  Value* all = builder.getInt32(~0U);
+  if (shape.whole) return all;
+  Value* threads = builder.getInt32(1);
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    threads =
+        builder.CreateMul(threads, create_geometry_call(builder, Primitive::group_size, axis));
+  }
+  Value* first =
+      builder.CreateAnd(create_geometry_call(builder, Primitive::thread_index), ~(kSimdWidth - 1));
+  Value* count = builder.CreateSub(threads, first);
+  return builder.CreateSelect(builder.CreateICmpUGE(count, builder.getInt32(kSimdWidth)), all,
+                              builder.CreateNot(builder.CreateShl(all, count)));
+}
+
+class MaskBuilder {
+ public:
+  MaskBuilder(const LaneAnalysis& analysis, Value* entry) : analysis_(analysis), entry_(entry) {}
+
+  /// False where lanes that came different ways are partly together, as after `a || b`, or left a
+  /// loop for different places. No ballot on one way counts the lanes on the other.
+  bool can_derive(const Node& node) {
+    if (!node.parent || !checked_.insert(&node).second) return true;
+    if (is_divergent_header(node)) {
+      return can_derive(*node.parent) && can_derive(latch_of(node));
+    }
+    const bool one_edge = !node.parent->loop && node.block->getSinglePredecessor();
+    return (!analysis_.is_partial(node) || one_edge) && can_derive(*node.parent);
+  }
+
+  Value* mask_of(const Node& node) {
+    if (!node.parent) return entry_;
+    if (Value* known = masks_.lookup(&node)) return known;
+    if (is_divergent_header(node)) {
+      PHINode* phi = PHINode::Create(entry_->getType(), 2, "", node.block->begin());
+      masks_[&node] = phi;
+      phi->addIncoming(mask_of(*node.parent), node.level->getLoopPreheader());
+      phi->addIncoming(edge_mask(latch_of(node), node.block), latch_of(node).block);
+      return phi;
+    }
+    Value* mask =
+        analysis_.is_partial(node) ? edge_mask(*node.parent, node.block) : mask_of(*node.parent);
+    return masks_[&node] = mask;
+  }
+
+  [[nodiscard]] bool has_all_lanes(const Node& node) const {
+    return !node.parent || (!analysis_.is_partial(node) && !is_divergent_header(node) &&
+                            has_all_lanes(*node.parent));
+  }
+
+ private:
+  [[nodiscard]] bool is_divergent_header(const Node& node) const {
+    return node.parent->loop && node.parent->block == node.block &&
+           analysis_.diverges(*node.parent);
+  }
+
+  [[nodiscard]] const Node& latch_of(const Node& header) const {
+    return analysis_.tree().node(header.level->getLoopLatch());
+  }
+
+  Value* edge_mask(const Node& from, const BasicBlock* to) {
+    Value* mask = mask_of(from);
+    if (!analysis_.diverges(from)) return mask;
+    auto* branch = cast<BranchInst>(from.block->getTerminator());
+    IRBuilder<> builder(branch);
+    Value*& ballot = ballots_[branch];
+    if (!ballot) {
+      branch->setCondition(builder.CreateFreeze(branch->getCondition()));
+      ballot =
+          builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, branch->getCondition()});
+    }
+    return branch->getSuccessor(0) == to ? ballot : builder.CreateXor(mask, ballot);
+  }
+
+  const LaneAnalysis& analysis_;
+  Value* entry_;
+  DenseSet<const Node*> checked_;
+  DenseMap<const Node*, Value*> masks_;
+  DenseMap<const BranchInst*, Value*> ballots_;
+};
+
+std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchShape& shape,
+                                    const Optimizer& optimizer) {
+  canonicalize_control_flow(function, optimizer);
+  const LaneAnalysis analysis(function, kSimdWidth, geometry_shapes(shape));
+  const auto calls = primitive_calls(function);
+  MaskBuilder builder(analysis, existing_lanes(function, shape));
+  for (const auto& [call, primitive] : calls) {
+    if (is_cross_lane(primitive) && !builder.can_derive(analysis.tree().node(call->getParent()))) {
+      return std::nullopt;
+    }
+  }
+  LaneMasks masks;
+  for (const auto& [call, primitive] : calls) {
+    const Node& node = analysis.tree().node(call->getParent());
+    if (is_cross_lane(primitive)) masks.of_call[call] = builder.mask_of(node);
+    if (primitive == Primitive::threadgroup_barrier && !builder.has_all_lanes(node)) {
+      masks.divergent_barriers.insert(call);
+    }
+  }
+  return masks;
+}
+
+}  // namespace
+
+LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& shape,
+                            const Optimizer& optimizer) {
+  if (none_of(primitive_calls(function),
+              [](const auto& call) { return call.second >= Primitive::threadgroup_barrier; })) {
+    return LaneMasks();
+  }
+  if (auto masks = try_derive(function, shape, optimizer)) return std::move(*masks);
+  // In structured control flow, every branch has one place where all its lanes meet.
+  optimizer.run(*function.getParent(), "function(unify-loop-exits,structurizecfg)");
+  if (auto masks = try_derive(function, shape, optimizer)) return std::move(*masks);
+  internal_error("cannot derive the active lanes of a SIMD-group function");
+}
+
+}  // namespace ingot::compiler

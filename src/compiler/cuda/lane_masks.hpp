@@ -1,0 +1,26 @@
+#pragma once
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/IR/Instructions.h>
+
+#include "compiler/ir/optimizer.hpp"
+#include "protocol/launch.hpp"
+
+namespace ingot::compiler {
+
+struct LaneMasks {
+  /// For each cross-lane call, the lanes that run it together.
+  llvm::DenseMap<const llvm::CallInst*, llvm::Value*> of_call;
+  /// The threadgroup barriers that some live lanes of a warp may reach without the others.
+  llvm::DenseSet<const llvm::CallInst*> divergent_barriers;
+};
+
+/// Metal's SIMD-group functions act on the lanes that control flow brings to them, and lanes that
+/// part meet again after the branch or loop. A warp promises neither, and `activemask` only tells
+/// who happens to be there. So each divergent branch on the way takes a ballot, and the result
+/// names the lanes that the `.sync` instructions below it wait for.
+LaneMasks derive_lane_masks(llvm::Function& function, const protocol::LaunchShape& shape,
+                            const Optimizer& optimizer);
+
+}  // namespace ingot::compiler

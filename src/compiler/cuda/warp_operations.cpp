@@ -1,0 +1,157 @@
+#include "compiler/cuda/warp_operations.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/primitives.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+using protocol::kSimdWidth;
+namespace {
+
+std::optional<Intrinsic::ID> redux_for(Combiner combiner) {
+  switch (combiner) {
+    case Combiner::add: return Intrinsic::nvvm_redux_sync_add;
+    case Combiner::bit_and: return Intrinsic::nvvm_redux_sync_and;
+    case Combiner::bit_or: return Intrinsic::nvvm_redux_sync_or;
+    case Combiner::bit_xor: return Intrinsic::nvvm_redux_sync_xor;
+    case Combiner::umin: return Intrinsic::nvvm_redux_sync_umin;
+    case Combiner::umax: return Intrinsic::nvvm_redux_sync_umax;
+    case Combiner::smin: return Intrinsic::nvvm_redux_sync_min;
+    case Combiner::smax: return Intrinsic::nvvm_redux_sync_max;
+    default: return std::nullopt;
+  }
+}
+
+class WarpOperation {
+ public:
+  WarpOperation(CallInst& call, Primitive primitive, Value* mask)
+      : builder_(&call), call_(call), primitive_(primitive), mask_(mask) {}
+
+  Value* lower(bool has_redux) {
+    Value* value = call_.getArgOperand(0);
+    switch (primitive_) {
+      case Primitive::simdgroup_barrier:
+        return builder_.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask_});
+      case Primitive::ballot:
+        return builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, value});
+      case Primitive::reduce:
+        if (const auto redux = has_redux ? redux_for(combiner_of(call_)) : std::nullopt) {
+          return builder_.CreateIntrinsic(*redux, {value, mask_});
+        }
+        return combine_lanes();
+      case Primitive::inclusive_scan:
+      case Primitive::exclusive_scan: return combine_lanes();
+      default: return shuffle(primitive_, value, call_.getArgOperand(1));
+    }
+  }
+
+ private:
+  Value* shuffle(Primitive kind, Value* value, Value* selector) {
+    Intrinsic::ID id = Intrinsic::nvvm_shfl_sync_idx_i32;
+    if (kind == Primitive::shuffle_up) id = Intrinsic::nvvm_shfl_sync_up_i32;
+    if (kind == Primitive::shuffle_down) id = Intrinsic::nvvm_shfl_sync_down_i32;
+    if (kind == Primitive::shuffle_xor) id = Intrinsic::nvvm_shfl_sync_bfly_i32;
+    Value* last_source = builder_.getInt32(kind == Primitive::shuffle_up ? 0 : kSimdWidth - 1);
+    Value* bits = builder_.CreateFreeze(builder_.CreateBitCast(value, builder_.getInt32Ty()));
+    return builder_.CreateBitCast(
+        builder_.CreateIntrinsic(id, {mask_, bits, selector, last_source}), value->getType());
+  }
+
+  Value* combine_lanes() {
+    if (isa<Constant>(mask_)) return over_all_lanes();
+    Value* all = builder_.getInt32(~0U);
+    Instruction* whole = nullptr;
+    Instruction* part = nullptr;
+    SplitBlockAndInsertIfThenElse(builder_.CreateICmpEQ(mask_, all), call_.getIterator(), &whole,
+                                  &part, MDBuilder(call_.getContext()).createLikelyBranchWeights());
+    PHINode* result = PHINode::Create(call_.getType(), 2, "", call_.getIterator());
+    builder_.SetInsertPoint(part);
+    result->addIncoming(over_some_lanes(), part->getParent());
+    builder_.SetInsertPoint(whole);
+    mask_ = all;
+    result->addIncoming(over_all_lanes(), whole->getParent());
+    return result;
+  }
+
+  Value* over_all_lanes() {
+    Value* value = call_.getArgOperand(0);
+    if (primitive_ == Primitive::reduce) {
+      for (unsigned distance = kSimdWidth / 2; distance > 0; distance /= 2) {
+        value = apply(value, shuffle(Primitive::shuffle_xor, value, builder_.getInt32(distance)));
+      }
+      return value;
+    }
+    Value* lane = builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {});
+    for (unsigned distance = 1; distance < kSimdWidth; distance *= 2) {
+      Value* step = builder_.getInt32(distance);
+      Value* sum = apply(shuffle(Primitive::shuffle_up, value, step), value);
+      value = builder_.CreateSelect(builder_.CreateICmpUGE(lane, step), sum, value);
+    }
+    if (primitive_ == Primitive::inclusive_scan) return value;
+    Value* before = shuffle(Primitive::shuffle_up, value, builder_.getInt32(1));
+    return builder_.CreateSelect(builder_.CreateIsNull(lane), identity(), before);
+  }
+
+  /// The active lanes form a list, and each step doubles how far back a lane's link reaches.
+  Value* over_some_lanes() {
+    Value* lane = builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {});
+    Value* lower = builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_lanemask_lt, {});
+    Value* previous = highest(builder_.CreateAnd(mask_, lower));
+    const auto follow = [&](Value* link, Value* value) {
+      return shuffle(Primitive::shuffle, value,
+                     builder_.CreateSelect(builder_.CreateIsNotNeg(link), link, lane));
+    };
+
+    Value* value = call_.getArgOperand(0);
+    Value* link = previous;
+    for (unsigned reach = 1; reach < kSimdWidth; reach *= 2) {
+      Value* sum = apply(follow(link, value), value);
+      value = builder_.CreateSelect(builder_.CreateIsNotNeg(link), sum, value);
+      if (2 * reach < kSimdWidth) link = follow(link, link);
+    }
+    if (primitive_ == Primitive::inclusive_scan) return value;
+    if (primitive_ == Primitive::reduce) return shuffle(Primitive::shuffle, value, highest(mask_));
+    Value* before = follow(previous, value);
+    return builder_.CreateSelect(builder_.CreateIsNotNeg(previous), before, identity());
+  }
+
+  /// -1 if there is none.
+  Value* highest(Value* lanes) {
+    return builder_.CreateSub(
+        builder_.getInt32(kSimdWidth - 1),
+        builder_.CreateBinaryIntrinsic(Intrinsic::ctlz, lanes, builder_.getFalse()));
+  }
+
+  Value* apply(Value* left, Value* right) {
+    return combine(builder_, combiner_of(call_), left, right);
+  }
+
+  Value* identity() { return identity_of(combiner_of(call_), call_.getType()); }
+
+  IRBuilder<> builder_;
+  CallInst& call_;
+  Primitive primitive_;
+  Value* mask_;
+};
+
+}  // namespace
+
+void lower_warp_operations(Function& function, const LaneMasks& masks, bool has_redux) {
+  for (const auto& [call, primitive] : primitive_calls(function)) {
+    if (is_cross_lane(primitive)) {
+      replace(*call, WarpOperation(*call, primitive, masks.of_call.at(call)).lower(has_redux));
+    } else if (primitive == Primitive::threadgroup_barrier) {
+      IRBuilder<> builder(call);
+      replace(*call, builder.CreateIntrinsic(masks.divergent_barriers.contains(call)
+                                                 ? Intrinsic::nvvm_barrier_cta_sync_all
+                                                 : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
+                                             {builder.getInt32(0)}));
+    }
+  }
+}
+
+}  // namespace ingot::compiler

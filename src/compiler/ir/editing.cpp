@@ -1,0 +1,63 @@
+#include "compiler/ir/editing.hpp"
+
+#include <llvm/IR/Module.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "compiler/failure.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+
+Function* move_body(Function& function, ArrayRef<Type*> parameters, const Twine& name,
+                    IRBuilderBase& builder) {
+  Function* moved = Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
+                                     GlobalValue::ExternalLinkage, name, function.getParent());
+  moved->setDoesNotThrow();
+  moved->setConvergent();
+  moved->splice(moved->end(), &function);
+  BasicBlock& entry = moved->getEntryBlock();
+  entry.splitBasicBlock(entry.getFirstNonPHIOrDbgOrAlloca());
+  for (AllocaInst* local : collect<AllocaInst>(*moved)) {
+    if (isa<Constant>(local->getArraySize()))
+      local->moveBefore(entry.getTerminator()->getIterator());
+  }
+  builder.SetInsertPoint(entry.getTerminator());
+  return moved;
+}
+
+void replace_global(GlobalVariable& global, Value* value) {
+  global.removeDeadConstantUsers();
+  convertUsersOfConstantsToInstructions({&global});
+  if (!all_of(global.users(), IsaPred<Instruction>)) {
+    throw Failure(protocol::Status::invalid_source,
+                  "a program-scope initializer takes the address of '" + global.getName().str() +
+                      "', which is not constant");
+  }
+  global.replaceAllUsesWith(value);
+  global.eraseFromParent();
+}
+
+Use* address_of(Instruction& instruction) {
+  if (isa<StoreInst>(instruction)) return &instruction.getOperandUse(1);
+  if (isa<LoadInst, AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
+    return &instruction.getOperandUse(0);
+  }
+  return nullptr;
+}
+
+Value* byte_offset(IRBuilderBase& builder, Value* pointer, std::int64_t bytes) {
+  return bytes == 0 ? pointer : builder.CreatePtrAdd(pointer, builder.getInt64(bytes));
+}
+
+LoadInst* load_invariant(IRBuilderBase& builder, Type* type, Value* pointer, std::int64_t offset) {
+  LoadInst* load = builder.CreateLoad(type, byte_offset(builder, pointer, offset));
+  load->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
+  return load;
+}
+
+void copy_aliasing(const Instruction& from, Instruction& to) {
+  to.copyMetadata(
+      from, {LLVMContext::MD_alias_scope, LLVMContext::MD_noalias, LLVMContext::MD_invariant_load});
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,139 @@
+#include "compiler/ir/optimizer.hpp"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+
+#include <array>
+#include <cstdlib>
+#include <mutex>
+
+#include "compiler/failure.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+void initialize_llvm() {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  // Threadgroup addresses fit in one register.
+  const std::array options = {"ingot-compiler", "-nvptx-short-ptr"};
+  cl::ParseCommandLineOptions(options.size(), options.data());
+}
+
+void dump(StringRef stage, function_ref<void(raw_ostream&)> print) {
+  const char* path = std::getenv("INGOT_DUMP_IR");
+  if (!path) return;
+  std::error_code error;
+  raw_fd_ostream file(path, error, sys::fs::OF_Append);
+  if (error) internal_error("cannot write INGOT_DUMP_IR (" + std::string(path) + ")");
+  file << "; ---- after " << stage << " ----\n";
+  print(file);
+}
+
+}  // namespace
+
+Optimizer::Optimizer(const std::string& triple, const std::string& processor,
+                     const std::string& features) {
+  static std::once_flag once;
+  std::call_once(once, initialize_llvm);
+  std::string error;
+  const Target* target = TargetRegistry::lookupTarget(Triple(triple), error);
+  if (!target) internal_error(error);
+  machine_.reset(target->createTargetMachine(Triple(triple), processor, features, {}, Reloc::PIC_,
+                                             CodeModel::Small, CodeGenOptLevel::Aggressive));
+}
+
+Optimizer::Optimizer(Optimizer&&) noexcept = default;
+Optimizer::~Optimizer() = default;
+
+Optimizer Optimizer::for_cuda(const std::string& processor, const std::string& features) {
+  return {"nvptx64-nvidia-cuda", processor, features};
+}
+
+Optimizer Optimizer::for_cpu(const std::string& processor) {
+  if (!processor.empty()) return {sys::getProcessTriple(), processor, ""};
+  SubtargetFeatures features;
+  for (const auto& [name, enabled] : sys::getHostCPUFeatures()) features.AddFeature(name, enabled);
+  return {sys::getProcessTriple(), sys::getHostCPUName().str(), features.getString()};
+}
+
+void Optimizer::adopt(Module& module) const {
+  module.setTargetTriple(machine_->getTargetTriple());
+  module.setDataLayout(machine_->createDataLayout());
+}
+
+bool Optimizer::has_feature(StringRef feature) const {
+  return any_of(machine_->getMCSubtargetInfo()->getEnabledProcessorFeatures(),
+                [&](const SubtargetFeatureKV& enabled) { return feature == enabled.Key; });
+}
+
+void Optimizer::run(Module& module, StringRef passes) const {
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  // A kernel has no C library for the optimizer to call.
+  TargetLibraryInfoImpl library(module.getTargetTriple());
+  library.disableAllFunctions();
+  functions.registerPass([&] { return TargetLibraryAnalysis(library); });
+
+  PassBuilder builder(machine_.get());
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback(
+      [&](StringRef name, FunctionPassManager& manager, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name != "simplify") return false;
+        manager.addPass(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3,
+                                                                    ThinOrFullLTOPhase::None));
+        return true;
+      });
+
+  ModulePassManager manager;
+  if (Error error = builder.parsePassPipeline(manager, passes)) {
+    internal_error(toString(std::move(error)));
+  }
+  manager.run(module, modules);
+}
+
+std::string Optimizer::emit(Module& module) const {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager manager;
+  const bool ptx = machine_->getTargetTriple().isNVPTX();
+  if (machine_->addPassesToEmitFile(
+          manager, stream, nullptr,
+          ptx ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile)) {
+    internal_error("LLVM cannot emit code for " + machine_->getTargetTriple().str());
+  }
+  manager.run(module);
+  if (ptx) dump("code generation", [&](raw_ostream& file) { file << code; });
+  return std::string(code);
+}
+
+void finish_stage(const Module& module, StringRef stage) {
+  dump(stage, [&](raw_ostream& file) { file << module; });
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (verifyModule(module, &stream)) {
+    internal_error("invalid IR after " + stage.str() + ": " + problems);
+  }
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,48 @@
+// The passes that every device shares. `pipeline.cpp` has their order.
+#pragma once
+
+#include "compiler/ir/kernel_module.hpp"
+#include "compiler/ir/optimizer.hpp"
+
+namespace ingot::compiler {
+
+/// Takes Clang's output. Gives C++'s undefined shifts Metal's meaning, picks the device's side of
+/// the standard library, and removes what only the front end needed.
+void apply_metal_semantics(KernelModule& kernel, protocol::Architecture architecture);
+
+/// Leaves the kernel as the only function, with program-scope initializers run at its start. Both
+/// back ends need to see all of a thread's control flow at once.
+void flatten(KernelModule& kernel, const Optimizer& optimizer);
+
+/// Turns copies and fills into loads and stores, which later passes can analyse and widen.
+void expand_memory_intrinsics(llvm::Function& function);
+
+/// Takes a flat kernel. Tells the optimizer that distinct arguments and variables do not overlap,
+/// as MSL requires, and that a buffer which the kernel never writes does not change.
+void describe_memory(KernelModule& kernel);
+
+/// Takes an optimized kernel, so that a function constant is missing only if it is really read.
+void resolve_unset_constants(KernelModule& kernel);
+
+/// Records which bindings are used and written, and places their fields in the argument block.
+void lay_out_arguments(KernelModule& kernel, const protocol::Target& target,
+                       protocol::Program& program);
+
+/// The slot that a binding travels in, if it is inline.
+const protocol::InlineSlot* inline_slot_of(const protocol::Binding& binding,
+                                           const protocol::Target& target);
+
+struct ThreadgroupVariable {
+  llvm::GlobalVariable* global;
+  std::uint32_t offset;
+};
+
+/// Places the `threadgroup` locals that are still in use, and enforces Apple's limit on them.
+llvm::SmallVector<ThreadgroupVariable> lay_out_threadgroup_memory(KernelModule& kernel,
+                                                                  protocol::Program& program);
+
+/// Gives control flow the form that `ControlTree` needs: reducible, with two-way branches only, one
+/// return, simplified loops, and loop-closed SSA.
+void canonicalize_control_flow(llvm::Function& function, const Optimizer& optimizer);
+
+}  // namespace ingot::compiler
