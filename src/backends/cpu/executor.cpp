@@ -9,6 +9,7 @@
 #include <bit>
 #include <chrono>
 #include <cstring>
+#include <utility>
 
 namespace ingot::backend::cpu {
 namespace {
@@ -87,6 +88,14 @@ class Execution {
 int thread_count() {
   static const int count = tbb::info::default_concurrency();
   return count;
+}
+
+void enlist_thread() {
+  thread_local bool enlisted = false;
+  if (std::exchange(enlisted, true)) return;
+  thread_scratch(0);
+  tbb::this_task_arena::isolate(
+      [] { tbb::parallel_for(0, thread_count(), [](int /*index*/) { thread_scratch(0); }); });
 }
 
 void execute(const Image& image, const std::byte* argument_block) {

@@ -9,6 +9,9 @@ namespace ingot::backend::cpu {
 /// How many threads can run threadgroups at once.
 int thread_count();
 
+/// Does the calling thread's one-time setup for `execute`, which allocates, ahead of any launch.
+void enlist_thread();
+
 /// Runs every threadgroup of a launch and returns when all have finished. The calling thread takes
 /// part, and works alone if that is quicker than waking the pool.
 void execute(const Image& image, const std::byte* argument_block);

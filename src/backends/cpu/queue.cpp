@@ -29,7 +29,11 @@ struct RingMarker final : Marker {
 
 class CpuQueue final : public Queue {
  public:
-  explicit CpuQueue(Device& device) : device_(device), worker_([this] { ring_->serve(); }) {}
+  explicit CpuQueue(Device& device)
+      : device_(device), worker_([this] {
+          enlist_thread();
+          ring_->serve();
+        }) {}
 
   ~CpuQueue() override {
     ring_->stop();
@@ -111,6 +115,8 @@ class CpuQueue final : public Queue {
 }  // namespace
 
 std::unique_ptr<Queue> make_queue(Device& device) {
+  // Whoever creates a stream usually waits for it too, and so runs some of its launches.
+  enlist_thread();
   try {
     return std::make_unique<CpuQueue>(device);
   } catch (const std::system_error& error) {
