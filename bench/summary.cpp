@@ -59,7 +59,7 @@ void print_dispatches(const Summary& summary) {
     if (result.timing.peer) {
       const double time = result.timing.ingot / *result.timing.peer;
       const double target = summary.targets.dispatch_time;
-      fmt::print("{:8.2f}x  at most {}x: {}", time, target, verdict(time <= target));
+      fmt::print("{:8.3f}x  at most {}x: {}", time, target, verdict(time <= target));
     }
     fmt::print("\n");
     allocations = std::max(allocations, result.timing.allocations);

@@ -39,7 +39,7 @@ Workload saxpy(Scale scale) {
   const Values x = floats(n), y = floats(n);
   const auto expected = [=](size_t i) { return kFactor * x[i] + y[i]; };
   return {.buffers = {x, y},
-          .scalars = {bits(kFactor), n},
+          .scalars = {bits(kFactor)},
           .groups = {n / kGroup, 1},
           .expectations = {{1, expected, 1e-6, 1e-6}}};
 }
@@ -65,7 +65,6 @@ Workload gelu(Scale scale) {
   };
   // The tolerance is that of NVIDIA's tanh instruction.
   return {.buffers = {x, float_output(n)},
-          .scalars = {n},
           .groups = {n / kGroup, 1},
           .expectations = {{1, expected, 0, 1e-3}}};
 }

@@ -5,9 +5,9 @@
 
 kernel void bump(global uint* restrict x) { x[get_global_id(0)] += 1; }
 
-kernel void saxpy(global const float* restrict x, global float* restrict y, float a, uint n) {
+kernel void saxpy(global const float* restrict x, global float* restrict y, float a) {
   size_t i = get_global_id(0);
-  if (i < n) y[i] = a * x[i] + y[i];
+  y[i] = a * x[i] + y[i];
 }
 
 kernel void residual_half4(global const half* restrict x, global const half* restrict residual,
@@ -19,9 +19,8 @@ kernel void residual_half4(global const half* restrict x, global const half* res
 // OpenCL has no native_tanh, and PoCL's tanh is precise and does not vectorize.
 static float fast_tanh(float x) { return 1.0f - 2.0f / (native_exp(2.0f * x) + 1.0f); }
 
-kernel void gelu(global const float* restrict x, global float* restrict y, uint n) {
+kernel void gelu(global const float* restrict x, global float* restrict y) {
   size_t i = get_global_id(0);
-  if (i >= n) return;
   float v = x[i];
   y[i] = 0.5f * v * (1.0f + fast_tanh(0.7978846f * (v + 0.044715f * v * v * v)));
 }

@@ -46,9 +46,9 @@ extern "C" {
 
 __global__ void bump(uint* __restrict__ x) { x[grid_x()] += 1; }
 
-__global__ void saxpy(const float* __restrict__ x, float* __restrict__ y, float a, uint n) {
+__global__ void saxpy(const float* __restrict__ x, float* __restrict__ y, float a) {
   uint i = grid_x();
-  if (i < n) y[i] = a * x[i] + y[i];
+  y[i] = a * x[i] + y[i];
 }
 
 __global__ void residual_half4(const Half4* __restrict__ x, const Half4* __restrict__ residual,
@@ -64,9 +64,8 @@ __global__ void residual_half4(const Half4* __restrict__ x, const Half4* __restr
   reinterpret_cast<uint2*>(y)[i] = reinterpret_cast<const uint2&>(sum);
 }
 
-__global__ void gelu(const float* __restrict__ x, float* __restrict__ y, uint n) {
+__global__ void gelu(const float* __restrict__ x, float* __restrict__ y) {
   uint i = grid_x();
-  if (i >= n) return;
   float v = x[i];
   y[i] = 0.5f * v * (1.0f + tanhf(0.7978846f * (v + 0.044715f * v * v * v)));
 }

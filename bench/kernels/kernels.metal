@@ -7,12 +7,12 @@ constant constexpr uint kGroup = 256;
 
 kernel void bump(device uint* x [[buffer(0)]], uint i [[thread_position_in_grid]]) { x[i] += 1; }
 
+// This and gelu have no bounds check, because one stops PoCL from vectorizing their twins.
 kernel void saxpy(device const float* x [[buffer(0)]],
                   device float* y [[buffer(1)]],
                   constant float& a [[buffer(2)]],
-                  constant uint& n [[buffer(3)]],
                   uint i [[thread_position_in_grid]]) {
-  if (i < n) y[i] = a * x[i] + y[i];
+  y[i] = a * x[i] + y[i];
 }
 
 kernel void residual_half4(device const half4* x [[buffer(0)]],
@@ -26,9 +26,7 @@ kernel void residual_half4(device const half4* x [[buffer(0)]],
 
 kernel void gelu(device const float* x [[buffer(0)]],
                  device float* y [[buffer(1)]],
-                 constant uint& n [[buffer(2)]],
                  uint i [[thread_position_in_grid]]) {
-  if (i >= n) return;
   float v = x[i];
   y[i] = 0.5f * v * (1.0f + tanh(0.7978846f * (v + 0.044715f * v * v * v)));
 }

@@ -195,8 +195,7 @@ int execute(int argc, char** argv) {
   // Set last, or the verbs would inherit it.
   app.footer(
       "`ingot SUBCOMMAND --help` lists a subcommand's options.\n"
-      "Exit status: 0 success, 1 compile or launch error, 2 wrong usage.\n"
-      "INGOT_CACHE_DIR moves the cache of compiled kernels.");
+      "Exit status: 0 success, 1 compile or launch error, 2 wrong usage.");
 
   try {
     app.parse(argc, argv);

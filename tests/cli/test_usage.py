@@ -44,7 +44,7 @@ def test_wrong_usage_exits_with_2_and_names_the_cause(ingot, arguments, cause):
 @pytest.mark.parametrize(
     ("verb", "words"),
     [
-        ("", ["devices", "check", "kernels", "run", "Exit status", "INGOT_CACHE_DIR"]),
+        ("", ["devices", "check", "kernels", "run", "Exit status"]),
         ("check", ["-I DIR", "-D NAME[=VALUE]", "--math"]),
         ("kernels", ["-I DIR", "-D NAME[=VALUE]", "--math"]),
         ("run", ["--threads X[,Y[,Z]]", "--buffer I=FILE.npy", "--repeat N", "Example"]),

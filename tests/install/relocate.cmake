@@ -4,7 +4,7 @@ function(run)
 endfunction()
 
 file(REMOVE_RECURSE ${WORK})
-# An empty cache makes the installed library start the installed compiler.
+# The installed library must start the installed compiler, whatever the environment holds.
 set(ENV{INGOT_CACHE_DIR} ${WORK}/cache)
 unset(ENV{INGOT_COMPILER})
 unset(ENV{DESTDIR})
