@@ -39,7 +39,7 @@ constexpr _T limit(_T x, _T low, _T high) {
 
 inline float fabs(float x) { return __builtin_fabsf(x); }
 inline float copysign(float x, float y) { return __builtin_copysignf(x, y); }
-inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+inline float fma(float a, float b, float c) { return __builtin_elementwise_fma(a, b, c); }
 inline float fmin(float x, float y) { return __builtin_fminf(x, y); }
 inline float fmax(float x, float y) { return __builtin_fmaxf(x, y); }
 inline float fmin3(float x, float y, float z) { return fmin(x, fmin(y, z)); }
@@ -49,7 +49,7 @@ inline float floor(float x) { return __builtin_floorf(x); }
 inline float ceil(float x) { return __builtin_ceilf(x); }
 inline float trunc(float x) { return __builtin_truncf(x); }
 inline float rint(float x) { return __builtin_rintf(x); }
-inline float sqrt(float x) { return __builtin_sqrtf(x); }
+inline float sqrt(float x) { return __builtin_elementwise_sqrt(x); }
 inline float divide(float x, float y) { return x / y; }
 inline float fdim(float x, float y) { return either(x <= y, 0.0f, x - y); }
 
@@ -60,7 +60,7 @@ inline float round(float x) { return trunc(x + copysign(0x1.fffffep-2f, x)); }
 // interval and with the relative error stated beside them.
 template <class... _Rest>
 float polynomial(float x, float sum, _Rest... rest) {
-  ((sum = __builtin_fmaf(sum, x, rest)), ...);
+  ((sum = __builtin_elementwise_fma(sum, x, rest)), ...);
   return sum;
 }
 

@@ -9,7 +9,7 @@ namespace __ingot::math::fast {
 
 // These two follow the math mode, which may let the GPU approximate them.
 inline float divide(float x, float y) { return x / y; }
-inline float sqrt(float x) { return __builtin_sqrtf(x); }
+inline float sqrt(float x) { return __builtin_elementwise_sqrt(x); }
 
 }  // namespace __ingot::math::fast
 

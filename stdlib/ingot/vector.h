@@ -1,6 +1,7 @@
 // Vectors and packed vectors: their layout and constructors.
 #pragma once
 
+#include "initializer_list.h"
 #include "vector_operators.h"
 
 namespace __ingot {
@@ -49,7 +50,11 @@ constexpr bool __builds_implicitly() {
   constexpr name(_First first, _Rest... rest) : name(indices<n>(), first, rest...) {}           \
   template <class _V, when<is_vector<_V> && width_of<_V> == n && !__is_same(scalar_of<_V>, _T), \
                            bool> = true>                                                        \
-  constexpr explicit name(_V other) : name(indices<n>(), other) {}
+  constexpr explicit name(_V other) : name(indices<n>(), other) {}                              \
+  constexpr name(std::initializer_list<_T> list) : name(indices<n>(), list) {}                  \
+  template <int... _I>                                                                          \
+  constexpr name(index_list<int, _I...>, std::initializer_list<_T> list)                        \
+      : name(list.__at(_I)...) {}
 
 // The members for volatile objects are templates, so that vectors stay trivially copyable.
 #define __INGOT_NAMED_COMPONENTS(name, n)                                                      \

@@ -176,14 +176,14 @@ struct vector_base : vector_operators<_T, indices<_N>> {
 
   // The front end turns `v.zyx` into `v.__swizzle3[code]`, a property with these accessors. Bits 2i
   // and 2i + 1 of `code` name the source of component i.
-#define __INGOT_SWIZZLE(k, ...)                                                  \
-  constexpr vec<_T, k> __pick##k(unsigned code) const { return {__VA_ARGS__}; }  \
-  constexpr _T __pick##k(unsigned code, int i) const { return __pick(code, i); } \
-  constexpr vec<_T, k> __place##k(unsigned code, vec<_T, k> value) & {           \
-    return __place(code, value, indices<k>());                                   \
-  }                                                                              \
-  constexpr _T __place##k(unsigned code, int i, _T value) & {                    \
-    return (*this)[code >> 2 * i & 3] = value;                                   \
+#define __INGOT_SWIZZLE(k, ...)                                                           \
+  constexpr vec<_T, k> __pick##k(unsigned code) const { return vec<_T, k>(__VA_ARGS__); } \
+  constexpr _T __pick##k(unsigned code, int i) const { return __pick(code, i); }          \
+  constexpr vec<_T, k> __place##k(unsigned code, vec<_T, k> value) & {                    \
+    return __place(code, value, indices<k>());                                            \
+  }                                                                                       \
+  constexpr _T __place##k(unsigned code, int i, _T value) & {                             \
+    return (*this)[code >> 2 * i & 3] = value;                                            \
   }
   __INGOT_SWIZZLE(2, __pick(code, 0), __pick(code, 1))
   __INGOT_SWIZZLE(3, __pick(code, 0), __pick(code, 1), __pick(code, 2))

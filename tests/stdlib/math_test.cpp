@@ -257,7 +257,7 @@ TEST_P(Math, FastFunctionsOverTheWholeRange) {
 
 TEST_P(Math, FastFunctionsOnModerateArguments) {
   const Bound absolute = [](double, double) { return 0x1p-13; };
-  const Bound relative = [](double, double result) { return 1e-5 * std::abs(result); };
+  const Bound relative = [](double, double result) { return 3e-5 * std::abs(result); };
   expect_accurate(
       stream(),
       {

@@ -10,19 +10,25 @@ namespace {
 INGOT_DEVICE_SUITE(Vectors);
 
 TEST_P(Vectors, Construct) {
-  expect_facts(stream(), {
-                             {"float4()", {0}},
-                             {"float4(two)", {2}},
-                             {"float4(v.w, v.xy, 7)", {4, 1, 2, 7}},
-                             {"float4(v.zw, v.xy)", {3, 4, 1, 2}},
-                             {"float4(9, packed_float3(v.xyz))", {9, 1, 2, 3}},
-                             {"int4(v * -0.75f)", {0, -1, -2, -3}},
-                             {"bool4(v - 2)", {1, 0, 1, 1}},
-                             {"bfloat4(half4(v) * 0.5h)", {0.5, 1, 1.5, 2}},
-                             {"as_type<uchar4>(0x04030201 * two)", {2, 4, 6, 8}},
-                             {"vec<float, 8>(v, v * 10)[two + 4]", {30}},
-                             {"(vec<half, 16>(two) * 3)[15] + vec<int, 1>(two)[0]", {8}},
-                         });
+  expect_facts(
+      stream(),
+      {
+          {"float4()", {0}},
+          {"float4(two)", {2}},
+          {"float4{v.z}", {3, 0, 0, 0}},
+          {"uint4{v.z, two, 7}", {3, 2, 7, 0}},
+          {"float4{v.zw, 0, two}", {3, 4, 0, 2}},
+          {"[=] { uniform<int> n = two * make_uniform(3); n++; return v * n; }()", {7, 14, 21, 28}},
+          {"float4(v.w, v.xy, 7)", {4, 1, 2, 7}},
+          {"float4(v.zw, v.xy)", {3, 4, 1, 2}},
+          {"float4(9, packed_float3(v.xyz))", {9, 1, 2, 3}},
+          {"int4(v * -0.75f)", {0, -1, -2, -3}},
+          {"bool4(v - 2)", {1, 0, 1, 1}},
+          {"bfloat4(half4(v) * 0.5h)", {0.5, 1, 1.5, 2}},
+          {"as_type<uchar4>(0x04030201 * two)", {2, 4, 6, 8}},
+          {"vec<float, 8>(v, v * 10)[two + 4]", {30}},
+          {"(vec<half, 16>(two) * 3)[15] + vec<int, 1>(two)[0]", {8}},
+      });
 }
 
 TEST_P(Vectors, SwizzleAndSubscript) {
@@ -87,6 +93,7 @@ TEST_P(Vectors, GeometricFunctions) {
                     "distance_squared(v, v.wzyx))",
                     {5, 30, 10, 20}},
                    {"length(half2(v.zw) * 100.0h)", {500}},
+                   {"dot(v.xyz, {0, 1, 1})", {5}},
                    {"precise::normalize(v.zw).xyxy", {0.6F, 0.8F}},
                    {"faceforward(v, v, v) + faceforward(v, -v, v) * 3", {2, 4, 6, 8}},
                    {"reflect(v, float4(0, 1, 0, 0))", {1, -2, 3, 4}},
