@@ -70,13 +70,13 @@ NpyElement parse_scalar(std::string_view code) {
                                            "u2", "u4", "u8", "f2", "f4", "c8"};
   // Padding in records, and extension types such as bfloat16, are stored as raw bytes.
   const bool raw = code.starts_with('V');
-  const auto bytes = raw || std::ranges::count(kNumbers, code) != 0
-                         ? parse_number<std::uint32_t>(code.substr(1))
-                         : std::nullopt;
-  require(bytes.has_value(), "its dtype '{}' has no counterpart in Metal", spelling);
-  if (raw || !big_endian) return {*bytes, {}};
+  const auto size = parse_number<std::uint32_t>(code.substr(code.empty() ? 0 : 1));
+  require(size && (raw || std::ranges::count(kNumbers, code) != 0),
+          "its dtype '{}' has no counterpart in Metal", spelling);
+  const std::size_t bytes = size.value();
+  if (raw || !big_endian) return {bytes, {}};
   const std::size_t parts = code.starts_with('c') ? 2 : 1;
-  return {*bytes, {{.offset = 0, .width = *bytes / parts, .count = parts}}};
+  return {bytes, {{.offset = 0, .width = bytes / parts, .count = parts}}};
 }
 
 /// A descriptor is a scalar's code, or a list of fields: (name, descriptor[, shape]).
