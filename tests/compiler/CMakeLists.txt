@@ -1,0 +1,9 @@
+ingot_add_test(random_kernel_test
+  random/expression.cpp
+  random/expression_generator.cpp
+  random/machine.cpp
+  random/random_kernel.cpp
+  random/simd_call.cpp
+  random/statement.cpp
+  random/statement_generator.cpp
+  random_kernel_test.cpp)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "compiler/random/dice.hpp"
+#include "compiler/random/scope.hpp"
+
+namespace ingot::test::random {
+
+/// Makes expressions without undefined behaviour or side effects.
+class ExpressionGenerator {
+ public:
+  /// With `uniform`, their values are the same in the whole threadgroup.
+  ExpressionGenerator(Dice& dice, const Scope& scope, bool uniform)
+      : dice_(dice), scope_(scope), uniform_(uniform) {}
+
+  Expression value(unsigned depth = 2);
+  Expression condition(unsigned depth = 1);
+  /// Depends on the input, so the compiler cannot decide it.
+  Expression rare_condition();
+  /// An index pattern of the kinds that kernels use, which may wrap around.
+  Index pattern(unsigned depth = 2);
+  /// A pattern or a value, brought into range.
+  Expression index_below(unsigned limit);
+  Expression owned_index(const Region& region);
+
+ private:
+  Expression leaf();
+  Expression arithmetic(unsigned depth);
+  Expression read(const View& view);
+  Index uniform_operand();
+  Expression confine(const Index& index, unsigned limit);
+
+  Dice& dice_;
+  const Scope& scope_;
+  bool uniform_;
+};
+
+Type any_type(Dice& dice);
+
+}  // namespace ingot::test::random

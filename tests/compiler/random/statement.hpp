@@ -1,0 +1,60 @@
+// Statements of random kernels. The host runs each for a whole threadgroup in lock step, which is
+// one of the orders that a kernel without races allows.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "compiler/random/expression.hpp"
+
+namespace ingot::test::random {
+
+/// The threads that wait at the end of the innermost loop or switch, and of the loop's body.
+struct Waiting {
+  Active broke;
+  Active continued;
+};
+
+struct Statement {
+  std::string text;
+  /// Leaves in `Active` the threads that reach the next statement.
+  std::function<void(Active&, Waiting&)> execute;
+};
+
+enum class Jump : std::uint8_t { break_out, continue_loop, finish };
+
+struct Case {
+  Value label;
+  Statement body;  ///< Falls through unless it jumps.
+};
+
+struct Loop {
+  Variable counter;
+  Expression condition;
+  Expression step;
+  bool tests_first = true;
+  std::string also_advances = {};  ///< MSL that follows the counter's increment, in a `for`.
+};
+
+/// MSL that the host has no need to run, such as a barrier.
+Statement verbatim(const std::string& line);
+Statement sequence(std::vector<Statement> statements);
+Statement scoped(const Statement& body);
+Statement declare(const Variable& variable, const Expression& value);
+Statement assign(const Variable& variable, const Expression& value);
+Statement store(const View& view, const Expression& index, const Member& member,
+                const Expression& value);
+/// Writes all members of an element at once.
+Statement store_element(const View& view, const Expression& index,
+                        const std::vector<Expression>& values);
+/// Copies an element, and mixes all its members into `target`.
+Statement load_element(const Variable& target, const View& view, const Expression& index);
+Statement atomic_add(const View& view, const Expression& index, const Expression& value);
+Statement jump(Jump kind);
+Statement branch(const Expression& condition, const Statement& yes, const Statement& no);
+/// The last case is the default.
+Statement switch_on(const Expression& selector, const std::vector<Case>& cases);
+Statement repeat(const Loop& loop, const Statement& body);
+
+}  // namespace ingot::test::random
