@@ -132,15 +132,11 @@ struct vector_base : vector_operators<_T, indices<_N>> {
     if constexpr (_N == 1 || _N > 4) {
       return v.__elements[i];
     } else {
-      // A constant expression may not step from one member to the next.
-      if (__builtin_is_constant_evaluated()) {
-        if (i == 1) return v.y;
-        if constexpr (_N > 2)
-          if (i == 2) return v.z;
-        if constexpr (_N > 3)
-          if (i == 3) return v.w;
-      }
-      return (&v.x)[i];
+      _T* chosen = &v.x;
+      chosen = i == 1 ? &v.y : chosen;
+      if constexpr (_N > 2) chosen = i == 2 ? &v.z : chosen;
+      if constexpr (_N > 3) chosen = i == 3 ? &v.w : chosen;
+      return *chosen;
     }
   }
 
