@@ -104,21 +104,21 @@ TEST_P(Vectors, GeometricFunctions) {
 }
 
 TEST_P(Vectors, Matrices) {
-  expect_facts(
-      stream(),
-      {
-          {"float4x4(v.z)[two]", {0, 0, 3, 0}},
-          {"float2x4(v, v.wzyx) * float2(10, 1)", {14, 23, 32, 41}},
-          {"(v * float2x4(v, v.wzyx)).xyxy", {30, 20}},
-          {"transpose(float4x2(v.xy, v.zw, v.yx, v.ww))[1]", {2, 4, 1, 4}},
-          {"(float2x4(v, v.wzyx) * float3x2(1, 2, 3, 4, 5, 6))[2]", {29, 28, 27, 26}},
-          {"half4x4(2 * float4x4(v, v, v, v) - float4x4(1))[0]", {1, 4, 6, 8}},
-          {"[=] { float2x2 m(v.xy, v.zw); m *= m; m[0][1] += 1; return float4(m[0], m[1]); }()",
-           {7, 11, 15, 22}},
-          {"determinant(float2x2(v.xy, v.zw))", {-2}},
-          {"determinant(float3x3(v.xyz, v.wxx, v.yyw))", {-8}},
-          {"determinant(float4x4(v, v.wxyz, v.zwxy, v.yzwx))", {-160}},
-      });
+  expect_facts(stream(),
+               {
+                   {"float4x4(v.z)[two]", {0, 0, 3, 0}},
+                   {"float2x4(v, v.wzyx) * float2(10, 1)", {14, 23, 32, 41}},
+                   {"(v * float2x4(v, v.wzyx)).xyxy", {30, 20}},
+                   {"transpose(float4x2(v.xy, v.zw, v.yx, v.ww))[1]", {2, 4, 1, 4}},
+                   {"(float2x4(v, v.wzyx) * float3x2(1, 2, 3, 4, 5, 6))[2]", {29, 28, 27, 26}},
+                   {"half4x4(2 * float4x4(v, v, v, v) - float4x4(1))[0]", {1, 4, 6, 8}},
+                   {"[=] { float2x2 m(v.xy, v.zw); m *= m; m.columns[0][1] += 1; return "
+                    "float4(m[0], m[1]); }()",
+                    {7, 11, 15, 22}},
+                   {"determinant(float2x2(v.xy, v.zw))", {-2}},
+                   {"determinant(float3x3(v.xyz, v.wxx, v.yyw))", {-8}},
+                   {"determinant(float4x4(v, v.wxyz, v.zwxy, v.yzwx))", {-160}},
+               });
 }
 
 TEST_P(Vectors, ArraysAndMatricesKeepTheirAddressSpace) {
