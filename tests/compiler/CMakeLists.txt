@@ -1,3 +1,11 @@
+ingot_add_test(compiler_test
+  atomics_test.cpp
+  control_flow_test.cpp
+  diagnostics_test.cpp
+  geometry_test.cpp
+  language_test.cpp
+  memory_test.cpp
+  scalars_test.cpp)
 ingot_add_test(random_kernel_test
   random/expression.cpp
   random/expression_generator.cpp

@@ -1,0 +1,117 @@
+// Control flow that random kernels once got wrong, or that they do not generate.
+#include <vector>
+
+#include "support/device_test.hpp"
+
+namespace ingot::test {
+namespace {
+
+INGOT_DEVICE_SUITE(ControlFlow);
+
+constexpr unsigned kThreads = 64;
+
+std::vector<unsigned> per_thread(unsigned (*value)(unsigned)) {
+  std::vector<unsigned> values(kThreads);
+  for (unsigned i = 0; i < kThreads; ++i) values[i] = value(i);
+  return values;
+}
+
+TEST_P(ControlFlow, AThreadThatReturnsEarlyFinishesBeforeTheNextBarrier) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device const uint* exits, device uint* out, uint i [[thread_position_in_grid]]) {
+      threadgroup uint cells[64];
+      cells[i] = 100 + i;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      for (uint k = 0; k < exits[63]; ++k) {
+        if (exits[i] == k) {
+          out[i] = cells[(i + 1) % 64];
+          return;
+        }
+      }
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      cells[i] = 200 + i;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      out[i] = cells[(i + 1) % 64];
+    })",
+                                    kThreads, per_thread([](unsigned i) { return i % 4; }));
+  // Each thread either leaves before the second values are written, or reads one that left.
+  EXPECT_EQ(output, per_thread([](unsigned i) { return 100 + (i + 1) % 64; }));
+}
+
+TEST_P(ControlFlow, AUniformValueLeavesNestedLoopsAsItWasAtTheReturn) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device const uint* exits, device uint* out, uint i [[thread_position_in_grid]]) {
+      uint rows = exits[3], value = exits[0];
+      for (uint row = 0; row < rows; ++row) {
+        uint column = 0;
+        for (; column < row + exits[1]; ++column) {
+          if (value & 1) {
+            if (exits[i] % 3 == 0) {
+              out[i] = value;
+              return;
+            }
+            out[i] = 99;
+          }
+        }
+        value += column;
+      }
+      out[i] = value;
+    })",
+                                    kThreads, per_thread([](unsigned i) { return i; }));
+  EXPECT_EQ(output, per_thread([](unsigned i) { return i % 3 == 0 ? 1U : 6U; }));
+}
+
+TEST_P(ControlFlow, BarriersAndSimdCallsWorkInsideFunctions) {
+  const auto output = run<unsigned>(R"(
+    __attribute__((noinline)) uint group_sum(uint value, threadgroup uint* parts, uint i) {
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      value = simd_sum(value);
+      if (i % 32 == 0) parts[i / 32] = value;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      return parts[0] + parts[1];
+    }
+    kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {
+      threadgroup uint parts[2];
+      uint total = group_sum(i, parts, i);
+      out[i] = total + group_sum(1, parts, i) + i;
+    })",
+                                    kThreads);
+  EXPECT_EQ(output, per_thread([](unsigned i) { return 63 * 32 + 64 + i; }));
+}
+
+TEST_P(ControlFlow, LanesLoopForVeryDifferentCounts) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {
+      uint steps = 0;
+      for (uint n = i + 1; n != 1; n = n % 2 ? 3 * n + 1 : n / 2) ++steps;
+      out[i] = steps;
+    })",
+                                    kThreads);
+  EXPECT_EQ(output, per_thread([](unsigned i) {
+              unsigned steps = 0;
+              for (unsigned n = i + 1; n != 1; n = n % 2 ? 3 * n + 1 : n / 2) ++steps;
+              return steps;
+            }));
+}
+
+TEST_P(ControlFlow, ASwitchMayEnterALoopInItsMiddle) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {
+      uint trace = 0, rounds = i % 3 + 1;
+      switch (i % 2) {
+        case 0: do { trace = trace * 10 + 1;
+        default:     trace = trace * 10 + 2;
+                } while (--rounds > 0);
+      }
+      out[i] = trace;
+    })",
+                                    kThreads);
+  EXPECT_EQ(output, per_thread([](unsigned i) {
+              unsigned trace = i % 2 ? 2 : 12;
+              for (unsigned round = 0; round < i % 3; ++round) trace = trace * 100 + 12;
+              return trace;
+            }));
+}
+
+}  // namespace
+}  // namespace ingot::test
