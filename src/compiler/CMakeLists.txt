@@ -36,7 +36,9 @@ add_executable(ingot-compiler
     cpu/lane_layout.cpp
     cpu/prepare/access_groups.cpp
     cpu/prepare/arithmetic.cpp
+    cpu/prepare/early_exits.cpp
     cpu/prepare/inductions.cpp
+    cpu/prepare/joins.cpp
     cpu/prepare/private_memory.cpp
     cpu/prepare/thread_function.cpp
     cpu/vectorize/atomics.cpp
@@ -44,6 +46,7 @@ add_executable(ingot-compiler
     cpu/vectorize/lanes.cpp
     cpu/vectorize/memory.cpp
     cpu/vectorize/operations.cpp
+    cpu/vectorize/rows.cpp
     cpu/vectorize/shape_checks.cpp
     cpu/vectorize/single_lanes.cpp
     cpu/vectorize/transpose.cpp

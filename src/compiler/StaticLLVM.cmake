@@ -1,8 +1,15 @@
 # Defines `ingot_llvm`: the static archives of Clang and LLVM 22. Clang's own CMake package is not
 # used, because distributions tie it to the shared LLVM and to every tool of theirs.
 
-find_program(INGOT_LLVM_CONFIG NAMES llvm-config-22 llvm-config
-    HINTS ${LLVM_DIR}/../../../bin REQUIRED DOC "llvm-config of LLVM 22")
+function(is_llvm_22 result candidate)
+  execute_process(COMMAND ${candidate} --version OUTPUT_VARIABLE version)
+  if(NOT version MATCHES "^22\\.")
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+find_program(INGOT_LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR
+    VALIDATOR is_llvm_22 DOC "llvm-config of LLVM 22")
 
 function(llvm_config result)
   execute_process(COMMAND ${INGOT_LLVM_CONFIG} --link-static ${ARGN}
@@ -10,10 +17,8 @@ function(llvm_config result)
   set(${result} "${output}" PARENT_SCOPE)
 endfunction()
 
-llvm_config(llvm_version --version)
-if(NOT llvm_version MATCHES "^22\\.")
-  message(FATAL_ERROR "Ingot needs LLVM 22, but ${INGOT_LLVM_CONFIG} is ${llvm_version}. "
-                      "Set INGOT_LLVM_CONFIG.")
+if(NOT INGOT_LLVM_CONFIG)
+  message(FATAL_ERROR "Ingot needs LLVM 22. Install it, or set INGOT_LLVM_CONFIG to its llvm-config.")
 endif()
 llvm_config(llvm_bin --bindir)
 llvm_config(llvm_include --includedir)

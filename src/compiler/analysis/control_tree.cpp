@@ -90,7 +90,6 @@ ControlTree::Spread ControlTree::spread(const Node& origin) const {
       break;
     }
     spread.apart.push_back(node);
-    if (frontier.empty()) break;
     for (const BasicBlock* target : targets_of(*node)) follow(target, joins ? node : label);
   }
   return spread;

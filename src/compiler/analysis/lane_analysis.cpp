@@ -70,6 +70,16 @@ void LaneAnalysis::mark_divergent(const ControlTree::Node& node) {
   if (!spread.meeting && node.level) mark_divergent(tree_.node(node.level));
 }
 
+bool LaneAnalysis::is_divergent_header(const ControlTree::Node& node) const {
+  return node.parent && node.parent->loop && node.parent->block == node.block &&
+         diverges(*node.parent);
+}
+
+bool LaneAnalysis::has_all_lanes(const ControlTree::Node& node) const {
+  return !node.parent ||
+         (!is_partial(node) && !is_divergent_header(node) && has_all_lanes(*node.parent));
+}
+
 LaneShape LaneAnalysis::shape(const Value* value) const {
   if (const auto found = shapes_.find(value); found != shapes_.end()) return found->second.shape;
   if (const auto* integer = dyn_cast<ConstantInt>(value)) {

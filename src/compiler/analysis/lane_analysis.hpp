@@ -37,6 +37,11 @@ class LaneAnalysis {
     return partial_.contains(&node);
   }
 
+  /// Whether a block is the header of a loop that lanes leave at different times.
+  [[nodiscard]] bool is_divergent_header(const ControlTree::Node& node) const;
+  /// Whether all the lanes that started the kernel run the node together, if any does.
+  [[nodiscard]] bool has_all_lanes(const ControlTree::Node& node) const;
+
  private:
   bool update(llvm::Instruction& instruction);
   [[nodiscard]] LaneShape phi_shape(const llvm::PHINode& phi) const;

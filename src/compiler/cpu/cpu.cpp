@@ -18,6 +18,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   scalar.run(module, "function(scalarizer<load-store>)");
   const LaneLayout layout = choose_lane_layout(kernel, target.shape, unit);
   llvm::Function& thread = create_thread_function(kernel, target, layout, program);
+  recompute_after_joins(thread);
   lower_arithmetic(thread);
   FrameSizes frame;
   frame.private_bytes = place_private_memory(thread, layout.width);
@@ -25,6 +26,10 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   canonicalize_control_flow(thread, scalar);
 
   const LaneAnalysis::Sources sources = thread_argument_shapes(layout, module.getContext());
+  if (layout.has_barriers) {
+    separate_early_exits(thread, LaneAnalysis(thread, layout.width, sources));
+    canonicalize_control_flow(thread, scalar);
+  }
   split_inductions(LaneAnalysis(thread, layout.width, sources));
   group_accesses(LaneAnalysis(thread, layout.width, sources));
   scalar.run(module, "function(dce)");
@@ -42,9 +47,10 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   finish_stage(module, "splitting at barriers");
   // `sink` moves the vector form of an index into the rare path that needs it.
   host.run(module,
-           "function(early-cse,jump-threading),always-inline,globaldce,"
-           "function(early-cse<memssa>,simplifycfg,instcombine<no-verify-fixpoint>,jump-threading,"
-           "adce,sink,loop-mssa(licm),early-cse<memssa>,dse,simplifycfg)");
+           "function(sink,early-cse,jump-threading),always-inline,globaldce,"
+           "function(early-cse<memssa>,simplifycfg<no-speculate-blocks>,"
+           "instcombine<no-verify-fixpoint>,jump-threading,adce,sink,loop-mssa(licm),"
+           "early-cse<memssa>,dse,simplifycfg<no-speculate-blocks>)");
   finish_stage(module, "vector optimization");
   link_image(host.emit(module), kDriverName, program);
 }

@@ -57,6 +57,13 @@ Value* conversion(IRBuilderBase& builder, Instruction& instruction) {
                                  {builder.CreateFPExt(real, builder.getFloatTy())});
 }
 
+/// There is an instruction for the sum only; a difference would become a compare-and-swap loop.
+void subtract_by_adding(IRBuilderBase& builder, AtomicRMWInst& update) {
+  if (update.getOperation() != AtomicRMWInst::FSub) return;
+  update.setOperation(AtomicRMWInst::FAdd);
+  update.setOperand(1, builder.CreateFNeg(update.getValOperand()));
+}
+
 }  // namespace
 
 void select_cuda_instructions(Function& function) {
@@ -64,6 +71,7 @@ void select_cuda_instructions(Function& function) {
   for (Instruction* instruction : collect(function)) {
     if (instruction->isAtomic()) setAtomicSyncScopeID(instruction, device);
     IRBuilder<> builder(instruction);
+    if (auto* update = dyn_cast<AtomicRMWInst>(instruction)) subtract_by_adding(builder, *update);
     Value* native = nullptr;
     if (const auto primitive = called_primitive(instruction)) {
       native = special_function(builder, *primitive, instruction->getOperand(0));

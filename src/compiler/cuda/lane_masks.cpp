@@ -61,7 +61,7 @@ class MaskBuilder {
   /// loop for different places. No ballot on one way counts the lanes on the other.
   bool can_derive(const Node& node) {
     if (!node.parent || !checked_.insert(&node).second) return true;
-    if (is_divergent_header(node)) {
+    if (analysis_.is_divergent_header(node)) {
       return can_derive(*node.parent) && can_derive(latch_of(node));
     }
     const bool one_edge = !node.parent->loop && node.block->getSinglePredecessor();
@@ -71,7 +71,7 @@ class MaskBuilder {
   Value* mask_of(const Node& node) {
     if (!node.parent) return entry_;
     if (Value* known = masks_.lookup(&node)) return known;
-    if (is_divergent_header(node)) {
+    if (analysis_.is_divergent_header(node)) {
       PHINode* phi = PHINode::Create(entry_->getType(), 2, "", node.block->begin());
       masks_[&node] = phi;
       phi->addIncoming(mask_of(*node.parent), node.level->getLoopPreheader());
@@ -83,17 +83,7 @@ class MaskBuilder {
     return masks_[&node] = mask;
   }
 
-  [[nodiscard]] bool has_all_lanes(const Node& node) const {
-    return !node.parent || (!analysis_.is_partial(node) && !is_divergent_header(node) &&
-                            has_all_lanes(*node.parent));
-  }
-
  private:
-  [[nodiscard]] bool is_divergent_header(const Node& node) const {
-    return node.parent->loop && node.parent->block == node.block &&
-           analysis_.diverges(*node.parent);
-  }
-
   [[nodiscard]] const Node& latch_of(const Node& header) const {
     return analysis_.tree().node(header.level->getLoopLatch());
   }
@@ -134,7 +124,7 @@ std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchSh
   for (const auto& [call, primitive] : calls) {
     const Node& node = analysis.tree().node(call->getParent());
     if (is_cross_lane(primitive)) masks.of_call[call] = builder.mask_of(node);
-    if (primitive == Primitive::threadgroup_barrier && !builder.has_all_lanes(node)) {
+    if (primitive == Primitive::threadgroup_barrier && !analysis.has_all_lanes(node)) {
       masks.divergent_barriers.insert(call);
     }
   }

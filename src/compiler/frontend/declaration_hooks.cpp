@@ -1,5 +1,6 @@
 // Where MSL allows an address space in a declaration and C++ does not.
 #include "compiler/frontend/attributes.hpp"
+#include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/function_constants.hpp"
 #include "compiler/frontend/sema_hook.hpp"
 #include "compiler/ir/kernel_module.hpp"
@@ -10,6 +11,8 @@ using namespace clang;
 INGOT_SEMA_HOOK("_ZN5clang4Sema20GetTypeForDeclaratorERNS_10DeclaratorE", TypeSourceInfo*,
                 declarator_type, Declarator&);
 INGOT_SEMA_HOOK("_ZN5clang4Sema22ActOnUninitializedDeclEPNS_4DeclE", void, uninitialized, Decl*);
+INGOT_SEMA_HOOK("_ZN5clang4Sema20AddInitializerToDeclEPNS_4DeclEPNS_4ExprEb", void, initialized,
+                Decl*, Expr*, bool);
 
 namespace {
 
@@ -122,6 +125,11 @@ void hook_uninitialized(Sema& sema, Decl* declaration) {
     if (find_attribute(*variable, "function_constant")) {
       return FunctionConstants::current().declare(*variable);
     }
+    // The definition of a static member that has its value in the class.
+    if (variable->getType().getAddressSpace() == LangAS::opencl_constant &&
+        variable->getAnyInitializer()) {
+      return;
+    }
     if (variable->getType().getAddressSpace() == LangAS::opencl_local) {
       // No constructor runs on threadgroup memory.
       if (!variable->getType()->isDependentType()) {
@@ -133,6 +141,21 @@ void hook_uninitialized(Sema& sema, Decl* declaration) {
     }
   }
   clang_uninitialized(sema, declaration);
+}
+
+void hook_initialized(Sema& sema, Decl* declaration, Expr* initializer, bool direct) {
+  const auto* variable = dyn_cast_or_null<VarDecl>(declaration);
+  if (variable && find_attribute(*variable, "function_constant") &&
+      !FunctionConstants::current().is_declared(*variable)) {
+    report_error(sema.getDiagnostics(), variable->getLocation(),
+                 "a function constant cannot have an initializer");
+  }
+  if (!variable || variable->getType().getAddressSpace() != LangAS::opencl_local) {
+    return clang_initialized(sema, declaration, initializer, direct);
+  }
+  report_warning(sema.getDiagnostics(), initializer->getExprLoc(),
+                 "threadgroup memory starts uninitialized, so this initializer has no effect");
+  hook_uninitialized(sema, declaration);
 }
 
 }  // namespace ingot::compiler

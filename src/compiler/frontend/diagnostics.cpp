@@ -11,6 +11,12 @@ void report_error(clang::DiagnosticsEngine& diagnostics, clang::SourceLocation l
   diagnostics.Report(location, id) << message.str();
 }
 
+void report_warning(clang::DiagnosticsEngine& diagnostics, clang::SourceLocation location,
+                    const llvm::Twine& message) {
+  const unsigned id = diagnostics.getCustomDiagID(clang::DiagnosticsEngine::Warning, "%0");
+  diagnostics.Report(location, id) << message.str();
+}
+
 std::string in_metal_terms(std::string text) {
   static constexpr std::array kWords = std::to_array<std::array<std::string_view, 2>>({
       {"const __constant", "constant"},

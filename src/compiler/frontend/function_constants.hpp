@@ -33,6 +33,9 @@ class FunctionConstants {
   static FunctionConstants& current();
 
   void declare(clang::VarDecl& variable);
+  [[nodiscard]] bool is_declared(const clang::VarDecl& variable) const {
+    return by_declaration_.contains(&variable);
+  }
   /// The value of `is_function_constant_defined(arguments)`.
   clang::ExprResult is_defined(clang::MultiExprArg arguments, clang::SourceLocation location);
 

@@ -89,7 +89,8 @@ void describe_memory(KernelModule& kernel) {
 
 const protocol::InlineSlot* inline_slot_of(const protocol::Binding& binding,
                                            const protocol::Target& target) {
-  if (binding.argument.kind == ArgumentKind::threadgroup) return nullptr;
+  // The runtime refuses bytes for a written argument once it has seen the bindings.
+  if (binding.written || binding.argument.kind == ArgumentKind::threadgroup) return nullptr;
   const auto slot = find_if(target.inline_slots, [&](const protocol::InlineSlot& candidate) {
     return std::cmp_equal(candidate.index, binding.argument.index);
   });

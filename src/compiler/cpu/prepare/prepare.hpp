@@ -22,6 +22,17 @@ void lower_arithmetic(llvm::Function& thread);
 /// are interleaved by lane where possible, so that equal indices make one contiguous access.
 std::uint64_t place_private_memory(llvm::Function& thread, unsigned width);
 
+/// Replaces a phi whose inputs are all the same expression with that expression. The optimizer
+/// makes such phis to save an instruction, and after a divergent branch they would lose their
+/// pattern.
+void recompute_after_joins(llvm::Function& thread);
+
+/// Threads that return while others of their SIMD-group go on to a barrier have to finish before
+/// it. Gives each such way out its own copy of the remaining code, which starts at a marked block
+/// and can run at once. Control flow needs canonicalizing again afterwards.
+void separate_early_exits(llvm::Function& thread, const LaneAnalysis& analysis);
+bool is_early_exit(const llvm::BasicBlock& block);
+
 /// Rewrites a loop variable that differs between lanes and advances in all of them alike as its
 /// first value plus a uniform counter. That keeps its pattern, and its update out of vector
 /// registers.

@@ -138,14 +138,16 @@ Value* Lanes::take_buffer(std::uint64_t bytes) {
   return byte_offset(builder, buffer_, start);
 }
 
-Parts Lanes::choose(Value* condition, function_ref<Parts()> likely, function_ref<Parts()> rare) {
+Parts Lanes::choose(Value* condition, function_ref<Parts()> likely, function_ref<Parts()> rare,
+                    Odds odds) {
   if (const auto* known = dyn_cast<ConstantInt>(condition))
     return known->isOne() ? likely() : rare();
   const std::array starts = {create_block(), create_block()};
   BasicBlock* after = create_block();
   // Not so lopsided that LLVM compiles the rare side for size.
-  builder.CreateCondBr(condition, starts[0], starts[1],
-                       MDBuilder(step_.getContext()).createBranchWeights(30, 1));
+  builder.CreateCondBr(
+      condition, starts[0], starts[1],
+      MDBuilder(step_.getContext()).createBranchWeights(odds == Odds::even ? 2 : 30, 1));
   Parts merged;
   for (const auto [start, side] : zip(starts, std::array{likely, rare})) {
     builder.SetInsertPoint(start);

@@ -34,6 +34,8 @@ class Lanes {
   const LaneAnalysis& analysis;
   const VectorUnit& unit;
   const unsigned width;
+  /// What each load of several members gave, before it was transposed.
+  llvm::DenseMap<const llvm::Value*, llvm::Value*> loaded_rows;
 
   /// A block may be emitted several times. A later definition replaces an earlier one.
   void define_scalar(const llvm::Value* original, llvm::Value* first_lane);
@@ -63,9 +65,10 @@ class Lanes {
   llvm::Value* take_buffer(std::uint64_t bytes);
   void release_buffers() { buffer_used_ = 0; }
 
+  enum class Odds : std::uint8_t { lopsided, even };
   /// Emits `if (condition) likely(); else rare();` and merges what the two return.
   Parts choose(llvm::Value* condition, llvm::function_ref<Parts()> likely,
-               llvm::function_ref<Parts()> rare);
+               llvm::function_ref<Parts()> rare, Odds odds = Odds::lopsided);
 
   /// A copy of `original` for one lane, without the flags that only an active lane can promise.
   llvm::Value* copy(llvm::Instruction& original,

@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/vectorize/operations.hpp"
+#include "compiler/cpu/vectorize/rows.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 #include "compiler/cpu/vectorize/transpose.hpp"
 #include "compiler/ir/editing.hpp"
@@ -44,16 +45,43 @@ class Access {
   Parts emit() {
     if (type_->isAggregateType() || !isPowerOf2_64(bytes_) ||
         !access_.getDataLayout().typeSizeEqualsStoreSize(element_)) {
-      return lane_by_lane();
+      return replicate(lanes_, mask_, Unroll::never, access_);
     }
+    if (store_) {
+      rows_ = rows_of(lanes_, store_->getValueOperand());
+      access_rows();
+      return {};
+    }
+    rows_ = lanes_.loaded_rows[&access_] = access_rows().front();
+    return rows_to_parts(builder_, rows_, members_);
+  }
+
+ private:
+  /// Like the functions that it calls, returns the rows of a load and nothing for a store.
+  Parts access_rows() {
     for (piece_ = lanes_.analysis.shape(pointer_).run; piece_ >= kShortestPiece; piece_ /= 2) {
       if (find_windows()) return by_pieces();
     }
     return scattered();
   }
 
- private:
-  Parts lane_by_lane() { return replicate(lanes_, mask_, Unroll::never, access_); }
+  Parts lane_by_lane() {
+    const Align alignment(lanes_.unit.register_bytes);
+    Value* buffer = lanes_.take_buffer(bytes_ * members_ * lanes_.width);
+    if (store_) builder_.CreateAlignedStore(rows_, buffer, alignment);
+    for_each_lane(lanes_, mask_, Unroll::never, builder_.getVoidTy(), [&](LaneReader& reader) {
+      Value* row = builder_.CreateGEP(ArrayType::get(element_, members_), buffer, reader.lane());
+      if (store_) {
+        store(builder_.CreateAlignedLoad(type_, row, Align(bytes_)), reader(pointer_));
+      } else {
+        builder_.CreateAlignedStore(load(type_, reader(pointer_)), row, Align(bytes_));
+      }
+      return nullptr;
+    });
+    if (store_) return {};
+    return {builder_.CreateAlignedLoad(FixedVectorType::get(element_, members_ * lanes_.width),
+                                       buffer, alignment)};
+  }
 
   /// A store's window has to be exactly what the lanes write.
   bool find_windows() {
@@ -142,8 +170,7 @@ class Access {
   }
 
   Parts from_pieces(const Parts& pieces) {
-    return rows_to_parts(
-        builder_, pieces.size() == 1 ? pieces[0] : concatenateVectors(builder_, pieces), members_);
+    return {pieces.size() == 1 ? pieces[0] : concatenateVectors(builder_, pieces)};
   }
 
   Parts load_pieces(const Parts& addresses) {
@@ -161,10 +188,9 @@ class Access {
   enum class Form : std::uint8_t { whole, blended, masked };
 
   Parts store_pieces(const Parts& addresses, Form form) {
-    Value* rows = parts_to_rows(builder_, lanes_.parts(store_->getValueOperand()));
     const auto emit_all = [&](Form chosen) {
       for (const auto [index, window, address] : enumerate(windows_, addresses)) {
-        store_piece(rows, index, window, address, chosen);
+        store_piece(index, window, address, chosen);
       }
       return Parts();
     };
@@ -174,11 +200,11 @@ class Access {
         [&] { return emit_all(Form::whole); }, [&] { return emit_all(Form::masked); });
   }
 
-  void store_piece(Value* rows, unsigned index, const Window& window, Value* address, Form form) {
+  void store_piece(unsigned index, const Window& window, Value* address, Form form) {
     const auto source = [&](unsigned element) -> int {
       return index * window.length + (find(window.elements, element) - window.elements.begin());
     };
-    Value* value = permute(builder_, rows, window.length, source);
+    Value* value = permute(builder_, rows_, window.length, source);
     if (form == Form::whole) return store(value, address);
     Value* active = permute(builder_, lanes_.mask_vector(mask_), window.length,
                             [&](unsigned element) { return source(element) / members_; });
@@ -201,14 +227,12 @@ class Access {
     if (!mask_.full()) return lane_by_lane();
     if (members_ == 1) return replicate(lanes_, mask_, Unroll::if_full, access_);
 
-    Value* rows =
-        store_ ? parts_to_rows(builder_, lanes_.parts(store_->getValueOperand())) : nullptr;
     Parts pieces;
     for (unsigned lane = 0; lane < lanes_.width; ++lane) {
       Value* address =
           LaneReader(lanes_, builder_.getInt32(lane), LaneReader::Depth::addressing)(pointer_);
       if (store_) {
-        store(permute(builder_, rows, members_, [&](unsigned at) { return lane * members_ + at; }),
+        store(permute(builder_, rows_, members_, [&](unsigned at) { return lane * members_ + at; }),
               address);
       } else {
         pieces.push_back(load(type_, address));
@@ -228,6 +252,7 @@ class Access {
   unsigned members_;
   std::uint64_t bytes_;  ///< Of one element.
   bool scratch_;
+  Value* rows_ = nullptr;
   unsigned piece_ = 1;  ///< Lanes in each piece.
   SmallVector<Window> windows_;
 };

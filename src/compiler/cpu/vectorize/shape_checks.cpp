@@ -112,31 +112,38 @@ Value* bounds_test_bits(Lanes& lanes, Value* condition, const BoundsTest& test) 
   ShapeCheck agree(lanes);
   agree.require_shape(test.index);
   Value* bound = lanes.scalar(test.bound);
-  const auto passes = [&](unsigned lane) {
-    return builder.CreateICmp(test.predicate, agree.at(test.index, lane), bound);
-  };
-
-  Value* verdict = nullptr;
-  if (ICmpInst::isEquality(test.predicate)) {
-    verdict = builder.getInt1(test.predicate == CmpInst::ICMP_NE);
+  const bool equality = ICmpInst::isEquality(test.predicate);
+  if (!equality) agree.require_no_wrap(test.index, CmpInst::isSigned(test.predicate));
+  const auto all_lanes_give = [&](bool verdict) {
+    const CmpInst::Predicate holds =
+        verdict ? test.predicate : CmpInst::getInversePredicate(test.predicate);
+    Value* all = agree.holds();
     for (const auto [least, greatest] : agree.extremes(test.index)) {
-      Value* distance = builder.CreateSub(bound, agree.at(test.index, least));
-      agree.require(
-          builder.CreateICmpUGT(distance, ConstantInt::get(bound->getType(), shape.span())));
-    }
-  } else {
-    agree.require_no_wrap(test.index, CmpInst::isSigned(test.predicate));
-    for (const auto [least, greatest] : agree.extremes(test.index)) {
-      for (const unsigned lane : {least, greatest}) {
-        if (verdict) agree.require(builder.CreateICmpEQ(verdict, passes(lane)));
-        if (!verdict) verdict = passes(lane);
+      Value* run = builder.getFalse();
+      if (holds == CmpInst::ICMP_NE) {
+        run = builder.CreateICmpUGT(builder.CreateSub(bound, agree.at(test.index, least)),
+                                    ConstantInt::get(bound->getType(), shape.span()));
+      } else if (!equality) {
+        const bool upper_bound = ICmpInst::isLT(holds) || ICmpInst::isLE(holds);
+        run =
+            builder.CreateICmp(holds, agree.at(test.index, upper_bound ? greatest : least), bound);
       }
+      all = run == builder.getFalse() ? run : builder.CreateAnd(run, all);
     }
-  }
-  return lanes
-      .choose(
-          agree.holds(), [&] { return Parts{builder.CreateSExt(verdict, lanes.mask_type())}; },
-          [&] { return Parts{vector_bits(lanes, condition)}; })
+    return all;
+  };
+  // Constant masks let the optimizer go straight from these tests to the code that they guard.
+  const auto given = [&](bool verdict) {
+    return Parts{ConstantInt::getSigned(lanes.mask_type(), verdict ? -1 : 0)};
+  };
+  Value* all_pass = all_lanes_give(true);
+  Value* all_fail = all_lanes_give(false);
+  const auto mixed = [&] { return Parts{vector_bits(lanes, condition)}; };
+  const auto not_all_pass = [&] {
+    return lanes.choose(all_fail, [&] { return given(false); }, mixed);
+  };
+  return lanes.choose(
+                  all_pass, [&] { return given(true); }, not_all_pass, Lanes::Odds::even)
       .front();
 }
 

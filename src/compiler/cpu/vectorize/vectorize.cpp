@@ -8,6 +8,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 
@@ -61,9 +62,9 @@ class ControlEmitter {
     }
   }
 
-  /// A node with one way in, which no lane takes without the others.
+  /// A node with one way in, which has no lanes to wait for.
   [[nodiscard]] bool is_emitted_at_edge(const Node& node) const {
-    if (node.loop) return true;
+    if (node.loop || is_early_exit(*node.block)) return true;
     return node.parent && !node.parent->loop && !analysis_.diverges(*node.parent) &&
            node.block->getSinglePredecessor() == node.parent->block;
   }
@@ -184,6 +185,10 @@ class ControlEmitter {
       return;
     }
     if (tree_.loops().isLoopHeader(&to)) return emit(*target.parent, mask);
+    if (is_early_exit(to)) {
+      enter_with_some(target, mask.bits, /*may_be_all=*/true);
+      return leave_uniform_loops(from, to);
+    }
     if (is_emitted_at_edge(target)) return emit(target, mask);
 
     // A node that is not partial gets all of its parent's lanes or none, so a flag will do.
@@ -191,6 +196,10 @@ class ControlEmitter {
     const bool flag = !analysis_.is_partial(target) && !analysis_.diverges(from);
     builder_.CreateStore(flag ? lanes_.all_lanes().bits : builder_.CreateOr(arrived, mask.bits),
                          arrivals(to));
+    leave_uniform_loops(from, to);
+  }
+
+  void leave_uniform_loops(const Node& from, const BasicBlock& to) {
     const Loop* left = nullptr;
     for (const Loop* loop = from.level; loop && !loop->contains(&to) && !diverges(loop);
          loop = loop->getParentLoop()) {

@@ -1,0 +1,77 @@
+#include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/ir/primitives.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+constexpr StringLiteral kEarlyExit = "ingot.early_exit";
+
+/// Sends the edge to its own copy of everything that follows it.
+void give_own_copy(BranchInst& branch, unsigned side) {
+  BasicBlock* from = branch.getParent();
+  BasicBlock* target = branch.getSuccessor(side);
+  Function* function = from->getParent();
+  BasicBlock* head = BasicBlock::Create(from->getContext(), "", function);
+  ValueToValueMapTy copy_of;
+  SmallVector<BasicBlock*> copies;
+  for (BasicBlock* block : to_vector(depth_first(target))) {
+    copy_of[block] = copies.emplace_back(CloneBasicBlock(block, copy_of, "", function));
+  }
+  remapInstructionsInBlocks(copies, copy_of);
+  copies.front()->replacePhiUsesWith(from, head);
+  for (BasicBlock* copy : copies) {
+    for (PHINode& phi : copy->phis()) {
+      phi.removeIncomingValueIf([&](unsigned index) {
+        const BasicBlock* source = phi.getIncomingBlock(index);
+        return source != head && !is_contained(copies, source);
+      });
+    }
+  }
+  BranchInst::Create(copies.front(), head)
+      ->setMetadata(kEarlyExit, MDNode::get(from->getContext(), {}));
+  target->removePredecessor(from, /*KeepOneInputPHIs=*/true);
+  branch.setSuccessor(side, head);
+}
+
+bool writes_from(BasicBlock* start) {
+  return any_of(depth_first(start), [](const BasicBlock* block) {
+    return any_of(*block, [](const Instruction& next) { return next.mayWriteToMemory(); });
+  });
+}
+
+}  // namespace
+
+void separate_early_exits(Function& thread, const LaneAnalysis& analysis) {
+  df_iterator_default_set<BasicBlock*> reaches_barrier;
+  for (const auto& [call, primitive] : primitive_calls(thread)) {
+    if (primitive != Primitive::threadgroup_barrier) continue;
+    for ([[maybe_unused]] BasicBlock* block :
+         inverse_depth_first_ext(call->getParent(), reaches_barrier)) {
+    }
+  }
+  for (BasicBlock* block : analysis.tree().blocks()) {
+    auto* branch = dyn_cast<BranchInst>(block->getTerminator());
+    const ControlTree::Node& node = analysis.tree().node(block);
+    if (!branch || branch->isUnconditional() ||
+        (analysis.has_all_lanes(node) && !analysis.diverges(node))) {
+      continue;
+    }
+    for (const unsigned side : {0, 1}) {
+      if (reaches_barrier.contains(branch->getSuccessor(1 - side)) &&
+          !reaches_barrier.contains(branch->getSuccessor(side)) &&
+          writes_from(branch->getSuccessor(side))) {
+        give_own_copy(*branch, side);
+      }
+    }
+  }
+}
+
+bool is_early_exit(const BasicBlock& block) {
+  return block.getTerminator()->hasMetadata(kEarlyExit);
+}
+
+}  // namespace ingot::compiler
