@@ -36,7 +36,6 @@ add_executable(ingot-compiler
     cpu/lane_layout.cpp
     cpu/prepare/access_groups.cpp
     cpu/prepare/arithmetic.cpp
-    cpu/prepare/early_exits.cpp
     cpu/prepare/inductions.cpp
     cpu/prepare/joins.cpp
     cpu/prepare/private_memory.cpp
@@ -61,6 +60,7 @@ add_executable(ingot-compiler
     ir/primitives.cpp
     passes/arguments.cpp
     passes/control_flow.cpp
+    passes/early_exits.cpp
     passes/flatten.cpp
     passes/globals.cpp
     passes/memory_intrinsics.cpp

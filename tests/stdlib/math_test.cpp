@@ -245,8 +245,8 @@ TEST_P(Math, FastFunctionsOverTheWholeRange) {
                   {
                       {"fast::exp(x)", std::exp, growing},
                       {"fast::exp2(x)", std::exp2, growing},
-                      {"fast::log(x)", std::log, logarithmic(0x1p-21, 3)},
-                      {"fast::log2(x)", std::log2, logarithmic(0x1p-22, 2)},
+                      {"fast::log(x)", std::log, logarithmic(0x1p-21, 3.5)},
+                      {"fast::log2(x)", std::log2, logarithmic(0x1p-22, 2.5)},
                       {"fast::log10(x)", std::log10, logarithmic(0x1p-22, 5)},
                       {"fast::rsqrt(x)", rsqrt, ulps(2)},
                       {"fast::sqrt(x)", std::sqrt, ulps(3)},

@@ -5,6 +5,7 @@
 #include "compiler/cpu/image.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/vectorize/vectorize.hpp"
+#include "compiler/passes/early_exits.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {

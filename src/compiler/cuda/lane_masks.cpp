@@ -1,10 +1,12 @@
 #include "compiler/cuda/lane_masks.hpp"
 
+#include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/analysis/lane_analysis.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/ir/primitives.hpp"
+#include "compiler/passes/early_exits.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
@@ -131,6 +133,42 @@ std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchSh
   return masks;
 }
 
+/// Structured control flow would lead returning lanes on to later ballots, where they would wait
+/// for lanes that are waiting for them at a barrier. So they end on the spot, and only on paper
+/// does their path go on with the others'. Returns whether there were any.
+bool exit_in_place(Function& function, const protocol::LaunchShape& shape) {
+  const SmallVector<BasicBlock*> exits =
+      separate_early_exits(function, LaneAnalysis(function, kSimdWidth, geometry_shapes(shape)));
+  for (BasicBlock* head : exits) {
+    Instruction* branch = head->getSinglePredecessor()->getTerminator();
+    const unsigned staying = branch->getSuccessor(0) == head ? 1 : 0;
+    BasicBlock* next = branch->getSuccessor(staying);
+    IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+    BasicBlock* join = builder.CreateBr(next)->getParent();
+    next->replacePhiUsesWith(branch->getParent(), join);
+    branch->setSuccessor(staying, join);
+    for (BasicBlock* block : to_vector(depth_first(head))) {
+      if (!isa<ReturnInst>(block->getTerminator())) continue;
+      block->getTerminator()->eraseFromParent();
+      builder.SetInsertPoint(block);
+      builder.CreateIntrinsic(Intrinsic::nvvm_exit, {});
+      builder.CreateBr(join);
+    }
+  }
+  return !exits.empty();
+}
+
+/// Masks that ignore `exit_in_place` still name the lanes that have ended. Those do not vote.
+void drop_ended_lanes(Function& function, LaneMasks& masks) {
+  for (const auto& [call, primitive] : primitive_calls(function)) {
+    if (primitive == Primitive::threadgroup_barrier) masks.divergent_barriers.insert(call);
+    if (!is_cross_lane(primitive)) continue;
+    IRBuilder<> builder(call);
+    Value*& mask = masks.of_call[call];
+    mask = builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, builder.getTrue()});
+  }
+}
+
 }  // namespace
 
 LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& shape,
@@ -141,9 +179,13 @@ LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& sha
   }
   if (auto masks = try_derive(function, shape, optimizer)) return std::move(*masks);
   // In structured control flow, every branch has one place where all its lanes meet.
+  const bool lanes_end_early = exit_in_place(function, shape);
+  canonicalize_control_flow(function, optimizer);
   optimizer.run(*function.getParent(), "function(unify-loop-exits,structurizecfg)");
-  if (auto masks = try_derive(function, shape, optimizer)) return std::move(*masks);
-  internal_error("cannot derive the active lanes of a SIMD-group function");
+  auto masks = try_derive(function, shape, optimizer);
+  if (!masks) internal_error("cannot derive the active lanes of a SIMD-group function");
+  if (lanes_end_early) drop_ended_lanes(function, *masks);
+  return std::move(*masks);
 }
 
 }  // namespace ingot::compiler

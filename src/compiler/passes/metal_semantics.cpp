@@ -71,6 +71,9 @@ void apply_metal_semantics(KernelModule& kernel, protocol::Architecture architec
   for (const char* name : {"llvm.global.annotations", "llvm.used", "llvm.compiler.used"}) {
     if (GlobalVariable* list = module.getNamedGlobal(name)) list->eraseFromParent();
   }
+  // Clang takes any null for one in NVPTX's shared space, and casts it there from address space 0.
+  auto* null = ConstantPointerNull::get(PointerType::getUnqual(module.getContext()));
+  ConstantExpr::getAddrSpaceCast(null, null->getType())->replaceAllUsesWith(null);
   for (GlobalVariable& global : module.globals()) {
     if (!global.hasAppendingLinkage()) adapt_global(global);
   }

@@ -27,12 +27,6 @@ std::uint64_t place_private_memory(llvm::Function& thread, unsigned width);
 /// pattern.
 void recompute_after_joins(llvm::Function& thread);
 
-/// Threads that return while others of their SIMD-group go on to a barrier have to finish before
-/// it. Gives each such way out its own copy of the remaining code, which starts at a marked block
-/// and can run at once. Control flow needs canonicalizing again afterwards.
-void separate_early_exits(llvm::Function& thread, const LaneAnalysis& analysis);
-bool is_early_exit(const llvm::BasicBlock& block);
-
 /// Rewrites a loop variable that differs between lanes and advances in all of them alike as its
 /// first value plus a uniform counter. That keeps its pattern, and its update out of vector
 /// registers.

@@ -8,9 +8,9 @@
 
 #include <llvm/IR/MDBuilder.h>
 
-#include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
+#include "compiler/passes/early_exits.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;

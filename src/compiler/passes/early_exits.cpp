@@ -1,7 +1,8 @@
+#include "compiler/passes/early_exits.hpp"
+
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
@@ -11,7 +12,7 @@ namespace {
 constexpr StringLiteral kEarlyExit = "ingot.early_exit";
 
 /// Sends the edge to its own copy of everything that follows it.
-void give_own_copy(BranchInst& branch, unsigned side) {
+BasicBlock* give_own_copy(BranchInst& branch, unsigned side) {
   BasicBlock* from = branch.getParent();
   BasicBlock* target = branch.getSuccessor(side);
   Function* function = from->getParent();
@@ -35,24 +36,20 @@ void give_own_copy(BranchInst& branch, unsigned side) {
       ->setMetadata(kEarlyExit, MDNode::get(from->getContext(), {}));
   target->removePredecessor(from, /*KeepOneInputPHIs=*/true);
   branch.setSuccessor(side, head);
-}
-
-bool writes_from(BasicBlock* start) {
-  return any_of(depth_first(start), [](const BasicBlock* block) {
-    return any_of(*block, [](const Instruction& next) { return next.mayWriteToMemory(); });
-  });
+  return head;
 }
 
 }  // namespace
 
-void separate_early_exits(Function& thread, const LaneAnalysis& analysis) {
+SmallVector<BasicBlock*> separate_early_exits(Function& function, const LaneAnalysis& analysis) {
   df_iterator_default_set<BasicBlock*> reaches_barrier;
-  for (const auto& [call, primitive] : primitive_calls(thread)) {
+  for (const auto& [call, primitive] : primitive_calls(function)) {
     if (primitive != Primitive::threadgroup_barrier) continue;
     for ([[maybe_unused]] BasicBlock* block :
          inverse_depth_first_ext(call->getParent(), reaches_barrier)) {
     }
   }
+  SmallVector<BasicBlock*> exits;
   for (BasicBlock* block : analysis.tree().blocks()) {
     auto* branch = dyn_cast<BranchInst>(block->getTerminator());
     const ControlTree::Node& node = analysis.tree().node(block);
@@ -62,12 +59,12 @@ void separate_early_exits(Function& thread, const LaneAnalysis& analysis) {
     }
     for (const unsigned side : {0, 1}) {
       if (reaches_barrier.contains(branch->getSuccessor(1 - side)) &&
-          !reaches_barrier.contains(branch->getSuccessor(side)) &&
-          writes_from(branch->getSuccessor(side))) {
-        give_own_copy(*branch, side);
+          !reaches_barrier.contains(branch->getSuccessor(side))) {
+        exits.push_back(give_own_copy(*branch, side));
       }
     }
   }
+  return exits;
 }
 
 bool is_early_exit(const BasicBlock& block) {
