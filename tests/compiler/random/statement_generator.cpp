@@ -191,7 +191,8 @@ Statement StatementGenerator::loop(Context context) {
   const Variable end = new_variable("end", kUint);
   Index start{number(0), 0};
   Index step{number(1), 1};
-  Expression limit = modulo(expressions(uniform).value(1), dice_.between(3, 6));
+  const Expression trips = expressions(uniform).value(1);
+  Expression limit = modulo(trips, dice_.between(3, 6));
   if (strides) {
     start = scope_.thread_index;
     step = scope_.group_volume;
