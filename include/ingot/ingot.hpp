@@ -4,6 +4,7 @@
 // IWYU pragma: begin_exports
 #include "ingot/aliasing.hpp"
 #include "ingot/array.hpp"
+#include "ingot/body_kernel.hpp"
 #include "ingot/buffer.hpp"
 #include "ingot/device.hpp"
 #include "ingot/dispatch.hpp"
