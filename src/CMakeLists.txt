@@ -1,5 +1,6 @@
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
+find_path(INGOT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(ingot SHARED
   backends/cpu/device.cpp
@@ -15,6 +16,17 @@ add_library(ingot SHARED
   kernels/aliasing.cpp
   kernels/argument_checks.cpp
   kernels/arguments.cpp
+  kernels/body/body_kernel.cpp
+  kernels/body/descriptor.cpp
+  kernels/body/kernel_state.cpp
+  kernels/body/launcher.cpp
+  kernels/body/signature.cpp
+  kernels/body/source.cpp
+  kernels/body/transfers.cpp
+  kernels/cache/compiler_build.cpp
+  kernels/cache/disk_cache.cpp
+  kernels/cache/include_search.cpp
+  kernels/cache/response_cache.cpp
   kernels/compiler_client.cpp
   kernels/dispatch.cpp
   kernels/function.cpp
@@ -34,8 +46,11 @@ add_library(ingot SHARED
   runtime/stream.cpp
   runtime/timeline.cpp
   runtime/uses.cpp
+  support/digest.cpp
   support/dtype.cpp
   support/error.cpp
+  support/files.cpp
+  support/host_cpu.cpp
   support/near_names.cpp
   support/process.cpp
   support/shape.cpp
@@ -48,6 +63,7 @@ target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(ingot SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 target_link_libraries(ingot
   PRIVATE ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 

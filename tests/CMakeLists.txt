@@ -8,11 +8,14 @@ add_library(ingot_test_support STATIC
 target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ingot_test_support PUBLIC ingot::ingot GTest::gmock GTest::gtest)
 
+add_library(ingot_test_main STATIC support/main.cpp)
+target_link_libraries(ingot_test_main PRIVATE GTest::gmock GTest::gtest)
+
 # Builds the GoogleTest program NAME from the sources that follow. It runs from any copy of the
 # build tree, and its cases are listed when CTest runs, since they depend on the machine's devices.
 function(ingot_add_test name)
   add_executable(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE ingot_test_support GTest::gtest_main)
+  target_link_libraries(${name} PRIVATE ingot_test_main ingot_test_support)
   set_target_properties(${name} PROPERTIES
     BUILD_RPATH_USE_ORIGIN ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

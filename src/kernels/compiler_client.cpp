@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "kernels/cache/response_cache.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 
@@ -49,10 +50,7 @@ protocol::Response decode(const std::filesystem::path& compiler, std::string_vie
   }
 }
 
-}  // namespace
-
-protocol::Response run_compiler(const protocol::Request& request) {
-  const std::filesystem::path compiler = compiler_path();
+protocol::Response ask(const std::filesystem::path& compiler, const protocol::Request& request) {
   const ProcessResult result = run(compiler, request);
   if (!result.failure.empty()) {
     fail(ErrorKind::compiler_failure, "the compiler {} while working on {}{}", result.failure,
@@ -65,6 +63,17 @@ protocol::Response run_compiler(const protocol::Request& request) {
   if (response.status != protocol::Status::ok) {
     throw Error(error_kind(response.status), trimmed(response.diagnostics));
   }
+  return response;
+}
+
+}  // namespace
+
+protocol::Response run_compiler(const protocol::Request& request) {
+  const std::filesystem::path compiler = compiler_path();
+  const CachedResponse cached(compiler, request);
+  if (std::optional<protocol::Response> response = cached.load()) return std::move(*response);
+  protocol::Response response = ask(compiler, request);
+  cached.store(response);
   return response;
 }
 

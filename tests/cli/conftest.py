@@ -25,7 +25,7 @@ class Ingot:
 
     def write(self, name, text):
         path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
     def save(self, name, array):
@@ -38,6 +38,12 @@ class Ingot:
 @pytest.fixture(scope="session")
 def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+def compiler():
+    beside = INGOT.parents[1] / "libexec/ingot/ingot-compiler"
+    return Path(os.environ.get("INGOT_COMPILER") or beside).resolve()
 
 
 @pytest.fixture

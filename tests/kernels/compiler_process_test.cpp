@@ -64,7 +64,10 @@ TEST(CompilerFailure, MuchOutputBeforeReadingDoesNotDeadlock) {
 
 TEST(CompilerFailure, IsNotCausedByAHostThatIgnoresChildren) {
   const auto previous = std::signal(SIGCHLD, SIG_IGN);
-  EXPECT_THAT(Library::from_source(kSource).kernel_names(), ElementsAre("test"));
+  // A name that no cache has seen makes the compiler run.
+  const test::TemporaryDirectory fresh;
+  const LibraryOptions options{.name = fresh.path() / "test.metal"};
+  EXPECT_THAT(Library::from_source(kSource, options).kernel_names(), ElementsAre("test"));
   std::signal(SIGCHLD, previous);
 }
 

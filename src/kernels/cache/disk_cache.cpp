@@ -1,0 +1,158 @@
+#include "kernels/cache/disk_cache.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "support/digest.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+namespace ingot::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint32_t kDefaultLimitMebibytes = 512;
+/// One for each first hexadecimal digit, with an equal share of the limit, so that making room
+/// lists only a part of the cache.
+constexpr std::uint64_t kShards = 16;
+constexpr std::uint64_t kDiskBlockBytes = 4096;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+fs::path chosen_root() {
+  if (const fs::path chosen = environment("INGOT_CACHE_DIR"); !chosen.empty()) return chosen;
+  if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute())
+    return base / "ingot";
+  if (const fs::path home = environment("HOME"); home.is_absolute()) return home / ".cache/ingot";
+  return {};
+}
+
+std::uint64_t chosen_limit_bytes() {
+  const std::string_view text = environment("INGOT_CACHE_MIB");
+  std::uint32_t mebibytes = kDefaultLimitMebibytes;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), mebibytes);
+  if (!text.empty() && (error != std::errc() || end != text.data() + text.size())) {
+    fail(ErrorKind::invalid_argument,
+         "INGOT_CACHE_MIB is '{}', but must be a whole number of mebibytes", text);
+  }
+  return std::uint64_t{mebibytes} << 20;
+}
+
+void create_private_directories(const fs::path& path) {
+  std::error_code ignored;
+  if (!path.has_relative_path() || fs::exists(path, ignored)) return;
+  create_private_directories(path.parent_path());
+  mkdir(path.c_str(), S_IRWXU);
+}
+
+/// Entries hold machine code and copies of headers, so nobody else may write or read them.
+bool make_private(const fs::path& directory) {
+  create_private_directories(directory);
+  struct stat status{};
+  if (lstat(directory.c_str(), &status) != 0) return false;
+  if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid()) return false;
+  return (status.st_mode & (S_IRWXG | S_IRWXO)) == 0 ||
+         chmod(directory.c_str(), status.st_mode & S_IRWXU) == 0;
+}
+
+std::uint64_t bytes_on_disk(std::uint64_t size) {
+  return (size / kDiskBlockBytes + 1) * kDiskBlockBytes;
+}
+
+/// What a killed writer left behind is never used, so it ages out like any entry.
+void trim(const fs::path& shard, std::uint64_t limit_bytes) {
+  std::vector<std::tuple<std::time_t, long, std::uint64_t, fs::path>> oldest_first;
+  std::uint64_t total = 0;
+  std::error_code error;
+  for (fs::directory_iterator file(shard, error), end; file != end; file.increment(error)) {
+    struct stat status{};
+    if (lstat(file->path().c_str(), &status) != 0) continue;
+    const std::uint64_t bytes = bytes_on_disk(status.st_size);
+    oldest_first.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, bytes, file->path());
+    total += bytes;
+  }
+  if (total <= limit_bytes) return;
+  std::ranges::sort(oldest_first);
+  for (const auto& [seconds, nanoseconds, bytes, path] : oldest_first) {
+    fs::remove(path, error);
+    total -= bytes;
+    if (total <= limit_bytes) break;
+  }
+}
+
+bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    if (written <= 0) return false;
+    bytes.remove_prefix(written);
+  }
+  return true;
+}
+
+}  // namespace
+
+DiskCache::DiskCache(fs::path directory, std::uint64_t limit_bytes)
+    : directory_(std::move(directory)), shard_bytes_(limit_bytes / kShards) {}
+
+std::optional<DiskCache> DiskCache::open() {
+  const fs::path root = chosen_root();
+  const std::uint64_t limit_bytes = chosen_limit_bytes();
+  if (root.empty() || limit_bytes == 0) return std::nullopt;
+  // The root may be shared with other users, or hold files that are not ours to evict.
+  fs::path directory = root / fmt::format("kernels-{}", geteuid());
+  if (!make_private(directory)) return std::nullopt;
+  return DiskCache(std::move(directory), limit_bytes);
+}
+
+fs::path DiskCache::path_of(std::string_view key) const {
+  std::string name;
+  for (const char byte : key) name += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  return directory_ / name.substr(0, 1) / name;
+}
+
+std::optional<std::string> DiskCache::load(std::string_view key) const {
+  const File file(std::fopen(path_of(key).c_str(), "rbe"));
+  struct stat status{};
+  // Whoever can write the root could have swapped the directory since it was checked.
+  if (!file || fstat(fileno(file.get()), &status) != 0 || status.st_uid != geteuid()) {
+    return std::nullopt;
+  }
+  const std::optional<std::string> entry = read_to_end(file.get());
+  if (!entry || entry->size() < kDigestBytes) return std::nullopt;
+  std::string value = entry->substr(kDigestBytes);
+  if (!entry->starts_with(digest_parts({key, value}))) return std::nullopt;
+  futimens(fileno(file.get()), nullptr);
+  return value;
+}
+
+void DiskCache::store(std::string_view key, std::string_view value) const {
+  if (bytes_on_disk(kDigestBytes + value.size()) > shard_bytes_) return;
+  const fs::path path = path_of(key);
+  mkdir(path.parent_path().c_str(), S_IRWXU);
+
+  std::string temporary = path.string() + ".XXXXXX";
+  const std::string checksum = digest_parts({key, value});
+  const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
+  if (descriptor < 0) return;
+  // Nothing is synced: the checksum exposes an entry that a power cut left incomplete.
+  const bool written = write_all(descriptor, checksum) && write_all(descriptor, value);
+  if (close(descriptor) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0) {
+    unlink(temporary.c_str());
+  }
+  trim(path.parent_path(), shard_bytes_);
+}
+
+}  // namespace ingot::detail

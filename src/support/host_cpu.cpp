@@ -1,0 +1,64 @@
+#include "support/host_cpu.hpp"
+
+#include <fmt/format.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#else
+#include <sys/auxv.h>
+#endif
+
+namespace ingot::detail {
+namespace {
+
+#ifdef __x86_64__
+
+std::string read_identity() {
+  constexpr unsigned kModelLeaf = 1;
+  std::string identity;
+  for (const auto& [leaf, subleaf] :
+       {std::pair{0U, 0U}, {kModelLeaf, 0U}, {7U, 0U}, {7U, 1U}, {0x80000001U, 0U}}) {
+    unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+    __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx);
+    // That register numbers the core which happens to ask.
+    if (leaf == kModelLeaf) ebx = 0;
+    identity += fmt::format("{:x} {:x} {:x} {:x} ", eax, ebx, ecx, edx);
+  }
+  // The operating system may have turned off registers that the hardware has.
+  for (const PortableCpu& level : portable_cpus()) identity += level.runs_here ? '+' : '-';
+  return identity;
+}
+
+std::vector<PortableCpu> detect_levels() {
+  __builtin_cpu_init();
+  const bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
+  const bool v3 = v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                  __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+  const bool v4 = v3 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  return {{"x86-64-v2", v2, true}, {"x86-64-v3", v3, true}, {"x86-64-v4", v4, false}};
+}
+
+#else
+
+std::string read_identity() {
+  return fmt::format("{:x} {:x}", getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
+}
+
+std::vector<PortableCpu> detect_levels() { return {{"generic", true, true}}; }
+
+#endif
+
+}  // namespace
+
+const std::string& host_cpu_identity() {
+  static const std::string identity = read_identity();
+  return identity;
+}
+
+const std::vector<PortableCpu>& portable_cpus() {
+  static const std::vector<PortableCpu> levels = detect_levels();
+  return levels;
+}
+
+}  // namespace ingot::detail

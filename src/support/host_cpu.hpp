@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace ingot::detail {
+
+/// Differs between CPUs that cannot run each other's native code, as in a shared home directory.
+const std::string& host_cpu_identity();
+
+struct PortableCpu {
+  std::string name;  ///< As LLVM spells it.
+  bool runs_here = false;
+  bool common = false;  ///< Most machines in use run it.
+};
+
+/// The levels of this machine's instruction set, oldest first.
+const std::vector<PortableCpu>& portable_cpus();
+
+}  // namespace ingot::detail
