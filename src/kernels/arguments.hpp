@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <vector>
@@ -31,6 +32,12 @@ struct Slot {
   std::vector<std::byte> data;
 };
 
+/// Memory that a kernel reaches through an address inside another argument.
+struct IndirectUse {
+  const Storage* storage;
+  Effect effect;
+};
+
 /// The room reserved for bytes of this size. Sizes that share it share their compiled code.
 std::uint32_t capacity_for(std::size_t bytes);
 
@@ -44,7 +51,13 @@ class Arguments {
   void mark(std::uint32_t index, Slot::Kind kind);
   /// Returns the slot's bytes for the caller to fill.
   std::span<std::byte> bind_bytes(std::uint32_t index, std::size_t size);
+  template <class T>
+  void bind_value(std::uint32_t index, const T& value) {
+    std::memcpy(bind_bytes(index, sizeof value).data(), &value, sizeof value);
+  }
   void set_threadgroup_memory(std::uint32_t index, std::size_t length);
+  void add_indirect_use(IndirectUse use) { indirect_uses_.push_back(use); }
+  void clear_indirect_uses() noexcept { indirect_uses_.clear(); }
 
   [[nodiscard]] const Slot& slot(std::uint32_t index) const { return slots_[index]; }
   /// Bit `i` is set if slot `i` holds bytes.
@@ -52,12 +65,14 @@ class Arguments {
   [[nodiscard]] std::optional<std::uint32_t> threadgroup_memory(std::uint32_t index) const {
     return threadgroup_memory_[index];
   }
+  [[nodiscard]] std::span<const IndirectUse> indirect_uses() const { return indirect_uses_; }
 
  private:
   Slot& reset(std::uint32_t index, Slot::Kind kind);
 
   std::array<Slot, protocol::kBufferSlots> slots_;
   std::array<std::optional<std::uint32_t>, protocol::kBufferSlots> threadgroup_memory_;
+  std::vector<IndirectUse> indirect_uses_;
   std::uint32_t byte_slots_ = 0;
 };
 

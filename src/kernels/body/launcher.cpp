@@ -1,0 +1,178 @@
+#include "kernels/body/launcher.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "kernels/geometry.hpp"
+#include "runtime/array_state.hpp"
+#include "support/access.hpp"
+#include "support/fail.hpp"
+
+namespace ingot::detail {
+namespace {
+
+using Role = Parameter::Role;
+
+protocol::Geometry clamped_geometry(Size grid, Size threadgroup) {
+  // A threadgroup that is too large is refused even if this grid would clamp it.
+  make_geometry(Threads(grid), threadgroup);
+  return make_geometry(Threads(grid),
+                       {std::min(threadgroup.x, grid.x), std::min(threadgroup.y, grid.y),
+                        std::min(threadgroup.z, grid.z)});
+}
+
+void write_shape(std::span<std::byte> bytes, const BodyKernelDescriptor& kernel, std::size_t input,
+                 const Shape& shape) {
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    if (!std::in_range<std::int32_t>(shape[axis])) {
+      fail(ErrorKind::integer_overflow, "kernel '{}': {}_shape holds ints, which {} does not fit",
+           kernel.name, kernel.inputs[input].name, to_string(shape));
+    }
+    const auto length = static_cast<std::int32_t>(shape[axis]);
+    std::memcpy(&bytes[axis * sizeof length], &length, sizeof length);
+  }
+}
+
+}  // namespace
+
+BodyLauncher::BodyLauncher(std::shared_ptr<BodyKernelState> kernel, DeviceState& device,
+                           List<ArraySpec> inputs, const BodyDispatch& dispatch)
+    : kernel_(std::move(kernel)),
+      device_(device),
+      signature_(signature_of(kernel_->descriptor(), inputs, dispatch)),
+      geometry_(clamped_geometry(dispatch.grid, dispatch.threadgroup)),
+      outputs_(dispatch.outputs) {
+  prepare([&](std::size_t input) -> const Shape& { return inputs[input].shape; });
+  if (!dispatch.init_value) return;
+  fillers_.reserve(outputs_.size());
+  for (const ArraySpec& output : outputs_) {
+    fillers_.emplace_back(device_, output.dtype, *dispatch.init_value);
+  }
+}
+
+void BodyLauncher::select_variant() {
+  variant_ = &kernel_->variant(signature_);
+  launcher_.emplace(Access::pointer(variant_->function), device_);
+  arguments_ = {};
+}
+
+template <class ShapeOf>
+void BodyLauncher::prepare(const ShapeOf& shape_of) {
+  if (variant_ == nullptr) select_variant();
+  for (std::uint32_t slot = 0; slot < variant_->parameters.size(); ++slot) {
+    const auto [role, argument] = variant_->parameters[slot];
+    if (role == Role::input || role == Role::output) {
+      arguments_.mark(slot, Slot::Kind::promised);
+      continue;
+    }
+    // Room for the usual ranks, which then share their compiled code.
+    constexpr std::size_t kFewestAxes = 8;
+    const Shape& shape = shape_of(argument);
+    const std::size_t axes = std::max(shape.rank(), kFewestAxes);
+    if (role == Role::shape) {
+      write_shape(arguments_.bind_bytes(slot, axes * sizeof(std::int32_t)), kernel_->descriptor(),
+                  argument, shape);
+    } else if (role == Role::strides) {
+      arguments_.bind_bytes(slot, axes * sizeof(std::int64_t));
+    } else {
+      arguments_.bind_value(slot, static_cast<std::int32_t>(shape.rank()));
+    }
+  }
+  launcher_->prepare(geometry_, arguments_, Unbound::refused);
+}
+
+void BodyLauncher::check_device(std::string_view argument, const Array& array) const {
+  if (const DeviceState& owner = state_of(array.buffer()).device; &owner != &device_) {
+    fail(ErrorKind::device_mismatch, "kernel '{}': '{}' is on {}, but the launch is on {}",
+         kernel_->descriptor().name, argument, owner.name, device_.name);
+  }
+}
+
+void BodyLauncher::check_input(const BodyInput& declared, const Array& input) const {
+  const BodyKernelDescriptor& kernel = kernel_->descriptor();
+  check_device(declared.name, input);
+  if (declared.access == InputAccess::read) return;
+  if (state_of(input).broadcast) {
+    fail(ErrorKind::invalid_dispatch,
+         "kernel '{}': '{}' is updated in place, but is a broadcast view", kernel.name,
+         declared.name);
+  }
+  if (kernel.row_contiguous && !input.is_contiguous()) {
+    fail(ErrorKind::invalid_dispatch,
+         "kernel '{0}': '{1}' is updated in place, so it must be contiguous; or turn off "
+         "row_contiguous and index it with {1}_strides",
+         kernel.name, declared.name);
+  }
+}
+
+void BodyLauncher::accept(const Stream& stream, List<Array> inputs) {
+  const BodyKernelDescriptor& kernel = kernel_->descriptor();
+  if (const DeviceState& device = state_of(stream).device; &device != &device_) {
+    fail(ErrorKind::device_mismatch, "kernel '{}' was prepared for {}, but the stream is on {}",
+         kernel.name, device_.name, device.name);
+  }
+  check_input_count(kernel, inputs.size());
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const Array& input = inputs[index];
+    check_input(kernel.inputs[index], input);
+    const InputType type = input_type(kernel, signature_, index, input.shape(), input.dtype());
+    if (std::exchange(signature_.inputs[index], type) != type) variant_ = nullptr;
+  }
+  prepare([&](std::size_t input) -> const Shape& { return inputs[input].shape(); });
+}
+
+void BodyLauncher::enqueue(const Stream& stream, List<Array> inputs, List<Array> outputs) {
+  std::vector<Array> with_copies;
+  if (kernel_->descriptor().row_contiguous && !std::ranges::all_of(inputs, &Array::is_contiguous)) {
+    for (const Array& input : inputs) {
+      with_copies.push_back(input.is_contiguous() ? input : contiguous_copy(stream, input));
+    }
+    inputs = with_copies;
+  }
+  for (std::uint32_t slot = 0; slot < variant_->parameters.size(); ++slot) {
+    const auto [role, argument] = variant_->parameters[slot];
+    if (role == Role::input) {
+      arguments_.bind(slot, inputs[argument]);
+    } else if (role == Role::output) {
+      arguments_.bind(slot, outputs[argument]);
+    } else if (role == Role::strides) {
+      std::ranges::copy(std::as_bytes(inputs[argument].strides()),
+                        arguments_.bind_bytes(slot, arguments_.slot(slot).size).begin());
+    }
+  }
+  for (std::size_t index = 0; index < fillers_.size(); ++index) {
+    fillers_[index].fill(stream, outputs[index]);
+  }
+  launcher_->launch(state_of(stream), geometry_, arguments_);
+}
+
+std::vector<Array> BodyLauncher::launch(const Stream& stream, List<Array> inputs) {
+  accept(stream, inputs);
+  std::vector<Array> outputs;
+  outputs.reserve(outputs_.size());
+  for (const auto& [shape, dtype] : outputs_) outputs.push_back(empty(stream, shape, dtype));
+  enqueue(stream, inputs, outputs);
+  return outputs;
+}
+
+void BodyLauncher::launch_into(const Stream& stream, List<Array> inputs, List<Array> outputs) {
+  const BodyKernelDescriptor& kernel = kernel_->descriptor();
+  accept(stream, inputs);
+  check_output_count(kernel, outputs.size());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const Array& output = outputs[index];
+    const auto& [shape, dtype] = outputs_[index];
+    check_device(kernel.outputs[index].name, output);
+    if (output.shape() != shape || output.dtype() != dtype || !output.is_contiguous()) {
+      fail(ErrorKind::invalid_dispatch,
+           "kernel '{}': '{}' must be a contiguous {} {}, not a {} {} {}", kernel.name,
+           kernel.outputs[index].name, to_string(dtype), to_string(shape),
+           output.is_contiguous() ? "contiguous" : "strided", to_string(output.dtype()),
+           to_string(output.shape()));
+    }
+  }
+  enqueue(stream, inputs, outputs);
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ingot/body_kernel.hpp"
+#include "kernels/body/kernel_state.hpp"
+#include "kernels/body/transfers.hpp"
+#include "kernels/launcher.hpp"
+
+namespace ingot::detail {
+
+/// Launches a body-only kernel with fixed outputs, geometry and template arguments. It remembers
+/// the last variant, so while the inputs keep their signature it neither searches nor allocates.
+class BodyLauncher {
+ public:
+  /// Compiles for inputs like these.
+  BodyLauncher(std::shared_ptr<BodyKernelState> kernel, DeviceState& device, List<ArraySpec> inputs,
+               const BodyDispatch& dispatch);
+
+  std::vector<Array> launch(const Stream& stream, List<Array> inputs);
+  void launch_into(const Stream& stream, List<Array> inputs, List<Array> outputs);
+
+ private:
+  void select_variant();
+  /// Binds the shapes and ranks, and makes room for the rest.
+  template <class ShapeOf>
+  void prepare(const ShapeOf& shape_of);
+
+  void check_device(std::string_view argument, const Array& array) const;
+  void check_input(const BodyInput& declared, const Array& input) const;
+  /// Refuses whatever `enqueue` would, so that a refused call enqueues nothing.
+  void accept(const Stream& stream, List<Array> inputs);
+  void enqueue(const Stream& stream, List<Array> inputs, List<Array> outputs);
+
+  std::shared_ptr<BodyKernelState> kernel_;
+  DeviceState& device_;
+  Signature signature_;
+  protocol::Geometry geometry_;
+  std::vector<ArraySpec> outputs_;
+  std::vector<Filler> fillers_;  ///< One for each output, or none without an init value.
+
+  const BodyVariant* variant_ = nullptr;  ///< Null until it has been looked up for `signature_`.
+  std::optional<Launcher> launcher_;
+  Arguments arguments_;
+};
+
+}  // namespace ingot::detail
