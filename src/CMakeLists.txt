@@ -36,6 +36,9 @@ add_library(ingot SHARED
   kernels/launcher.cpp
   kernels/library.cpp
   kernels/pipeline.cpp
+  kernels/precompiled/file_format.cpp
+  kernels/precompiled/precompile.cpp
+  kernels/precompiled/targets.cpp
   kernels/translation_unit.cpp
   runtime/allocator.cpp
   runtime/array.cpp

@@ -26,6 +26,10 @@ enum class ErrorKind : std::uint8_t {
   invalid_kernel,  ///< An empty source or name.
   compile_error,   ///< The message holds the compiler's diagnostics, with file and line.
 
+  // A precompiled library cannot be loaded.
+  invalid_library,      ///< It is damaged or truncated, or is something else.
+  unsupported_version,  ///< A newer release wrote it, in a format that this one does not know.
+
   // The machine is at fault.
   io,                  ///< A file cannot be read or written.
   device_unavailable,  ///< There is no such device; the message says why.

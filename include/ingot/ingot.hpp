@@ -15,6 +15,7 @@
 #include "ingot/geometry.hpp"
 #include "ingot/library.hpp"
 #include "ingot/list.hpp"
+#include "ingot/precompile.hpp"
 #include "ingot/reflection.hpp"
 #include "ingot/shape.hpp"
 #include "ingot/stream.hpp"

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,12 +39,19 @@ struct LibraryOptions {
 class INGOT_API Library {
  public:
   static Library from_source(std::string_view text, const LibraryOptions& options = {});
+  /// The file holds source or a precompiled library.
   static Library from_file(const std::filesystem::path& path, const LibraryOptions& options = {});
+  /// Loads what `precompile` made, with no compiler, and keeps no reference to `bytes`. Throws
+  /// `invalid_library` or `unsupported_version`. It holds machine code: load only what you trust.
+  static Library from_precompiled(std::span<const std::byte> bytes);
 
-  /// The file's path, or `LibraryOptions::name`.
+  /// The source file's path, or `LibraryOptions::name`.
   [[nodiscard]] const std::string& name() const noexcept;
   /// Nonzero, and the same for copies of one library.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
+
+  /// What the source included, apart from the standard library, by absolute path.
+  [[nodiscard]] std::vector<std::filesystem::path> included_files() const;
 
   [[nodiscard]] const std::vector<std::string>& kernel_names() const noexcept;
   [[nodiscard]] const std::vector<ConstantInfo>& constants() const noexcept;

@@ -1,6 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(ingot-cli
+  build_files.cpp
+  check_body.cpp
+  compile.cpp
   constants.cpp
   files.cpp
   inspect.cpp
@@ -8,8 +11,9 @@ add_executable(ingot-cli
   npy.cpp
   python_literal.cpp
   run.cpp)
-set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot)
+add_executable(ingot::cli ALIAS ingot-cli)
+set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot EXPORT_NAME cli)
 target_include_directories(ingot-cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only)
 
-install(TARGETS ingot-cli RUNTIME DESTINATION bin)
+install(TARGETS ingot-cli EXPORT ingot RUNTIME DESTINATION bin)

@@ -19,6 +19,9 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 
+/// Each `KEY=VALUE` of an option, in the order given.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
 struct RunOptions {
   std::filesystem::path source;
   std::string kernel;
@@ -28,15 +31,41 @@ struct RunOptions {
   std::map<std::uint32_t, std::size_t> threadgroup_memory;
   /// Every index here is also in `buffers`.
   std::vector<std::pair<std::uint32_t, std::filesystem::path>> saves;
-  /// Index or name, then the value's text, in the order given.
-  std::vector<std::pair<std::string, std::string>> constants;
+  Settings constants;
   std::string device;      ///< Empty means the best one.
   std::size_t repeat = 0;  ///< Timed launches after the first.
 };
 
+struct BuildOutputs {
+  std::filesystem::path output;
+  std::string embed;  ///< If set, the output is C++ that defines a function of this name.
+  std::filesystem::path depfile;
+};
+
+struct BodyOptions {
+  std::filesystem::path source;
+  std::filesystem::path header;
+  Settings inputs;
+  Settings outputs;
+  Settings templates;
+  bool atomic_outputs = false;
+  bool strided_inputs = false;
+  BuildOutputs build;
+};
+
+struct CompileOptions {
+  std::filesystem::path source;
+  std::vector<std::string> targets;
+  std::vector<std::string> kernels;
+  Settings constants;
+  BuildOutputs build;
+};
+
 int print_devices();
 int check_files(const std::vector<std::string>& sources, const LibraryOptions& options);
+int check_body(const BodyOptions& body, const LibraryOptions& options);
 int print_kernels(const std::filesystem::path& source, const LibraryOptions& options);
+int compile_library(const CompileOptions& compile, const LibraryOptions& options);
 int run_kernel(const RunOptions& run, const LibraryOptions& options);
 
 /// Prints a failure on standard error.

@@ -1,7 +1,10 @@
 // Turns the command line into a call of one verb.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cctype>
 #include <cstdio>
 #include <functional>
 #include <stdexcept>
@@ -92,7 +95,9 @@ void add_compile_options(CLI::App& verb, LibraryOptions& options) {
              [&](std::string_view text) { options.defines.emplace_back(text); })
       ->take_all()
       ->group(group);
-  add_option(verb, "--math", "fast|relaxed|safe", "Floating-point mode (default: fast)",
+  add_option(verb, "--math", "fast|relaxed|safe",
+             fmt::format("Floating-point mode (default: {})",
+                         options.math == MathMode::safe ? "safe" : "fast"),
              [&](std::string_view text) { options.math = parse_math_mode(text); })
       ->group(group);
 }
@@ -107,6 +112,18 @@ void add_geometry_options(CLI::App& verb, RunOptions& run) {
       ->required();
 }
 
+void add_settings_option(CLI::App& verb, const std::string& name, const std::string& syntax,
+                         const std::string& help, Settings& settings) {
+  add_option(verb, name, syntax, help, [syntax, &settings](std::string_view text) {
+    settings.push_back(parse_setting(text, syntax));
+  })->take_all();
+}
+
+void add_constant_option(CLI::App& verb, Settings& constants) {
+  add_settings_option(verb, "--constant", "INDEX_OR_NAME=VALUE",
+                      "Set a function constant: 3, 0.5, true or 1,2,3; repeatable", constants);
+}
+
 void add_argument_options(CLI::App& verb, RunOptions& run) {
   add_indexed_option(verb, "--buffer", "I=FILE.npy", "Bind an array to [[buffer(I)]]; repeatable",
                      [&](std::uint32_t index, const std::string& path) {
@@ -119,16 +136,13 @@ void add_argument_options(CLI::App& verb, RunOptions& run) {
   add_indexed_option(
       verb, "--save", "I=FILE.npy", "Write buffer I after the first launch; repeatable",
       [&](std::uint32_t index, const std::string& path) { run.saves.emplace_back(index, path); });
-  add_option(verb, "--constant", "INDEX_OR_NAME=VALUE",
-             "Set a function constant: 3, 0.5, true or 1,2,3; repeatable",
-             [&](std::string_view text) {
-               run.constants.push_back(parse_setting(text, "INDEX_OR_NAME=VALUE"));
-             })
-      ->take_all();
+  add_constant_option(verb, run.constants);
 }
 
 void add_run_options(CLI::App& verb, RunOptions& run) {
-  verb.add_option("FILE.metal", run.source, "The source file")->required()->option_text(" ");
+  verb.add_option("FILE.metal", run.source, "The source file, or a precompiled library")
+      ->required()
+      ->option_text(" ");
   verb.add_option("KERNEL", run.kernel, "A name that `ingot kernels` lists")
       ->required()
       ->option_text(" ");
@@ -159,6 +173,77 @@ void add_run_options(CLI::App& verb, RunOptions& run) {
   });
 }
 
+std::string parse_identifier(std::string_view text) {
+  const auto allowed = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  if (text.empty() || (text[0] >= '0' && text[0] <= '9') || !std::ranges::all_of(text, allowed)) {
+    throw std::invalid_argument("expected a C++ identifier");
+  }
+  return std::string(text);
+}
+
+void add_build_options(CLI::App& verb, BuildOutputs& build, std::string_view type) {
+  add_option(verb, "-o,--output", "FILE", "Where to write the result",
+             [&](std::string_view text) { build.output = text; });
+  add_option(verb, "--embed", "NAME", fmt::format("Write C++ that defines ingot::{} NAME()", type),
+             [&](std::string_view text) { build.embed = parse_identifier(text); })
+      ->needs("--output");
+  add_option(verb, "--depfile", "FILE", "List the included files for Make or Ninja",
+             [&](std::string_view text) { build.depfile = text; })
+      ->needs("--output");
+}
+
+void refuse_overwriting(const std::filesystem::path& source, const BuildOutputs& build) {
+  std::error_code ignored;
+  if (std::filesystem::equivalent(source, build.output, ignored)) {
+    throw CLI::ValidationError("--output would overwrite the source file");
+  }
+}
+
+void add_precompile_options(CLI::App& verb, CompileOptions& compile) {
+  verb.add_option("FILE.metal", compile.source, "The source file")->required()->option_text(" ");
+  add_build_options(verb, compile.build, "Library");
+  verb.get_option("--output")->required();
+  add_option(verb, "--target", "NAME",
+             fmt::format("A CPU level, sm_NN or none; repeatable (default: {})",
+                         fmt::join(default_precompile_targets(), " and ")),
+             [&](std::string_view text) {
+               if (text != "none") compile.targets.emplace_back(text);
+             })
+      ->take_all();
+  add_option(verb, "--kernel", "NAME", "Generate code for this kernel only; repeatable",
+             [&](std::string_view text) { compile.kernels.emplace_back(text); })
+      ->take_all();
+  add_constant_option(verb, compile.constants);
+  verb.callback([&] {
+    if (verb.count("--target") == 0) compile.targets = default_precompile_targets();
+    refuse_overwriting(compile.source, compile.build);
+  });
+}
+
+void add_body_options(CLI::App& verb, BodyOptions& body) {
+  verb.add_option("FILE", body.source, "The statements of a body-only kernel")
+      ->required()
+      ->option_text(" ");
+  add_settings_option(verb, "--in", "NAME=DTYPE[,FORM]",
+                      "An input; FORM is scalar, in_place or atomic; repeatable", body.inputs);
+  add_settings_option(verb, "--out", "NAME=DTYPE", "An output; repeatable", body.outputs);
+  add_settings_option(verb, "--template", "NAME=VALUE",
+                      "A template parameter, and a value to check it with; repeatable",
+                      body.templates);
+  add_option(verb, "--header", "FILE", "Declarations that go before the kernel",
+             [&](std::string_view text) { body.header = text; });
+  verb.add_flag("--atomic-outputs", body.atomic_outputs, "Declare the outputs as atomics");
+  verb.add_flag("--strided-inputs", body.strided_inputs, "Never copy inputs into row-major order");
+  add_build_options(verb, body.build, "BodyKernel");
+  verb.callback([&] {
+    if (!body.build.output.empty() && body.build.embed.empty())
+      throw CLI::ValidationError("--output requires --embed");
+    refuse_overwriting(body.source, body.build);
+  });
+}
+
 int execute(int argc, char** argv) {
   CLI::App app("Runs Metal compute kernels on CPUs and NVIDIA GPUs.", "ingot");
   app.get_formatter()->column_width(35);
@@ -178,10 +263,21 @@ int execute(int argc, char** argv) {
   check.add_option("FILE.metal", sources, "The source files")->required()->option_text("...");
   add_compile_options(check, options);
 
+  BodyOptions body_options;
+  LibraryOptions body_library{.math = MathMode::safe};
+  CLI::App& body = *app.add_subcommand("check-body", "Check a body-only kernel");
+  add_body_options(body, body_options);
+  add_compile_options(body, body_library);
+
   std::string source;
   CLI::App& kernels = *app.add_subcommand("kernels", "List kernels, arguments and constants");
   kernels.add_option("FILE.metal", source, "The source file")->required()->option_text(" ");
   add_compile_options(kernels, options);
+
+  CompileOptions compile_options;
+  CLI::App& compile = *app.add_subcommand("compile", "Write a library that loads with no compiler");
+  add_precompile_options(compile, compile_options);
+  add_compile_options(compile, options);
 
   RunOptions run_options;
   CLI::App& run = *app.add_subcommand("run", "Launch a kernel on arrays from .npy files");
@@ -204,7 +300,9 @@ int execute(int argc, char** argv) {
   }
   if (devices.parsed()) return print_devices();
   if (check.parsed()) return check_files(sources, options);
+  if (body.parsed()) return check_body(body_options, body_library);
   if (kernels.parsed()) return print_kernels(source, options);
+  if (compile.parsed()) return compile_library(compile_options, options);
   if (run.parsed()) return run_kernel(run_options, options);
   fmt::print(stderr, "{}", app.help());
   return kWrongUsage;

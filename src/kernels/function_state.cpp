@@ -38,8 +38,8 @@ std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
     const std::uint32_t capacity = key.inline_capacity[index];
     if (capacity != 0) target.inline_slots.push_back({index, capacity});
   }
-  return std::make_unique<Pipeline>(*key.device,
-                                    unit_->compile(name_, constants_, std::move(target)));
+  const protocol::StoredProgram code = unit_->compile(name_, constants_, std::move(target));
+  return std::make_unique<Pipeline>(*key.device, code.program, !code.target.inline_slots.empty());
 }
 
 }  // namespace ingot::detail

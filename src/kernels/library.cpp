@@ -4,49 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
-#include <cstdio>
-#include <map>
-#include <mutex>
 
-#include "kernels/function_state.hpp"
-#include "kernels/translation_unit.hpp"
+#include "kernels/library_state.hpp"
+#include "kernels/precompiled/file_format.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
-#include "support/lazy.hpp"
+#include "support/files.hpp"
 #include "support/near_names.hpp"
 
 namespace ingot {
-namespace detail {
-
-class LibraryState {
- public:
-  explicit LibraryState(protocol::Source source)
-      : unit_(std::make_shared<const TranslationUnit>(std::move(source))) {}
-
-  [[nodiscard]] const TranslationUnit& unit() const { return *unit_; }
-
-  const Reflection& reflection() {
-    return reflection_.get([&] { return unit_->reflect("", {}); });
-  }
-
-  std::shared_ptr<FunctionState> specialize(const std::string& kernel, const ConstantBits& values) {
-    const std::lock_guard lock(mutex_);
-    std::shared_ptr<FunctionState>& function = functions_[{kernel, values}];
-    if (!function) function = std::make_shared<FunctionState>(unit_, kernel, values);
-    return function;
-  }
-
- private:
-  std::shared_ptr<const TranslationUnit> unit_;
-  Lazy<Reflection> reflection_;
-  std::mutex mutex_;
-  std::map<std::pair<std::string, ConstantBits>, std::shared_ptr<FunctionState>> functions_;
-};
-
-}  // namespace detail
-
 namespace {
 
 using detail::fail;
@@ -60,10 +27,22 @@ protocol::MathMode to_protocol(MathMode mode) {
   fail(ErrorKind::invalid_argument, "{} is not the code of a math mode", static_cast<int>(mode));
 }
 
+/// Clang would answer these with a page of errors about stray characters.
+void check_is_text(const std::string& name, std::string_view text) {
+  if (text.find('\0') == std::string_view::npos) return;
+  if (text.starts_with("MTLB") || name.ends_with(".metallib")) {
+    fail(ErrorKind::invalid_kernel,
+         "{} is a binary .metallib file, which is not supported: load its source", name);
+  }
+  fail(ErrorKind::invalid_kernel,
+       "{} holds zero bytes, so it is UTF-16 or not text: save the source as UTF-8", name);
+}
+
 std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string text,
                                            const LibraryOptions& options) {
   if (name.empty()) fail(ErrorKind::invalid_kernel, "a library's name must not be empty");
   if (text.empty()) fail(ErrorKind::invalid_kernel, "the source of {} is empty", name);
+  check_is_text(name, text);
 
   protocol::Source source;
   source.path = name;
@@ -77,22 +56,13 @@ std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string 
   }
   source.defines = options.defines;
   source.math = to_protocol(options.math);
-  return std::make_shared<detail::LibraryState>(std::move(source));
+  return std::make_shared<detail::LibraryState>(detail::TranslationUnit(std::move(source)));
 }
 
-std::string read_file(const std::filesystem::path& path) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
-  std::string text;
-  std::array<char, 16384> chunk;
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
-    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    const std::string reason = detail::describe_errno(errno);
-    fail(ErrorKind::io, "cannot read {}: {}", path.string(), reason);
-  }
-  return text;
+std::shared_ptr<detail::LibraryState> load_precompiled(std::string_view name,
+                                                       std::string_view bytes) {
+  return std::make_shared<detail::LibraryState>(
+      detail::TranslationUnit(detail::unpack_archive(name, bytes)));
 }
 
 std::string hint_for(std::string_view name, const std::vector<std::string>& kernels) {
@@ -114,7 +84,34 @@ Library Library::from_source(std::string_view text, const LibraryOptions& option
 }
 
 Library Library::from_file(const std::filesystem::path& path, const LibraryOptions& options) {
-  return Library(load(path.string(), read_file(path), options));
+  std::optional<std::string> bytes = detail::read_file(path);
+  if (!bytes) {
+    const std::string reason = detail::describe_errno(errno);
+    fail(ErrorKind::io, "cannot read {}: {}", path.string(), reason);
+  }
+  if (path.extension() != ".ingotlib" && !detail::starts_like_precompiled(*bytes)) {
+    return Library(load(path.string(), std::move(*bytes), options));
+  }
+  Library library(load_precompiled(path.string(), *bytes));
+  const protocol::Source& source = library.state_->unit().source();
+  if ((!options.defines.empty() && options.defines != source.defines) ||
+      (options.math != LibraryOptions().math && to_protocol(options.math) != source.math)) {
+    fail(ErrorKind::invalid_argument,
+         "{} was precompiled with other defines or another math mode, which cannot change now",
+         path.string());
+  }
+  return library;
+}
+
+Library Library::from_precompiled(std::span<const std::byte> bytes) {
+  return Library(load_precompiled("the library in memory",
+                                  {reinterpret_cast<const char*>(bytes.data()), bytes.size()}));
+}
+
+std::vector<std::filesystem::path> Library::included_files() const {
+  std::vector<std::filesystem::path> paths;
+  for (const auto& [path, text] : state_->unit().source().includes) paths.emplace_back(path);
+  return paths;
 }
 
 const std::string& Library::name() const noexcept { return state_->unit().name(); }

@@ -33,12 +33,13 @@ std::vector<protocol::Binding> select(const protocol::Program& program,
 
 }  // namespace
 
-Pipeline::Pipeline(DeviceState& device, const protocol::Program& program)
+Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool with_inline_slots)
     : buffers(select(program, is_used_buffer)),
       threadgroup_buffers(select(program, is_threadgroup)),
       argument_block_bytes(program.argument_block_bytes),
       static_threadgroup_bytes(program.static_threadgroup_bytes),
       max_threads(program.max_threads),
+      has_inline_slots(with_inline_slots),
       device_(device),
       kernel_(std::make_unique<LoadedKernel>()) {
   if (argument_block_bytes > backend::kMaxArgumentBlockBytes) {

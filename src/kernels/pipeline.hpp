@@ -23,7 +23,7 @@ struct PipelineKey {
 /// A function's code on one device, and how to pass it arguments.
 class Pipeline {
  public:
-  Pipeline(DeviceState& device, const protocol::Program& program);
+  Pipeline(DeviceState& device, const protocol::Program& program, bool with_inline_slots);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();
@@ -35,6 +35,8 @@ class Pipeline {
   const std::uint32_t argument_block_bytes;
   const std::uint32_t static_threadgroup_bytes;
   const std::uint32_t max_threads;
+  /// Precompiled code takes an address in every slot, whatever its key asks for.
+  const bool has_inline_slots;
 
   [[nodiscard]] LoadedKernel& kernel() const { return *kernel_; }
 

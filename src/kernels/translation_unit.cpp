@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/compiler_client.hpp"
+#include "kernels/precompiled/targets.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::detail {
@@ -49,16 +50,44 @@ ArgumentInfo to_info(const protocol::Argument& argument) {
           .alignment = argument.alignment};
 }
 
-}  // namespace
-
-TranslationUnit::TranslationUnit(protocol::Source source) : source_(std::move(source)) {
-  protocol::Response index = run_compiler(request(protocol::Action::index, "", {}));
-  source_.includes = std::move(index.includes);
-  kernel_names_ = std::move(index.kernel_names);
-  for (const protocol::Constant& constant : index.constants) {
-    constants_.push_back(
+std::vector<ConstantInfo> to_info(const std::vector<protocol::Constant>& constants) {
+  std::vector<ConstantInfo> infos;
+  infos.reserve(constants.size());
+  for (const protocol::Constant& constant : constants) {
+    infos.push_back(
         {constant.name, constant.index, {to_dtype(constant.scalar), constant.components}});
   }
+  return infos;
+}
+
+}  // namespace
+
+ConstantBits mentioned_by(const protocol::Kernel& kernel, const ConstantBits& values) {
+  ConstantBits mentioned;
+  for (const std::uint32_t index : kernel.constants) {
+    if (const auto found = values.find(index); found != values.end()) mentioned.insert(*found);
+  }
+  return mentioned;
+}
+
+std::vector<protocol::ConstantValue> to_protocol(const ConstantBits& values) {
+  std::vector<protocol::ConstantValue> list;
+  for (const auto& [index, bits] : values) list.push_back({index, bits});
+  return list;
+}
+
+TranslationUnit::TranslationUnit(protocol::Source source) {
+  contents_.source = std::move(source);
+  protocol::Response index = run_compiler(request(protocol::Action::index, "", {}));
+  contents_.source.includes = std::move(index.includes);
+  contents_.kernel_names = std::move(index.kernel_names);
+  contents_.constants = std::move(index.constants);
+  constants_ = to_info(contents_.constants);
+}
+
+TranslationUnit::TranslationUnit(protocol::Archive archive)
+    : contents_(std::move(archive)), precompiled_(true), constants_(to_info(contents_.constants)) {
+  if (contents_.calling_convention != protocol::kCallingConvention) contents_.functions.clear();
 }
 
 ConstantBits TranslationUnit::resolve(const FunctionConstants& values) const {
@@ -77,7 +106,7 @@ ConstantBits TranslationUnit::resolve(const FunctionConstants& values) const {
 }
 
 Reflection TranslationUnit::reflect(const std::string& kernel, const ConstantBits& values) const {
-  protocol::Response response = run_compiler(request(protocol::Action::reflect, kernel, values));
+  protocol::Response response = reflection_of(kernel, values);
   Reflection reflection{{}, std::move(response.diagnostics)};
   for (const protocol::Kernel& found : response.kernels) {
     reflection.kernels.push_back(describe(found));
@@ -85,20 +114,71 @@ Reflection TranslationUnit::reflect(const std::string& kernel, const ConstantBit
   return reflection;
 }
 
-protocol::Program TranslationUnit::compile(const std::string& kernel, const ConstantBits& values,
-                                           protocol::Target target) const {
+protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
+                                                 const ConstantBits& values,
+                                                 protocol::Target target) const {
+  if (const protocol::StoredFunction* stored = find_stored(kernel, values)) {
+    if (const auto* best = best_program(stored->programs, target)) return *best;
+  }
   protocol::Request compilation = request(protocol::Action::compile, kernel, values);
   compilation.target = std::move(target);
-  return run_compiler(compilation).program;
+  try {
+    return {compilation.target, run_compiler(compilation).program};
+  } catch (const Error& error) {
+    if (!precompiled_ || error.kind() != ErrorKind::compiler_failure) throw;
+    fail(error.kind(),
+         "{} was not precompiled for kernel '{}' on this device with these function constants, and "
+         "{}",
+         name(), kernel, error.what());
+  }
+}
+
+protocol::Archive TranslationUnit::archive_without_code() const {
+  protocol::Response checked = reflection_of("", {});
+  return {.source = contents_.source,
+          .kernel_names = contents_.kernel_names,
+          .constants = contents_.constants,
+          .kernels = std::move(checked.kernels),
+          .warnings = std::move(checked.diagnostics),
+          .calling_convention = protocol::kCallingConvention,
+          .functions = {}};
+}
+
+const protocol::StoredFunction* TranslationUnit::find_stored(const std::string& kernel,
+                                                             const ConstantBits& values) const {
+  for (const protocol::StoredFunction& function : contents_.functions) {
+    if (function.kernel.name != kernel) continue;
+    ConstantBits stored;
+    for (const auto& [index, bits] : function.constants) stored[index] = bits;
+    if (stored == mentioned_by(function.kernel, values)) return &function;
+  }
+  return nullptr;
+}
+
+protocol::Response TranslationUnit::reflection_of(const std::string& kernel,
+                                                  const ConstantBits& values) const {
+  protocol::Response known;
+  if (const protocol::StoredFunction* stored = find_stored(kernel, values)) {
+    known.kernels = {stored->kernel};
+    return known;
+  }
+  if (!precompiled_ || !values.empty()) {
+    return run_compiler(request(protocol::Action::reflect, kernel, values));
+  }
+  known.diagnostics = contents_.warnings;
+  for (const protocol::Kernel& described : contents_.kernels) {
+    if (kernel.empty() || described.name == kernel) known.kernels.push_back(described);
+  }
+  return known;
 }
 
 protocol::Request TranslationUnit::request(protocol::Action action, const std::string& kernel,
                                            const ConstantBits& values) const {
   protocol::Request result;
   result.action = action;
-  result.source = source_;
+  result.source = contents_.source;
   result.kernel = kernel;
-  for (const auto& [index, bits] : values) result.constants.push_back({index, bits});
+  result.constants = to_protocol(values);
   return result;
 }
 

@@ -7,12 +7,15 @@
 
 #include "ingot/function_constants.hpp"
 #include "ingot/reflection.hpp"
-#include "protocol/messages.hpp"
+#include "protocol/archive.hpp"
 
 namespace ingot::detail {
 
 /// Each component's bits, by the function constant's index.
 using ConstantBits = std::map<std::uint32_t, std::vector<std::uint64_t>>;
+
+ConstantBits mentioned_by(const protocol::Kernel& kernel, const ConstantBits& values);
+std::vector<protocol::ConstantValue> to_protocol(const ConstantBits& values);
 
 struct Reflection {
   std::vector<KernelInfo> kernels;
@@ -23,9 +26,14 @@ struct Reflection {
 class TranslationUnit {
  public:
   explicit TranslationUnit(protocol::Source source);
+  /// Answers from the archive where it can, and otherwise compiles the archive's source.
+  explicit TranslationUnit(protocol::Archive archive);
 
-  [[nodiscard]] const std::string& name() const { return source_.path; }
-  [[nodiscard]] const std::vector<std::string>& kernel_names() const { return kernel_names_; }
+  [[nodiscard]] const std::string& name() const { return contents_.source.path; }
+  [[nodiscard]] const protocol::Source& source() const { return contents_.source; }
+  [[nodiscard]] const std::vector<std::string>& kernel_names() const {
+    return contents_.kernel_names;
+  }
   [[nodiscard]] const std::vector<ConstantInfo>& constants() const { return constants_; }
 
   /// The values that belong to declared constants. Throws `invalid_constant` for a wrong type.
@@ -33,16 +41,26 @@ class TranslationUnit {
 
   /// An empty `kernel` means all of them.
   [[nodiscard]] Reflection reflect(const std::string& kernel, const ConstantBits& values) const;
-  [[nodiscard]] protocol::Program compile(const std::string& kernel, const ConstantBits& values,
-                                          protocol::Target target) const;
+  /// Precompiled code may have been made for a more general target, with no inline slots.
+  [[nodiscard]] protocol::StoredProgram compile(const std::string& kernel,
+                                                const ConstantBits& values,
+                                                protocol::Target target) const;
 
- private:
   [[nodiscard]] protocol::Request request(protocol::Action action, const std::string& kernel,
                                           const ConstantBits& values) const;
+  /// Checks every kernel.
+  [[nodiscard]] protocol::Archive archive_without_code() const;
+
+ private:
+  [[nodiscard]] const protocol::StoredFunction* find_stored(const std::string& kernel,
+                                                            const ConstantBits& values) const;
+  [[nodiscard]] protocol::Response reflection_of(const std::string& kernel,
+                                                 const ConstantBits& values) const;
   [[nodiscard]] KernelInfo describe(const protocol::Kernel& kernel) const;
 
-  protocol::Source source_;
-  std::vector<std::string> kernel_names_;
+  /// Unless precompiled, only the source, the kernels' names and the constants are filled in.
+  protocol::Archive contents_;
+  bool precompiled_ = false;
   std::vector<ConstantInfo> constants_;
 };
 

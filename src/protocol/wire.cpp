@@ -1,27 +1,35 @@
 // Messages travel as CBOR, whose strings may hold any bytes.
 #include <nlohmann/json.hpp>
 
+#include "protocol/archive.hpp"
 #include "protocol/messages.hpp"
 
 namespace ingot::protocol {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LaunchShape, row_lanes, width_alignment, one_row, whole,
-                                   row_width, max_threads, folded)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Source, path, text, working_directory, include_directories,
-                                   defines, math, includes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Constant, name, index, scalar, components)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ConstantValue, index, bits)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Argument, name, type, kind, builtin, index, optional, writable,
-                                   reference, element_bytes, alignment)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, arguments, constants, max_threads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binding, argument, used, written, offset)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InlineSlot, index, capacity)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Target, architecture, processor, cuda_driver_version, shape,
-                                   inline_slots)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Relocation, offset, symbol)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, code, relocations, entry_offset, scratch_bytes,
-                                   bindings, argument_block_bytes, static_threadgroup_bytes,
-                                   max_threads)
+// Precompiled libraries store these names: see archive.hpp before changing any.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchShape, row_lanes, width_alignment, one_row,
+                                                whole, row_width, max_threads, folded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Source, path, text, working_directory,
+                                                include_directories, defines, math, includes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Constant, name, index, scalar, components)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ConstantValue, index, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Argument, name, type, kind, builtin, index,
+                                                optional, writable, reference, element_bytes,
+                                                alignment)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, arguments, constants, max_threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, used, written, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InlineSlot, index, capacity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, architecture, processor,
+                                                cuda_driver_version, shape, inline_slots)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, relocations, entry_offset,
+                                                scratch_bytes, bindings, argument_block_bytes,
+                                                static_threadgroup_bytes, max_threads)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredProgram, target, program)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constants, programs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,
+                                                warnings, calling_convention, functions)
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
                                    kernels, program)
@@ -38,6 +46,7 @@ std::string to_bytes(const nlohmann::json& message) {
 
 std::string encode(const Request& request) { return to_bytes(request); }
 std::string encode(const Response& response) { return to_bytes(response); }
+std::string encode(const Archive& archive) { return to_bytes(archive); }
 
 Request decode_request(std::string_view bytes) {
   return nlohmann::json::from_cbor(bytes).get<Request>();
@@ -45,6 +54,10 @@ Request decode_request(std::string_view bytes) {
 
 Response decode_response(std::string_view bytes) {
   return nlohmann::json::from_cbor(bytes).get<Response>();
+}
+
+Archive decode_archive(std::string_view bytes) {
+  return nlohmann::json::from_cbor(bytes).get<Archive>();
 }
 
 }  // namespace ingot::protocol

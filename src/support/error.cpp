@@ -25,6 +25,8 @@ std::string_view to_string(ErrorKind kind) noexcept {
     case ErrorKind::missing_constant: return "missing_constant";
     case ErrorKind::invalid_kernel: return "invalid_kernel";
     case ErrorKind::compile_error: return "compile_error";
+    case ErrorKind::invalid_library: return "invalid_library";
+    case ErrorKind::unsupported_version: return "unsupported_version";
     case ErrorKind::io: return "io";
     case ErrorKind::device_unavailable: return "device_unavailable";
     case ErrorKind::out_of_memory: return "out_of_memory";

@@ -1,44 +1,22 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <optional>
 
 #include "support/device_test.hpp"
+#include "support/fake_compiler.hpp"
 #include "support/refusal.hpp"
 #include "support/temporary_directory.hpp"
 
 namespace ingot {
 namespace {
 
+using test::FakeCompiler;
 using ::testing::ElementsAre;
 
 INGOT_DEVICE_SUITE(CompilerProcess);
 
 constexpr std::string_view kSource = "kernel void test(device int* y) { y[0] = 7; }";
-
-/// Puts a shell script, or nothing, in the compiler's place.
-class FakeCompiler {
- public:
-  explicit FakeCompiler(const std::optional<std::string>& script) {
-    const std::filesystem::path path = directory_.path() / "fake-compiler";
-    if (script) {
-      directory_.write(path, "#!/bin/sh\n" + *script);
-      std::filesystem::permissions(path, std::filesystem::perms::owner_all);
-    }
-    if (const char* previous = std::getenv(kVariable)) previous_ = previous;
-    setenv(kVariable, path.c_str(), 1);
-  }
-  FakeCompiler(const FakeCompiler&) = delete;
-  FakeCompiler& operator=(const FakeCompiler&) = delete;
-  ~FakeCompiler() { setenv(kVariable, previous_.c_str(), 1); }
-
- private:
-  static constexpr const char* kVariable = "INGOT_COMPILER";
-
-  test::TemporaryDirectory directory_;
-  std::string previous_;
-};
 
 TEST(CompilerFailure, AMissingOneIsNamed) {
   const FakeCompiler missing(std::nullopt);

@@ -1,0 +1,24 @@
+// The frame around an archive, which no version may change:
+//
+//   bytes 0-7    "\x89INGOT\r\n", which text conversions damage visibly
+//   bytes 8-15   the format's version, little-endian
+//   bytes 16-23  the payload's length, little-endian
+//   bytes 24-39  the payload's digest
+//
+// In version 1 the payload is a `protocol::Archive`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "protocol/archive.hpp"
+
+namespace ingot::detail {
+
+bool starts_like_precompiled(std::string_view bytes);
+
+std::string pack_archive(const protocol::Archive& archive);
+/// Throws `invalid_library` or `unsupported_version`, calling the bytes `name`.
+protocol::Archive unpack_archive(std::string_view name, std::string_view bytes);
+
+}  // namespace ingot::detail

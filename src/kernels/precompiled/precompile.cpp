@@ -1,0 +1,118 @@
+#include "ingot/precompile.hpp"
+
+#include <tbb/info.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <mutex>
+#include <set>
+#include <span>
+
+#include "ingot/error.hpp"
+#include "kernels/compiler_client.hpp"
+#include "kernels/library_state.hpp"
+#include "kernels/precompiled/file_format.hpp"
+#include "kernels/precompiled/targets.hpp"
+#include "support/access.hpp"
+
+namespace ingot {
+namespace {
+
+using detail::ConstantBits;
+using detail::TranslationUnit;
+using protocol::Action;
+
+struct Job {
+  std::size_t function;  ///< In `Archive::functions`.
+  protocol::StoredProgram result;
+  std::string omission;
+};
+
+std::vector<protocol::StoredFunction> list_functions(const TranslationUnit& unit,
+                                                     const protocol::Archive& archive,
+                                                     const PrecompileOptions& options) {
+  std::vector<protocol::StoredFunction> functions;
+  std::set<std::pair<std::string, ConstantBits>> seen;
+  const auto add_kernels = [&](const ConstantBits& values) {
+    const std::vector<protocol::Kernel> kernels =
+        values.empty() ? archive.kernels
+                       : detail::run_compiler(unit.request(Action::reflect, "", values)).kernels;
+    for (const protocol::Kernel& kernel : kernels) {
+      if (!options.kernels.empty() && std::ranges::count(options.kernels, kernel.name) == 0)
+        continue;
+      const ConstantBits mentioned = detail::mentioned_by(kernel, values);
+      if (!seen.emplace(kernel.name, mentioned).second) continue;
+      functions.push_back({kernel, detail::to_protocol(mentioned), {}});
+    }
+  };
+  if (options.constants.empty()) add_kernels({});
+  for (const FunctionConstants& constants : options.constants) add_kernels(unit.resolve(constants));
+  return functions;
+}
+
+void compile(const TranslationUnit& unit, const protocol::StoredFunction& function, Job& job) try {
+  protocol::Request request = unit.request(Action::compile, function.kernel.name, {});
+  request.constants = function.constants;
+  request.target = job.result.target;
+  job.result.program = detail::run_compiler(request).program;
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::missing_constant && error.kind() != ErrorKind::limit_exceeded)
+    throw;
+  job.omission = error.what();
+}
+
+/// These threads mostly wait for processes, so they are not taken from the pool that runs kernels.
+void for_each_in_parallel(std::span<Job> jobs, const std::function<void(Job&)>& action) {
+  std::atomic<std::size_t> next = 0;
+  const auto work = [&] {
+    try {
+      for (std::size_t index = next++; index < jobs.size(); index = next++) action(jobs[index]);
+    } catch (...) {
+      next = jobs.size();
+      throw;
+    }
+  };
+  std::vector<std::future<void>> workers(
+      std::min<std::size_t>(tbb::info::default_concurrency(), jobs.size()));
+  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  for (std::future<void>& worker : workers) worker.get();
+}
+
+}  // namespace
+
+Precompiled precompile(const Library& library, const PrecompileOptions& options) {
+  const std::vector<protocol::Target> targets = detail::portable_targets(options.targets);
+  for (const std::string& kernel : options.kernels) static_cast<void>(library.function(kernel));
+
+  const TranslationUnit& unit = detail::state_of(library).unit();
+  protocol::Archive archive = unit.archive_without_code();
+  archive.functions = list_functions(unit, archive, options);
+
+  std::vector<Job> jobs;
+  for (std::size_t function = 0; function < archive.functions.size(); ++function) {
+    for (const protocol::Target& target : targets) jobs.push_back({function, {target, {}}, {}});
+  }
+  std::mutex mutex;
+  std::size_t done = 0;
+  for_each_in_parallel(jobs, [&](Job& job) {
+    compile(unit, archive.functions[job.function], job);
+    const std::lock_guard lock(mutex);
+    if (options.progress) options.progress(++done, jobs.size());
+  });
+
+  Precompiled result;
+  for (Job& job : jobs) {
+    if (job.omission.empty()) {
+      archive.functions[job.function].programs.push_back(std::move(job.result));
+    } else if (result.omissions.empty() || result.omissions.back() != job.omission) {
+      result.omissions.push_back(job.omission);
+    }
+  }
+  const std::string packed = detail::pack_archive(archive);
+  const std::span bytes = std::as_bytes(std::span(packed));
+  result.bytes.assign(bytes.begin(), bytes.end());
+  return result;
+}
+
+}  // namespace ingot
