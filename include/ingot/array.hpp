@@ -48,6 +48,8 @@ class INGOT_API Array {
 
   /// The address, on its device, of the element with all indices zero.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
+  /// What a kernel's pointer to that element holds. See `Dispatch::use`.
+  [[nodiscard]] std::uint64_t device_address() const noexcept;
 
  private:
   friend struct detail::Access;

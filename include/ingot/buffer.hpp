@@ -28,6 +28,8 @@ class INGOT_API Buffer {
 
   /// The memory's address on its device. Ingot cannot order what is done through it.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
+  /// What a kernel's pointer to the first byte holds, as Metal's `gpuAddress`. See `Dispatch::use`.
+  [[nodiscard]] std::uint64_t device_address() const noexcept;
 
   /// Whether two handles name the same memory.
   friend bool operator==(const Buffer&, const Buffer&) = default;

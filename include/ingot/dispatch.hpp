@@ -24,6 +24,9 @@ concept PlainValue = std::is_trivially_copyable_v<T> && !std::is_pointer_v<T>;
 
 }  // namespace detail
 
+/// What a kernel does with memory that it reaches indirectly. `write` includes reading.
+enum class Usage : std::uint8_t { read, write };
+
 /// A grid and the arguments of one launch, bound by index as on Metal's compute encoder. Binding an
 /// index again replaces what it held. Bindings that the kernel does not use are ignored.
 class INGOT_API Dispatch {
@@ -50,6 +53,13 @@ class INGOT_API Dispatch {
   Dispatch& value(std::uint32_t index, const T& data) {
     return bytes(index, std::as_bytes(std::span<const T, 1>(&data, 1)));
   }
+
+  /// Declares memory that the kernel reaches through a `device_address` inside another argument,
+  /// as `useResource` does. It is then ordered and kept alive as a bound buffer is. Declarations
+  /// add up, without limit, until `clear_uses`.
+  Dispatch& use(const Array& array, Usage usage);
+  Dispatch& use(const Buffer& buffer, Usage usage);
+  Dispatch& clear_uses() noexcept;
 
   /// Sizes a `[[threadgroup(index)]]` argument. The length rounds up to a multiple of 16.
   Dispatch& threadgroup_memory(std::uint32_t index, std::size_t length);

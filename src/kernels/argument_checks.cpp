@@ -90,6 +90,13 @@ void check_launch(std::string_view kernel, const DeviceState& device, const Pipe
   for (const protocol::Binding& binding : pipeline.buffers) {
     check_buffer(kernel, device, binding, arguments.slot(binding.argument.index), unbound);
   }
+  for (const IndirectUse& use : arguments.indirect_uses()) {
+    if (&use.storage->device != &device) {
+      fail(ErrorKind::device_mismatch,
+           "kernel '{}': a buffer declared with `use` is on {}, but the launch is on {}", kernel,
+           use.storage->device.name, device.name);
+    }
+  }
   check_threadgroup_memory(kernel, pipeline, arguments, unbound);
 }
 

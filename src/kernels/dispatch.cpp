@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
 
 #include "ingot/function.hpp"
 #include "kernels/geometry.hpp"
 #include "kernels/launcher.hpp"
+#include "runtime/array_state.hpp"
 #include "support/access.hpp"
+#include "support/fail.hpp"
 
 namespace ingot {
 
@@ -23,6 +26,7 @@ struct detail::DispatchState {
   protocol::Geometry geometry;
   Arguments arguments;
   std::array<std::shared_ptr<Storage>, protocol::kBufferSlots> owners;
+  std::vector<Buffer> indirect_owners;
 };
 
 Dispatch::Dispatch(Threads grid, Size threadgroup)
@@ -58,6 +62,27 @@ Dispatch& Dispatch::null_buffer(std::uint32_t index) {
 Dispatch& Dispatch::bytes(std::uint32_t index, std::span<const std::byte> data) {
   std::ranges::copy(data, state_->arguments.bind_bytes(index, data.size()).begin());
   state_->owners[index].reset();
+  return *this;
+}
+
+Dispatch& Dispatch::use(const Array& array, Usage usage) {
+  if (usage == Usage::write && state_of(array).broadcast) {
+    detail::fail(ErrorKind::invalid_dispatch, "use: a broadcast view of shape {} cannot be written",
+                 to_string(array.shape()));
+  }
+  return use(array.buffer(), usage);
+}
+
+Dispatch& Dispatch::use(const Buffer& buffer, Usage usage) {
+  state_->indirect_owners.push_back(buffer);
+  state_->arguments.add_indirect_use(
+      {&state_of(buffer), usage == Usage::read ? detail::Effect::read : detail::Effect::write});
+  return *this;
+}
+
+Dispatch& Dispatch::clear_uses() noexcept {
+  state_->arguments.clear_indirect_uses();
+  state_->indirect_owners.clear();
   return *this;
 }
 

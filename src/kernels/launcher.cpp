@@ -19,6 +19,9 @@ constexpr std::size_t kInlineBudget =
     backend::kMaxArgumentBlockBytes - sizeof(protocol::Geometry) -
     kBufferSlots * (sizeof(std::uint64_t) + sizeof(std::uint32_t)) - 3 * kArgumentBlockAlignment;
 
+/// One for each buffer, and the code.
+constexpr std::size_t kMaxDirectUses = kBufferSlots + 1;
+
 constexpr std::size_t kStagedSlotBytes = protocol::kMaxInlineBytes;
 
 void choose_inline_slots(const Arguments& arguments, PipelineKey& key) {
@@ -55,7 +58,7 @@ class Packet {
  private:
   // Left uninitialized: a launch touches only the start of each.
   alignas(kArgumentBlockAlignment) std::array<std::byte, backend::kMaxArgumentBlockBytes> block_;
-  std::array<Use, kBufferSlots + 1> uses_;
+  std::array<Use, kMaxDirectUses> uses_;
   std::size_t use_count_ = 0;
 };
 
@@ -74,10 +77,24 @@ void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& argu
   }
   check_launch(function_->name(), device_, *pipeline_, geometry, arguments, unbound);
   reserve_staging(arguments);
+  if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
+    all_uses_.reserve(kMaxDirectUses + indirect);
+  }
+}
+
+std::span<const Use> Launcher::with_indirect_uses(std::span<const Use> direct,
+                                                  const Arguments& arguments) {
+  if (arguments.indirect_uses().empty()) return direct;
+  all_uses_.assign(direct.begin(), direct.end());
+  for (const auto& [storage, effect] : arguments.indirect_uses()) {
+    all_uses_.push_back(storage->use(effect));
+  }
+  return all_uses_;
 }
 
 bool Launcher::is_staged(const Slot& slot, std::uint32_t index) const {
-  return slot.kind == Slot::Kind::bytes && key_.inline_capacity[index] == 0;
+  return slot.kind == Slot::Kind::bytes &&
+         (key_.inline_capacity[index] == 0 || !pipeline_->has_inline_slots);
 }
 
 void Launcher::reserve_staging(const Arguments& arguments) {
@@ -126,7 +143,7 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
         if (binding.used) packet.put(binding.offset, offset);
       });
 
-  stream.timeline.submit(packet.uses(), [&](backend::Queue& queue) {
+  stream.timeline.submit(with_indirect_uses(packet.uses(), arguments), [&](backend::Queue& queue) {
     queue.launch({*pipeline_->kernel().code, geometry,
                   packet.block(pipeline_->argument_block_bytes), threadgroup_bytes});
   });

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <span>
+#include <vector>
 
 #include "kernels/argument_checks.hpp"
 #include "kernels/arguments.hpp"
@@ -25,6 +27,7 @@ class Launcher {
  private:
   [[nodiscard]] bool is_staged(const Slot& slot, std::uint32_t index) const;
   void reserve_staging(const Arguments& arguments);
+  std::span<const Use> with_indirect_uses(std::span<const Use> direct, const Arguments& arguments);
 
   std::shared_ptr<FunctionState> function_;
   DeviceState& device_;
@@ -32,6 +35,8 @@ class Launcher {
   const Pipeline* pipeline_ = nullptr;
   /// Device memory for bytes that do not fit the argument block.
   std::unique_ptr<Storage> staging_;
+  /// Only launches with indirect uses need this, since only their count is unbounded.
+  std::vector<Use> all_uses_;
 };
 
 }  // namespace ingot::detail

@@ -126,6 +126,10 @@ std::uintptr_t Array::native_handle() const noexcept {
   return state_->buffer.native_handle() + state_->offset;
 }
 
+std::uint64_t Array::device_address() const noexcept {
+  return state_->buffer.device_address() + state_->offset;
+}
+
 Array empty(const Stream& stream, Shape shape, DType dtype) {
   Buffer buffer = allocate_for(stream, byte_count(shape, dtype));
   return {std::move(buffer), dtype, std::move(shape)};

@@ -4,5 +4,8 @@ ingot_add_test(kernels_test
   dispatch_test.cpp
   function_constants_test.cpp
   library_test.cpp
-  ordering_test.cpp)
+  ordering_test.cpp
+  precompiled_test.cpp)
 ingot_add_test(allocation_test allocation_test.cpp)
+ingot_add_test(argument_buffer_test argument_buffer_test.cpp)
+ingot_add_test(body_kernel_test body_kernel_test.cpp body_prelude_test.cpp body_source_test.cpp)

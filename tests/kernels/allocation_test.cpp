@@ -80,5 +80,44 @@ TEST_P(PreparedLaunches, APreparedDispatchAllocatesNothing) {
   check(std::array<std::uint32_t, 1024>{});
 }
 
+TEST_P(PreparedLaunches, DeclaringIndirectUsesAgainAllocatesNothing) {
+  const Array y = zeros(stream(), {1}, DType::uint32);
+  PreparedDispatch plan = add_kernel().prepare(
+      device(), Dispatch(Threads(1), 1).buffer(0, y).value(1, 1U).use(y, Usage::write));
+  const std::size_t before = allocations;
+  for (std::uint32_t i = 0; i < kLaunches; ++i) {
+    plan.bindings().clear_uses().use(y, Usage::write);
+    plan.dispatch(stream());
+  }
+  EXPECT_EQ(allocations, before);
+  EXPECT_THAT(stream().read<std::uint32_t>(y), ElementsAre(kLaunches));
+}
+
+TEST_P(PreparedLaunches, ABodyKernelAllocatesOnlyItsOutputs) {
+  const BodyKernel kernel({.name = "add",
+                           .inputs = {{"x"}},
+                           .outputs = {{"y"}},
+                           .body = "y[0] += x[0] + x_shape[0] + x_strides[0] + x_ndim;"});
+  const Array x = upload<float>({10, 0});
+  const Array y = zeros(stream(), {1}, DType::float32);
+  PreparedBodyKernel plan = kernel.prepare(device(), {x}, {.outputs = {y}, .init_value = 0.5});
+  const auto count = [&](const auto& action) {
+    stream().synchronize();
+    const std::size_t before = allocations;
+    action();
+    return allocations - before;
+  };
+  const auto launch_into = [&] {
+    for (std::uint32_t i = 0; i < kLaunches; ++i) plan.dispatch_into(stream(), {x}, {y});
+  };
+  EXPECT_EQ(count(launch_into), 0);
+  EXPECT_THAT(stream().read<float>(y), ElementsAre(14.5F));
+
+  const auto outputs_alone = [&] { return std::vector{empty(stream(), y.shape(), y.dtype())}; };
+  count(outputs_alone);  // Leaves a block in the device's cache.
+  const std::size_t expected = count(outputs_alone);
+  EXPECT_EQ(count([&] { return plan.dispatch(stream(), {x}); }), expected);
+}
+
 }  // namespace
 }  // namespace ingot
