@@ -36,6 +36,7 @@ add_subdirectory(src/cli)
 
 include(cmake/Install.cmake)
 include(cmake/Extras.cmake)
+include(cmake/MetalLibrary.cmake)
 
 if(INGOT_BUILD_TESTS)
   enable_testing()

@@ -7,8 +7,9 @@ install(TARGETS ingot EXPORT ingot RUNTIME_DEPENDENCY_SET extras
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ingot DESTINATION include)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/ingot)
 
-# The library's dependencies are all private, so the exported target is the whole package.
-install(EXPORT ingot NAMESPACE ingot:: FILE ingotConfig.cmake DESTINATION lib/cmake/ingot)
+install(EXPORT ingot NAMESPACE ingot:: FILE ingotTargets.cmake DESTINATION lib/cmake/ingot)
+install(FILES ${CMAKE_CURRENT_LIST_DIR}/ingotConfig.cmake ${CMAKE_CURRENT_LIST_DIR}/MetalLibrary.cmake
+  DESTINATION lib/cmake/ingot)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/ingotConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/ingotConfigVersion.cmake DESTINATION lib/cmake/ingot)

@@ -7,6 +7,8 @@ add_test(NAME install.relocated_package
     -DFLAGS=${CMAKE_CXX_FLAGS}
     -P ${CMAKE_CURRENT_SOURCE_DIR}/relocate.cmake)
 
-# Never built here: it puts the consumer's source in compile_commands.json, for lint and editors.
-add_library(ingot_consumer_source OBJECT EXCLUDE_FROM_ALL consumer/main.cpp)
-target_link_libraries(ingot_consumer_source PRIVATE ingot::ingot)
+# Never built here: it puts the consumer's sources in compile_commands.json, for lint and editors.
+include(consumer/embedded.cmake)
+set_target_properties(scaling negation PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
+add_library(ingot_consumer_source OBJECT EXCLUDE_FROM_ALL consumer/embedder.cpp consumer/main.cpp)
+target_link_libraries(ingot_consumer_source PRIVATE scaling negation)
