@@ -1,5 +1,6 @@
 #include <cuda.h>
 #include <fmt/format.h>
+#include <nvrtc.h>
 
 #include <array>
 #include <deque>
@@ -15,6 +16,7 @@ struct Driver {
   BENCH_IMPORT(cuCtxSetCurrent);
   BENCH_IMPORT(cuCtxSynchronize);
   BENCH_IMPORT(cuDeviceGet);
+  BENCH_IMPORT(cuDeviceGetAttribute);
   BENCH_IMPORT(cuDevicePrimaryCtxRetain);
   BENCH_IMPORT(cuEventCreate);
   BENCH_IMPORT(cuEventElapsedTime);
@@ -29,6 +31,7 @@ struct Driver {
   BENCH_IMPORT(cuMemcpyHtoD);
   BENCH_IMPORT(cuModuleGetFunction);
   BENCH_IMPORT(cuModuleLoad);
+  BENCH_IMPORT(cuModuleLoadData);
   BENCH_IMPORT(cuStreamCreate);
   BENCH_IMPORT(cuStreamSynchronize);
 
@@ -40,10 +43,43 @@ struct Driver {
   }
 };
 
+struct Nvrtc {
+  static SharedLibrary open() try {
+    return SharedLibrary(BENCH_NVRTC_PATH);
+  } catch (const Unavailable&) {
+    return SharedLibrary(fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000).c_str());
+  }
+
+  SharedLibrary library = open();
+  BENCH_IMPORT(nvrtcCompileProgram);
+  BENCH_IMPORT(nvrtcCreateProgram);
+  BENCH_IMPORT(nvrtcDestroyProgram);
+  BENCH_IMPORT(nvrtcGetCUBIN);
+  BENCH_IMPORT(nvrtcGetCUBINSize);
+  BENCH_IMPORT(nvrtcGetErrorString);
+
+  void check(nvrtcResult result) const {
+    if (result != NVRTC_SUCCESS) throw std::runtime_error(nvrtcGetErrorString(result));
+  }
+
+  [[nodiscard]] std::string compile(const std::string& source, int capability) const {
+    const std::string architecture = fmt::format("--gpu-architecture=sm_{}", capability);
+    const std::array options = {architecture.c_str(), "--use_fast_math"};
+    nvrtcProgram program = nullptr;
+    check(nvrtcCreateProgram(&program, source.c_str(), "kernel.cu", 0, nullptr, nullptr));
+    check(nvrtcCompileProgram(program, options.size(), options.data()));
+    std::size_t size = 0;
+    check(nvrtcGetCUBINSize(program, &size));
+    std::string binary(size, '\0');
+    check(nvrtcGetCUBIN(program, binary.data()));
+    check(nvrtcDestroyProgram(&program));
+    return binary;
+  }
+};
+
 /// What every runner shares. The driver frees it when the process ends.
 struct Session {
   explicit Session(const std::filesystem::path& binary) {
-    CUdevice device = 0;
     CUcontext context = nullptr;
     api.check(api.cuInit(0), "starting the driver");
     api.check(api.cuDeviceGet(&device, 0), "finding the GPU");
@@ -55,7 +91,18 @@ struct Session {
     api.check(api.cuEventCreate(&end, CU_EVENT_DEFAULT), "creating an event");
   }
 
+  [[nodiscard]] int capability() const {
+    const auto attribute = [&](CUdevice_attribute which) {
+      int value = 0;
+      api.check(api.cuDeviceGetAttribute(&value, which, device), "describing the GPU");
+      return value;
+    };
+    return 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+           attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  }
+
   Driver api;
+  CUdevice device = 0;
   CUmodule kernels = nullptr;
   CUstream stream = nullptr;
   CUevent start = nullptr;
@@ -77,13 +124,13 @@ struct DeviceMemory {
 
 class CudaRunner final : public Runner {
  public:
-  CudaRunner(const Session& session, const char* kernel, const Workload& workload)
+  CudaRunner(const Session& session, CUmodule module, const char* kernel, const Workload& workload)
       : session_(session),
         api_(session.api),
         groups_(workload.groups),
         group_size_(workload.group_size),
         scalars_(workload.scalars) {
-    api_.check(api_.cuModuleGetFunction(&function_, session.kernels, kernel), "finding the kernel");
+    api_.check(api_.cuModuleGetFunction(&function_, module, kernel), "finding the kernel");
     for (const Values& values : workload.buffers) {
       DeviceMemory& memory = buffers_.emplace_back(api_, values.bytes().size());
       api_.check(api_.cuMemcpyHtoD(memory.address, values.bytes().data(), memory.size), "writing");
@@ -143,11 +190,21 @@ class CudaPlatform final : public Platform {
   }
 
   std::unique_ptr<Runner> load(const char* kernel, const Workload& workload) override {
-    return std::make_unique<CudaRunner>(session_, kernel, workload);
+    return std::make_unique<CudaRunner>(session_, session_.kernels, kernel, workload);
+  }
+
+  std::unique_ptr<Runner> compile(const std::string& source, const char* kernel,
+                                  const Workload& workload) override {
+    if (!nvrtc_) nvrtc_ = std::make_unique<Nvrtc>();
+    const std::string binary = nvrtc_->compile(source, session_.capability());
+    CUmodule module = nullptr;
+    session_.api.check(session_.api.cuModuleLoadData(&module, binary.data()), "loading a kernel");
+    return std::make_unique<CudaRunner>(session_, module, kernel, workload);
   }
 
  private:
   Session session_;
+  std::unique_ptr<Nvrtc> nvrtc_;
 };
 
 }  // namespace

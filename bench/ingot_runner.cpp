@@ -93,6 +93,12 @@ class IngotPlatform final : public Platform {
     return std::make_unique<GeneralRunner>(device_, function, workload);
   }
 
+  std::unique_ptr<Runner> compile(const std::string& source, const char* kernel,
+                                  const Workload& workload) override {
+    return std::make_unique<GeneralRunner>(
+        device_, ingot::Library::from_source(source).function(kernel), workload);
+  }
+
  private:
   ingot::Device device_;
   Plan plan_;

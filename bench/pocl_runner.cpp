@@ -114,7 +114,7 @@ class PoclPlatform final : public Platform {
                         1, &device_, nullptr, nullptr)),
         queue_(create("creating a queue", api_.clReleaseCommandQueue, api_.clCreateCommandQueue,
                       context_.get(), device_, 0)),
-        program_(build(source)) {}
+        program_(build(read_text(source))) {}
 
   [[nodiscard]] std::string description() const override {
     // For example "OpenCL 3.0 PoCL 3.1+debian  Linux, None+Asserts, ...".
@@ -123,13 +123,23 @@ class PoclPlatform final : public Platform {
   }
 
   std::unique_ptr<Runner> load(const char* kernel, const Workload& workload) override {
-    return std::make_unique<PoclRunner>(api_, context_.get(), queue_.get(),
-                                        create("finding the kernel", api_.clReleaseKernel,
-                                               api_.clCreateKernel, program_.get(), kernel),
-                                        workload);
+    return load_from(program_.get(), kernel, workload);
+  }
+
+  std::unique_ptr<Runner> compile(const std::string& source, const char* kernel,
+                                  const Workload& workload) override {
+    return load_from(build(source).get(), kernel, workload);
   }
 
  private:
+  std::unique_ptr<Runner> load_from(cl_program program, const char* kernel,
+                                    const Workload& workload) {
+    return std::make_unique<PoclRunner>(
+        api_, context_.get(), queue_.get(),
+        create("finding the kernel", api_.clReleaseKernel, api_.clCreateKernel, program, kernel),
+        workload);
+  }
+
   [[nodiscard]] std::string text_of(cl_platform_id platform, cl_platform_info property) const {
     std::array<char, 1024> text{};
     check(api_.clGetPlatformInfo(platform, property, text.size(), text.data(), nullptr),
@@ -156,12 +166,15 @@ class PoclPlatform final : public Platform {
     return device;
   }
 
-  [[nodiscard]] Owned<cl_program> build(const std::filesystem::path& source) const {
+  static std::string read_text(const std::filesystem::path& source) {
     std::ostringstream contents;
     if (!(contents << std::ifstream(source).rdbuf())) {
       throw std::runtime_error("cannot read " + source.string());
     }
-    const std::string text = contents.str();
+    return contents.str();
+  }
+
+  [[nodiscard]] Owned<cl_program> build(const std::string& text) const {
     const char* pointer = text.c_str();
     auto program = create("loading the source", api_.clReleaseProgram,
                           api_.clCreateProgramWithSource, context_.get(), 1, &pointer, nullptr);

@@ -47,6 +47,9 @@ class Platform {
 
   [[nodiscard]] virtual std::string description() const = 0;
   virtual std::unique_ptr<Runner> load(const char* kernel, const Workload& workload) = 0;
+  /// As `load`, from source in the platform's own language. Throws `Unavailable` with no compiler.
+  virtual std::unique_ptr<Runner> compile(const std::string& source, const char* kernel,
+                                          const Workload& workload) = 0;
 };
 
 /// Why this build or this machine lacks a peer.

@@ -19,6 +19,15 @@ struct Result {
   Timing timing;
 };
 
+/// Something that Ingot spends, beside what it is compared with.
+struct Cost {
+  std::string name;
+  const char* unit;
+  double spent;
+  double reference;  ///< 0 if there is none on this machine.
+  double limit;      ///< The most that their ratio may be.
+};
+
 /// What was measured on one device.
 struct Summary {
   std::string title;
@@ -26,6 +35,7 @@ struct Summary {
   Targets targets;
   std::vector<Result> kernels = {};
   std::vector<Result> dispatches = {};
+  std::vector<Cost> compiles = {};
   std::vector<std::string> failures = {};
 };
 
