@@ -2,6 +2,8 @@ find_package(benchmark REQUIRED)
 
 add_executable(ingot-bench
   allocations.cpp
+  compile_times.cpp
+  gemm.cpp
   ingot_runner.cpp
   main.cpp
   measure.cpp
@@ -11,7 +13,8 @@ add_executable(ingot-bench
   workloads.cpp)
 target_link_libraries(ingot-bench
   PRIVATE ingot::ingot benchmark::benchmark fmt::fmt-header-only ${CMAKE_DL_LIBS})
-ingot_add_extra(ingot-bench bench kernels/kernels.metal kernels/kernels.cl)
+add_dependencies(ingot-bench ingot-cli)
+ingot_add_extra(ingot-bench bench kernels/gemm.metal kernels/kernels.metal kernels/kernels.cl)
 
 # Only the peers' headers are needed here; their drivers load at run time.
 find_path(INGOT_OPENCL_INCLUDE_DIR CL/cl.h)
@@ -35,6 +38,8 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   target_sources(ingot-bench PRIVATE cuda_runner.cpp ${fatbin})
   target_include_directories(ingot-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_CUDA)
+  set_property(SOURCE cuda_runner.cpp APPEND PROPERTY
+    COMPILE_DEFINITIONS BENCH_NVRTC_PATH="${CUDA_nvrtc_LIBRARY}")
 endif()
 
 if(INGOT_BUILD_TESTS)

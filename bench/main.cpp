@@ -6,6 +6,8 @@
 #include <deque>
 #include <string_view>
 
+#include "compile_times.hpp"
+#include "gemm.hpp"
 #include "ingot/ingot.hpp"
 #include "measure.hpp"
 #include "runner.hpp"
@@ -83,11 +85,23 @@ class Contest {
     results.push_back(
         {subject.name, measure(*state, subject.measure, scale_, *ours, theirs.get())});
   } catch (const std::exception& failure) {
-    summary_.failures.push_back(fmt::format("{}: {}", subject.name, failure.what()));
-    if (state != nullptr) state->SkipWithError("see the summary");
+    record(subject.name, failure, state);
+  }
+
+  void run(const CompileCase& subject, benchmark::State* state) try {
+    for (const Cost& cost : subject.run(state, {scale_, *general_, peer_.get()})) {
+      if (state != nullptr) summary_.compiles.push_back(cost);
+    }
+  } catch (const std::exception& failure) {
+    record(subject.name, failure, state);
   }
 
  private:
+  void record(std::string_view subject, const std::exception& failure, benchmark::State* state) {
+    summary_.failures.push_back(fmt::format("{}: {}", subject, failure.what()));
+    if (state != nullptr) state->SkipWithError("see the summary");
+  }
+
   Scale scale_;
   std::unique_ptr<Platform> general_;
   std::unique_ptr<Platform> aliasing_;
@@ -95,8 +109,12 @@ class Contest {
   Summary summary_;
 };
 
+fs::path data_directory() {
+  return fs::canonical("/proc/self/exe").parent_path() / "../share/ingot/bench";
+}
+
 std::deque<Contest> open_contests() {
-  const fs::path data = fs::canonical("/proc/self/exe").parent_path() / "../share/ingot/bench";
+  const fs::path data = data_directory();
   std::deque<Contest> contests;
   contests.emplace_back(ingot::Device::cpu(), data);
   try {
@@ -113,12 +131,16 @@ void print_help() {
   fmt::print(
       "Times kernels through Ingot and through PoCL or CUDA, after checking their results.\n\n"
       "  --check-only                Check every result, and time nothing\n"
-      "  --benchmark_filter=REGEX    Only some, as in ^gpu, cpu/softmax or dispatch\n\n"
+      "  --benchmark_filter=REGEX    Only some, as in ^gpu, cpu/softmax, dispatch or compile\n\n"
       "Google Benchmark's options:\n");
   benchmark::PrintDefaultHelp();
 }
 
 int execute(int argc, char** argv) {
+  if (argc == 3 && argv[1] == kCompilerMemoryFlag) {
+    print_compiler_memory(argv[2]);
+    return 0;
+  }
   benchmark::Initialize(&argc, argv, print_help);
   const bool check_only = argc == 2 && std::string_view(argv[1]) == "--check-only";
   if (!check_only && benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
@@ -126,22 +148,27 @@ int execute(int argc, char** argv) {
   std::deque<Contest> contests = open_contests();
   const std::vector<Case> cases = all_cases();
   for (Contest& contest : contests) {
-    for (const Case& subject : cases) {
+    const auto add = [&](const auto& subject, int rounds, benchmark::TimeUnit unit) {
       const std::string name = fmt::format("{}/{}", contest.name(), subject.name);
       if (check_only) {
         fmt::print("Checking {}\n", name);
-        contest.run(subject, nullptr);
-        continue;
+        return contest.run(subject, nullptr);
       }
       const auto run = [&contest, &subject](benchmark::State& state) {
         contest.run(subject, &state);
       };
       benchmark::RegisterBenchmark(name.c_str(), run)
-          ->Iterations(kRounds)
+          ->Iterations(rounds)
           ->UseManualTime()
-          ->Unit(benchmark::kMicrosecond);
+          ->Unit(unit);
+    };
+    for (const Case& subject : cases) add(subject, kRounds, benchmark::kMicrosecond);
+    for (const CompileCase& subject : kCompileCases) {
+      add(subject, kCompileRounds, benchmark::kMillisecond);
     }
   }
+  Summary gemm;
+  if (contests.size() > 1) register_gemm(ingot::Device::gpu(), data_directory(), gemm);
   bool failed = !check_only && benchmark::RunSpecifiedBenchmarks() == 0;
   benchmark::Shutdown();
 
@@ -149,6 +176,8 @@ int execute(int argc, char** argv) {
     print(contest.summary());
     failed |= !contest.summary().failures.empty();
   }
+  print(gemm);
+  failed |= !gemm.failures.empty();
   return failed ? 1 : 0;
 }
 

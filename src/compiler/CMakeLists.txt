@@ -15,10 +15,14 @@ add_library(ingot_frontend OBJECT
     frontend/entry_point.cpp
     frontend/frontend.cpp
     frontend/function_constants.cpp
+    frontend/parse.cpp
+    frontend/pragmas.cpp
     frontend/signature.cpp
     frontend/source_files.cpp
+    frontend/standard_library.cpp
     frontend/target.cpp
     frontend/token_adapter.cpp
+    frontend/unsupported.cpp
     frontend/value_types.cpp)
 target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
 
@@ -54,6 +58,9 @@ add_executable(ingot-compiler
     cuda/entry.cpp
     cuda/instructions.cpp
     cuda/lane_masks.cpp
+    cuda/lane_order.cpp
+    cuda/tensor_cores.cpp
+    cuda/warp_barriers.cpp
     cuda/warp_operations.cpp
     ir/editing.cpp
     ir/optimizer.cpp
@@ -64,7 +71,9 @@ add_executable(ingot-compiler
     passes/flatten.cpp
     passes/globals.cpp
     passes/memory_intrinsics.cpp
-    passes/metal_semantics.cpp)
+    passes/metal_semantics.cpp
+    passes/printing.cpp
+    passes/tile_products.cpp)
 target_link_libraries(ingot-compiler PRIVATE ingot_frontend)
 set_target_properties(ingot-compiler PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)
@@ -81,5 +90,11 @@ endforeach()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ingot)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/stdlib ${PROJECT_BINARY_DIR}/share/ingot/metal SYMBOLIC)
+file(GLOB_RECURSE library_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*)
+set_target_properties(ingot-compiler PROPERTIES LINK_DEPENDS "${library_headers}")
+add_custom_command(TARGET ingot-compiler POST_BUILD COMMAND ingot-compiler --precompile-library)
+
 install(TARGETS ingot-compiler RUNTIME DESTINATION libexec/ingot)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot DESTINATION libexec
+    FILES_MATCHING PATTERN *.pch)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/stdlib/ DESTINATION share/ingot/metal)

@@ -1,4 +1,5 @@
-// The compiler process: one request on standard input, one response on standard output.
+// The compiler process: one request on standard input, one response on standard output. The build
+// also runs it once, to precompile the standard library.
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -15,20 +16,22 @@
 namespace ingot::compiler {
 namespace {
 
-std::string library_directory(const char* program) {
+StandardLibrary find_library(const char* program) {
   static int anchor = 0;
   llvm::SmallString<256> path(llvm::sys::fs::getMainExecutable(program, &anchor));
-  llvm::sys::path::append(path, "../../../share/ingot/metal");
+  llvm::sys::path::remove_filename(path);
+  const std::string own_directory(path);
+  llvm::sys::path::append(path, "../../share/ingot/metal");
   llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
-  return std::string(path);
+  return {std::string(path), own_directory};
 }
 
-protocol::Response answer(llvm::StringRef bytes, const std::string& library,
+protocol::Response answer(llvm::StringRef bytes, const StandardLibrary& library,
                           llvm::LLVMContext& context) {
   protocol::Response response;
   try {
-    if (!llvm::sys::fs::is_directory(library)) {
-      internal_error("the Metal standard library is missing from " + library);
+    if (!llvm::sys::fs::is_directory(library.headers)) {
+      internal_error("the Metal standard library is missing from " + library.headers);
     }
     const protocol::Request request = protocol::decode_request(bytes);
     if (auto kernel = run_frontend(request, library, context, response)) {
@@ -47,7 +50,17 @@ protocol::Response answer(llvm::StringRef bytes, const std::string& library,
 }  // namespace
 }  // namespace ingot::compiler
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
+  const ingot::compiler::StandardLibrary library = ingot::compiler::find_library(argv[0]);
+  if (argc == 2 && llvm::StringRef(argv[1]) == "--precompile-library") {
+    try {
+      precompile(library);
+      return EXIT_SUCCESS;
+    } catch (const std::exception& error) {
+      llvm::errs() << error.what() << '\n';
+      return EXIT_FAILURE;
+    }
+  }
   const auto input = llvm::MemoryBuffer::getSTDIN();
   if (!input) {
     llvm::errs() << "cannot read a request: " << input.getError().message() << '\n';
@@ -57,7 +70,6 @@ int main(int /*argc*/, char** argv) {
   constexpr std::optional<unsigned> kStackBytes = 256U << 20;
   llvm::thread worker(kStackBytes, [&] {
     llvm::LLVMContext context;
-    const std::string library = ingot::compiler::library_directory(argv[0]);
     llvm::outs() << encode(ingot::compiler::answer((*input)->getBuffer(), library, context));
     llvm::outs().flush();
     std::_Exit(EXIT_SUCCESS);

@@ -28,6 +28,7 @@ protocol::Program compile_kernel(KernelModule& kernel, const protocol::Target& t
   optimizer.run(module, "function(simplify)");
   expand_memory_intrinsics(*kernel.function);
   resolve_unset_constants(kernel);
+  lower_printing(kernel, target.architecture);
   finish_stage(module, "optimization");
 
   protocol::Program program;

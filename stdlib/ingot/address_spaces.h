@@ -1,5 +1,6 @@
 // Support for accessors whose result lies in the address space of their object.
-#pragma once
+#ifndef __INGOT_ADDRESS_SPACES_H
+#define __INGOT_ADDRESS_SPACES_H
 
 // Expands `define(qualifiers)` for every way to qualify an object.
 // clang-format off
@@ -9,3 +10,5 @@
   define(threadgroup) define(const threadgroup) \
   define(constant)
 // clang-format on
+
+#endif

@@ -1,5 +1,6 @@
 // The macros that name limits and mathematical constants.
-#pragma once
+#ifndef __INGOT_CONSTANTS_H
+#define __INGOT_CONSTANTS_H
 
 #define CHAR_BIT 8
 #define SCHAR_MAX 127
@@ -102,3 +103,5 @@
 #define M_2_SQRTPI_BF ((bfloat)M_2_SQRTPI_F)
 #define M_SQRT2_BF ((bfloat)M_SQRT2_F)
 #define M_SQRT1_2_BF ((bfloat)M_SQRT1_2_F)
+
+#endif

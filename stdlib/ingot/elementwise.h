@@ -1,5 +1,6 @@
 // Lifts a function of scalars to scalars and vectors of mixed types.
-#pragma once
+#ifndef __INGOT_ELEMENTWISE_H
+#define __INGOT_ELEMENTWISE_H
 
 namespace __ingot {
 
@@ -108,3 +109,5 @@ constexpr _T __fold(_F f, _V v, _T so_far) {
 // The same for a scalar function that is a template over the component type.
 #define __INGOT_GENERIC(name, type, arity, scalar_template) \
   __INGOT_ELEMENTWISE(name, type, arity, scalar_template<__ingot::scalar_of<_T>>)
+
+#endif

@@ -1,5 +1,6 @@
 // The class that Clang builds from a braced list. With it, vectors tell braces from parentheses.
-#pragma once
+#ifndef __INGOT_INITIALIZER_LIST_H
+#define __INGOT_INITIALIZER_LIST_H
 
 namespace std {
 
@@ -14,3 +15,5 @@ class initializer_list {
 };
 
 }  // namespace std
+
+#endif

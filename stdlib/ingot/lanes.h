@@ -1,5 +1,6 @@
 // Moves values of any scalar or vector type between the lanes of a SIMD-group.
-#pragma once
+#ifndef __INGOT_LANES_H
+#define __INGOT_LANES_H
 
 #include "elementwise.h"
 
@@ -63,3 +64,5 @@ _T fill_up(_T data, _T filling, uint delta, uint width) {
 }
 
 }  // namespace __ingot::lanes
+
+#endif

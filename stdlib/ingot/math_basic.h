@@ -3,7 +3,8 @@
 //
 // The math headers avoid branches and tables, because the CPU back end runs them on a whole vector
 // of lanes at once.
-#pragma once
+#ifndef __INGOT_MATH_BASIC_H
+#define __INGOT_MATH_BASIC_H
 
 #pragma float_control(precise, on, push)
 
@@ -133,3 +134,5 @@ inline float signed_fraction(float x) {
 }  // namespace __ingot::math
 
 #pragma float_control(pop)
+
+#endif

@@ -1,6 +1,7 @@
 // Apple's math built-ins, with which libraries write overloads for types of their own. The last
 // argument picks the variant. As macros they cost nothing unless they are used.
-#pragma once
+#ifndef __INGOT_MATH_BUILTINS_H
+#define __INGOT_MATH_BUILTINS_H
 
 #include "math_fast.h"
 
@@ -76,3 +77,5 @@ inline float ldexp_builtin(float x, int k, bool) { return ldexp(x, k); }
 #define __metal_tanh __INGOT_EITHER(tanh)
 #define __metal_tanpi __INGOT_SAME(tanpi)
 #define __metal_trunc __INGOT_SAME(trunc)
+
+#endif

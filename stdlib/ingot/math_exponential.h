@@ -1,5 +1,6 @@
 // Precise exponentials, logarithms, powers and hyperbolic functions.
-#pragma once
+#ifndef __INGOT_MATH_EXPONENTIAL_H
+#define __INGOT_MATH_EXPONENTIAL_H
 
 #include "math_basic.h"
 
@@ -187,3 +188,5 @@ inline float atanh(float x) {
 }  // namespace __ingot::math
 
 #pragma float_control(pop)
+
+#endif

@@ -1,6 +1,7 @@
 // The `fast::` functions that differ from the precise ones. They flush subnormals, but still handle
 // zero, infinity, NaN and overflow.
-#pragma once
+#ifndef __INGOT_MATH_FAST_H
+#define __INGOT_MATH_FAST_H
 
 #include "math_exponential.h"
 #include "math_trigonometric.h"
@@ -108,3 +109,5 @@ inline float tanh(float x) {
 }  // namespace __ingot::math::fast
 
 #pragma float_control(pop)
+
+#endif

@@ -1,5 +1,6 @@
 // Precise trigonometric functions and their inverses.
-#pragma once
+#ifndef __INGOT_MATH_TRIGONOMETRIC_H
+#define __INGOT_MATH_TRIGONOMETRIC_H
 
 #include "math_basic.h"
 
@@ -126,3 +127,5 @@ inline float atan2(float y, float x) {
 }  // namespace __ingot::math
 
 #pragma float_control(pop)
+
+#endif

@@ -1,5 +1,6 @@
 // `abs`, `min`, `max`, `clamp` and their kin, which take both integers and floating-point numbers.
-#pragma once
+#ifndef __INGOT_ORDERING_H
+#define __INGOT_ORDERING_H
 
 #include "elementwise.h"
 
@@ -85,3 +86,5 @@ namespace metal {
 __INGOT_BOTH_VARIANTS(metal::abs, metal::min, metal::max, metal::min3, metal::max3, metal::median3,
                       metal::clamp)
 }  // namespace metal
+
+#endif

@@ -1,10 +1,11 @@
-// What MSL offers with no #include: scalar and vector types, `as_type` and memory scopes. The
-// compiler includes this file before every source.
+// What MSL offers with no #include: scalar and vector types, `as_type` and memory scopes. Every
+// source sees this file.
 //
 // Template parameters throughout the library are reserved names, because users define macros such
 // as `T` and `N` on the command line. So are the functions of namespace `__ingot` itself,
 // which argument-dependent lookup finds through any vector.
-#pragma once
+#ifndef __INGOT_PRELUDE_H
+#define __INGOT_PRELUDE_H
 
 #include "primitives.h"
 #include "scalars.h"
@@ -58,3 +59,5 @@ enum thread_scope {
 };
 
 }  // namespace metal
+
+#endif

@@ -1,6 +1,7 @@
 // The operations that the compiler implements itself, on each device in its own way. The rest of
 // the standard library is ordinary MSL on top of these and of Clang's built-ins.
-#pragma once
+#ifndef __INGOT_PRIMITIVES_H
+#define __INGOT_PRIMITIVES_H
 
 extern "C" {
 
@@ -57,4 +58,14 @@ unsigned __ingot_simd_inclusive_add(unsigned value);
 unsigned __ingot_simd_inclusive_mul(unsigned value);
 unsigned __ingot_simd_exclusive_add(unsigned value);
 unsigned __ingot_simd_exclusive_mul(unsigned value);
+
+// A lane's two elements of a * b + c, for 8x8 matrices in the layout of `simdgroup_matrix`.
+typedef float __ingot_pair __attribute__((ext_vector_type(2)));
+__ingot_pair __ingot_tile_product(float a0, float a1, float b0, float b1, float c0, float c1);
+
+// As C's `printf`. `format` has to be a string literal.
+void __ingot_print(const char* format, ...);
+void __ingot_print_line(const char* format, ...);
 }
+
+#endif

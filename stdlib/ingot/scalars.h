@@ -1,5 +1,6 @@
 // Scalar type names, and the type predicates that the rest of the library is built on.
-#pragma once
+#ifndef __INGOT_SCALARS_H
+#define __INGOT_SCALARS_H
 
 // Names in this namespace are visible both globally and in `metal`.
 namespace __ingot::types {
@@ -87,3 +88,5 @@ template <int _N>
 using indices = __make_integer_seq<index_list, int, _N>;
 
 }  // namespace __ingot
+
+#endif

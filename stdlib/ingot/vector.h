@@ -1,5 +1,6 @@
 // Vectors and packed vectors: their layout and constructors.
-#pragma once
+#ifndef __INGOT_VECTOR_H
+#define __INGOT_VECTOR_H
 
 #include "initializer_list.h"
 #include "vector_operators.h"
@@ -112,3 +113,5 @@ __INGOT_VECTORS(packed_vec, 1, 1)
 #undef __INGOT_CONSTRUCTORS
 
 }  // namespace __ingot
+
+#endif

@@ -1,5 +1,6 @@
 // Operators, subscripts and swizzle accessors, shared by vectors and packed vectors.
-#pragma once
+#ifndef __INGOT_VECTOR_OPERATORS_H
+#define __INGOT_VECTOR_OPERATORS_H
 
 #include "scalars.h"
 
@@ -197,3 +198,5 @@ struct vector_base : vector_operators<_T, indices<_N>> {
 };
 
 }  // namespace __ingot
+
+#endif

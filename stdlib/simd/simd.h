@@ -1,5 +1,6 @@
 // The type names that headers shared between host code and kernels use.
-#pragma once
+#ifndef __INGOT_SIMD_SIMD_H
+#define __INGOT_SIMD_SIMD_H
 
 #include "../metal_stdlib"
 
@@ -37,3 +38,5 @@ __INGOT_MATRICES(float3)
 __INGOT_MATRICES(float4)
 #undef __INGOT_MATRICES
 #undef __INGOT_MATRIX
+
+#endif

@@ -2,8 +2,10 @@ ingot_add_test(compiler_test
   atomics_test.cpp
   control_flow_test.cpp
   diagnostics_test.cpp
+  features_test.cpp
   geometry_test.cpp
   language_test.cpp
+  matrix_test.cpp
   memory_test.cpp
   scalars_test.cpp)
 ingot_add_test(random_kernel_test

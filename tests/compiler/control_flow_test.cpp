@@ -113,5 +113,42 @@ TEST_P(ControlFlow, ASwitchMayEnterALoopInItsMiddle) {
             }));
 }
 
+TEST_P(ControlFlow, ABarrierCountsSimdGroupsAndNotLanes) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device uint* out, uint i [[thread_position_in_grid]],
+                     uint lane [[thread_index_in_simdgroup]]) {
+      threadgroup uint shared[3][8];
+      if (i >= 96) return;
+      uint value = 0;
+      for (uint round = 0; round < 3; ++round) {
+        if (lane < 8) {
+          shared[i / 32][lane] = i + round;
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          value += shared[(i / 32 + 1) % 3][lane];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+        }
+      }
+      if (lane < 8) threadgroup_barrier(mem_flags::mem_none);
+      out[i] = simd_shuffle(value, lane % 8);
+    })",
+                                    {.threads = 110, .threadgroup = 128});
+  for (unsigned i = 0; i < output.size(); ++i) {
+    EXPECT_EQ(output[i], i < 96 ? 3 * ((i / 32 + 1) % 3 * 32 + i % 8) + 3 : 0) << i;
+  }
+}
+
+TEST_P(ControlFlow, AnIgnoredLoadThroughNullLeavesTheKernelWhole) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {
+      const threadgroup int* absent = nullptr;
+      int ignored[4];
+      for (int j = 0; j < 4; ++j) ignored[j] = absent[j];
+      for (int j = 0; j < 3; ++j) ignored[j] = ignored[j + 1];
+      out[i] = 7;
+    })",
+                                    3);
+  EXPECT_EQ(output, std::vector(3, 7U));
+}
+
 }  // namespace
 }  // namespace ingot::test

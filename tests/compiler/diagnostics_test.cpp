@@ -105,7 +105,7 @@ TEST_P(CodeGeneration, RefusesRecursion) {
 
 TEST_P(CodeGeneration, RefusesWhatIsNeverDefined) {
   EXPECT_REFUSED(
-      compile_error, "'absent(int)', which is never defined",
+      compile_error, "'absent', which is never defined",
       run<int>("int absent(int); kernel void test(device int* p) { *p = absent(1); }", 1));
   EXPECT_REFUSED(
       compile_error, "'absent'",

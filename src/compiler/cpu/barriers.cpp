@@ -63,7 +63,15 @@ class Repair {
     }
   }
 
+  /// Users come in order, so the first one in a block serves the rest.
   Value* restore(Instruction& value, Instruction& before) {
+    auto* known = cast_or_null<Instruction>(restored_.lookup({&value, before.getParent()}));
+    if (known && known->comesBefore(&before)) return known;
+    Value* fresh = bring_back(value, before);
+    return restored_[{&value, before.getParent()}] = fresh;
+  }
+
+  Value* bring_back(Instruction& value, Instruction& before) {
     IRBuilder<> builder(&before);
     const bool vector = value.getType()->isVectorTy();
     unsigned budget = vector ? kVectorBudget : kScalarBudget;
@@ -97,6 +105,7 @@ class Repair {
   DominatorTree dominators_;
   Value* saved_;
   DenseMap<Value*, std::uint64_t> slots_;
+  DenseMap<std::pair<Value*, BasicBlock*>, Value*> restored_;
   std::uint64_t bytes_ = 0;
 };
 

@@ -16,6 +16,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   const Optimizer host = Optimizer::for_cpu(target.processor);
   const VectorUnit unit = describe_vector_unit(host);
 
+  expand_tile_products(*kernel.function);
   scalar.run(module, "function(scalarizer<load-store>)");
   const LaneLayout layout = choose_lane_layout(kernel, target.shape, unit);
   llvm::Function& thread = create_thread_function(kernel, target, layout, program);

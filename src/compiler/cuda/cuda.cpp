@@ -4,8 +4,10 @@
 
 #include "compiler/cuda/entry.hpp"
 #include "compiler/cuda/instructions.hpp"
+#include "compiler/cuda/tensor_cores.hpp"
 #include "compiler/cuda/warp_operations.hpp"
 #include "compiler/failure.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -27,7 +29,7 @@ constexpr std::array kGenerations = std::to_array<Generation>({
     {70, 77, 11070},
 });
 
-constexpr unsigned kFirstWithRedux = 80;
+constexpr unsigned kAmpere = 80;
 
 const Generation& generation_of(const protocol::Target& target) {
   llvm::StringRef name = target.processor;
@@ -57,17 +59,26 @@ Optimizer cuda_optimizer(const protocol::Target& target) {
 void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Optimizer& optimizer,
                   protocol::Program& program) {
   llvm::Module& module = *kernel.module;
+  const bool is_ampere = generation_of(target).architecture >= kAmpere;
+  bool uses_tensor_cores = false;
+  expand_tile_products(*kernel.function, [&](const llvm::CallInst& product) {
+    // Renumbering the lanes of a partial warp would leave gaps among its threads.
+    const bool suits = is_ampere && target.shape.whole && suits_tensor_cores(product);
+    uses_tensor_cores |= suits;
+    return suits;
+  });
+  const LaneOrder order(uses_tensor_cores);
   const LaneMasks masks = derive_lane_masks(*kernel.function, target.shape, optimizer);
-  lower_warp_operations(*kernel.function, masks,
-                        generation_of(target).architecture >= kFirstWithRedux);
-  llvm::Function& entry = create_cuda_entry(kernel, target, !masks.of_call.empty(), program);
+  lower_to_tensor_cores(*kernel.function, masks);
+  lower_warp_operations(*kernel.function, masks, order, /*has_redux=*/is_ampere);
+  llvm::Function& entry = create_cuda_entry(kernel, target, !masks.of_call.empty(), order, program);
   finish_stage(module, "lowering for CUDA");
 
   optimizer.run(
       module,
       "function(early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
       "loop-mssa(licm),loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,"
-      "early-cse<memssa>,simplifycfg,adce),globaldce");
+      "early-cse<memssa>,simplifycfg,adce,infer-alignment),globaldce");
   select_cuda_instructions(entry);
   optimizer.run(module, "function(early-cse,loop-mssa(licm))");
   finish_stage(module, "CUDA optimization");

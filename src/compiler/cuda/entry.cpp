@@ -18,8 +18,8 @@ using Axes = std::array<Value*, 3>;
 class Positions {
  public:
   Positions(IRBuilderBase& builder, Value* block, const protocol::LaunchShape& shape,
-            bool uses_warps)
-      : builder_(builder), shape_(shape), exists_(builder.getTrue()) {
+            bool uses_warps, LaneOrder order)
+      : builder_(builder), shape_(shape), order_(order), exists_(builder.getTrue()) {
     threads_ = load(block, offsetof(Geometry, threads));
     dispatched_ = load(block, offsetof(Geometry, threadgroup));
     groups_ = load(block, offsetof(Geometry, threadgroups));
@@ -33,7 +33,9 @@ class Positions {
                                    : dispatched_[axis];
     }
     // Leaving out the surplus threads of a narrow edge threadgroup would leave gaps in its warps.
-    if (shape.folded || (uses_warps && !shape.whole && shape.row_lanes < protocol::kSimdWidth)) {
+    const bool warps_span_rows = shape.row_lanes < protocol::kSimdWidth;
+    if (shape.folded ||
+        (warps_span_rows && ((uses_warps && !shape.whole) || !order.is_natural()))) {
       renumber_threads();
     } else {
       keep_threads();
@@ -84,6 +86,7 @@ class Positions {
 
   void keep_threads() {
     local_ = thread_ids();
+    local_[0] = order_.simd_lane(builder_, local_[0]);
     index_ = linearize(local_, size_);
     for (unsigned axis = 0; axis < 3; ++axis) {
       if (has_edge(axis)) require(builder_.CreateICmpULT(local_[axis], room_[axis]));
@@ -91,7 +94,7 @@ class Positions {
   }
 
   void renumber_threads() {
-    index_ = linearize(thread_ids(), dispatched_);
+    index_ = order_.simd_lane(builder_, linearize(thread_ids(), dispatched_));
     local_ = delinearize(index_, size_);
     require(builder_.CreateICmpULT(local_[2], size_[2]));
   }
@@ -130,6 +133,7 @@ class Positions {
 
   IRBuilderBase& builder_;
   const protocol::LaunchShape& shape_;
+  LaneOrder order_;
   Value* exists_;
   Value* index_ = nullptr;
   Axes threads_{}, dispatched_{}, groups_{}, group_{}, origin_{}, room_{}, size_{}, local_{};
@@ -176,7 +180,7 @@ void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::T
 }  // namespace
 
 Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target, bool uses_warps,
-                            protocol::Program& program) {
+                            LaneOrder order, protocol::Program& program) {
   LLVMContext& context = kernel.module->getContext();
   IRBuilder<> builder(context);
   const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
@@ -194,7 +198,7 @@ Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target
 
   bind_memory(builder, kernel, target, block, variables);
   std::exchange(kernel.function, nullptr)->eraseFromParent();
-  Positions positions(builder, block, target.shape, uses_warps);
+  Positions positions(builder, block, target.shape, uses_warps, order);
   for (const auto& [call, primitive] : primitive_calls(entry)) {
     if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/cuda/lane_order.hpp"
 #include "compiler/ir/kernel_module.hpp"
 
 namespace ingot::compiler {
@@ -8,6 +9,6 @@ namespace ingot::compiler {
 /// the thread's place in Metal's grid and returns at once if the thread does not exist there.
 /// `uses_warps` says that a warp has to be a SIMD-group.
 llvm::Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target,
-                                  bool uses_warps, protocol::Program& program);
+                                  bool uses_warps, LaneOrder order, protocol::Program& program);
 
 }  // namespace ingot::compiler

@@ -69,7 +69,8 @@ void subtract_by_adding(IRBuilderBase& builder, AtomicRMWInst& update) {
 void select_cuda_instructions(Function& function) {
   const SyncScope::ID device = function.getContext().getOrInsertSyncScopeID("device");
   for (Instruction* instruction : collect(function)) {
-    if (instruction->isAtomic()) setAtomicSyncScopeID(instruction, device);
+    if (getAtomicSyncScopeID(instruction) == SyncScope::System)
+      setAtomicSyncScopeID(instruction, device);
     IRBuilder<> builder(instruction);
     if (auto* update = dyn_cast<AtomicRMWInst>(instruction)) subtract_by_adding(builder, *update);
     Value* native = nullptr;

@@ -43,11 +43,7 @@ Value* existing_lanes(Function& function, const protocol::LaunchShape& shape) {
   IRBuilder<> builder(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
   Value* all = builder.getInt32(~0U);
   if (shape.whole) return all;
-  Value* threads = builder.getInt32(1);
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    threads =
-        builder.CreateMul(threads, create_geometry_call(builder, Primitive::group_size, axis));
-  }
+  Value* threads = create_thread_count(builder);
   Value* first =
       builder.CreateAnd(create_geometry_call(builder, Primitive::thread_index), ~(kSimdWidth - 1));
   Value* count = builder.CreateSub(threads, first);
@@ -111,34 +107,51 @@ class MaskBuilder {
   DenseMap<const BranchInst*, Value*> ballots_;
 };
 
-std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchShape& shape,
-                                    const Optimizer& optimizer) {
+bool has_divergent_barrier(Function& function, const LaneAnalysis& analysis) {
+  return any_of(primitive_calls(function), [&](const auto& call) {
+    return call.second == Primitive::threadgroup_barrier &&
+           !analysis.has_all_lanes(analysis.tree().node(call.first->getParent()));
+  });
+}
+
+LaneAnalysis analyse(Function& function, const protocol::LaunchShape& shape,
+                     const Optimizer& optimizer) {
   canonicalize_control_flow(function, optimizer);
-  const LaneAnalysis analysis(function, kSimdWidth, geometry_shapes(shape));
-  const auto calls = primitive_calls(function);
-  MaskBuilder builder(analysis, existing_lanes(function, shape));
-  for (const auto& [call, primitive] : calls) {
-    if (is_cross_lane(primitive) && !builder.can_derive(analysis.tree().node(call->getParent()))) {
-      return std::nullopt;
+  return {function, kSimdWidth, geometry_shapes(shape)};
+}
+
+std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchShape& shape,
+                                    const LaneAnalysis& analysis, bool lanes_end_early) {
+  LaneMasks masks;
+  if (lanes_end_early) masks.barriers = Barriers::unaligned;
+  if (has_divergent_barrier(function, analysis)) masks.barriers = Barriers::counting_warps;
+  SmallVector<std::pair<CallInst*, const Node*>> calls;
+  for (const auto& [call, primitive] : primitive_calls(function)) {
+    if (is_cross_lane(primitive) || (primitive == Primitive::threadgroup_barrier &&
+                                     masks.barriers == Barriers::counting_warps)) {
+      calls.emplace_back(call, &analysis.tree().node(call->getParent()));
     }
   }
-  LaneMasks masks;
-  for (const auto& [call, primitive] : calls) {
-    const Node& node = analysis.tree().node(call->getParent());
-    if (is_cross_lane(primitive)) masks.of_call[call] = builder.mask_of(node);
-    if (primitive == Primitive::threadgroup_barrier && !analysis.has_all_lanes(node)) {
-      masks.divergent_barriers.insert(call);
+  MaskBuilder builder(analysis, existing_lanes(function, shape));
+  if (!all_of(calls, [&](const auto& call) { return builder.can_derive(*call.second); })) {
+    return std::nullopt;
+  }
+  for (const auto [call, node] : calls) {
+    Value* mask = builder.mask_of(*node);
+    // The mask still names lanes that have ended, and those do not vote.
+    if (IRBuilder<> here(call); lanes_end_early) {
+      mask = here.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, here.getTrue()});
     }
+    masks.of_call[call] = mask;
   }
   return masks;
 }
 
-/// Structured control flow would lead returning lanes on to later ballots, where they would wait
-/// for lanes that are waiting for them at a barrier. So they end on the spot, and only on paper
-/// does their path go on with the others'. Returns whether there were any.
-bool exit_in_place(Function& function, const protocol::LaunchShape& shape) {
-  const SmallVector<BasicBlock*> exits =
-      separate_early_exits(function, LaneAnalysis(function, kSimdWidth, geometry_shapes(shape)));
+/// Lanes that return before a barrier end on the spot, and only on paper does their path go on with
+/// the others'. So the barrier is not divergent, and they never wait at a later ballot for lanes
+/// that wait for them. Returns whether there were any.
+bool exit_in_place(Function& function, const LaneAnalysis& analysis) {
+  const SmallVector<BasicBlock*> exits = separate_early_exits(function, analysis);
   for (BasicBlock* head : exits) {
     Instruction* branch = head->getSinglePredecessor()->getTerminator();
     const unsigned staying = branch->getSuccessor(0) == head ? 1 : 0;
@@ -158,17 +171,6 @@ bool exit_in_place(Function& function, const protocol::LaunchShape& shape) {
   return !exits.empty();
 }
 
-/// Masks that ignore `exit_in_place` still name the lanes that have ended. Those do not vote.
-void drop_ended_lanes(Function& function, LaneMasks& masks) {
-  for (const auto& [call, primitive] : primitive_calls(function)) {
-    if (primitive == Primitive::threadgroup_barrier) masks.divergent_barriers.insert(call);
-    if (!is_cross_lane(primitive)) continue;
-    IRBuilder<> builder(call);
-    Value*& mask = masks.of_call[call];
-    mask = builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, builder.getTrue()});
-  }
-}
-
 }  // namespace
 
 LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& shape,
@@ -177,15 +179,15 @@ LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& sha
               [](const auto& call) { return call.second >= Primitive::threadgroup_barrier; })) {
     return LaneMasks();
   }
-  if (auto masks = try_derive(function, shape, optimizer)) return std::move(*masks);
+  const bool lanes_end_early = exit_in_place(function, analyse(function, shape, optimizer));
+  const auto attempt = [&] {
+    return try_derive(function, shape, analyse(function, shape, optimizer), lanes_end_early);
+  };
+  if (auto masks = attempt()) return std::move(*masks);
   // In structured control flow, every branch has one place where all its lanes meet.
-  const bool lanes_end_early = exit_in_place(function, shape);
-  canonicalize_control_flow(function, optimizer);
   optimizer.run(*function.getParent(), "function(unify-loop-exits,structurizecfg)");
-  auto masks = try_derive(function, shape, optimizer);
-  if (!masks) internal_error("cannot derive the active lanes of a SIMD-group function");
-  if (lanes_end_early) drop_ended_lanes(function, *masks);
-  return std::move(*masks);
+  if (auto masks = attempt()) return std::move(*masks);
+  internal_error("cannot derive the active lanes of a SIMD-group function");
 }
 
 }  // namespace ingot::compiler

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <llvm/ADT/DenseMap.h>
-#include <llvm/ADT/DenseSet.h>
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/ir/optimizer.hpp"
@@ -9,11 +8,17 @@
 
 namespace ingot::compiler {
 
+/// What a kernel's threadgroup barriers have to cope with.
+enum class Barriers : std::uint8_t {
+  aligned,         ///< All lanes of a warp arrive together.
+  unaligned,       ///< Some may be on their way out of the kernel.
+  counting_warps,  ///< Some may pass it by. Then barriers have masks too.
+};
+
 struct LaneMasks {
   /// For each cross-lane call, the lanes that run it together.
   llvm::DenseMap<const llvm::CallInst*, llvm::Value*> of_call;
-  /// The threadgroup barriers that some live lanes of a warp may reach without the others.
-  llvm::DenseSet<const llvm::CallInst*> divergent_barriers;
+  Barriers barriers = Barriers::aligned;
 };
 
 /// Metal's SIMD-group functions act on the lanes that control flow brings to them, and lanes that

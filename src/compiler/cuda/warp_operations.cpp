@@ -4,6 +4,7 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/cuda/warp_barriers.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 
@@ -28,8 +29,8 @@ std::optional<Intrinsic::ID> redux_for(Combiner combiner) {
 
 class WarpOperation {
  public:
-  WarpOperation(CallInst& call, Primitive primitive, Value* mask)
-      : builder_(&call), call_(call), primitive_(primitive), mask_(mask) {}
+  WarpOperation(CallInst& call, Primitive primitive, Value* mask, LaneOrder order)
+      : builder_(&call), call_(call), primitive_(primitive), mask_(mask), order_(order) {}
 
   Value* lower(bool has_redux) {
     Value* value = call_.getArgOperand(0);
@@ -37,7 +38,8 @@ class WarpOperation {
       case Primitive::simdgroup_barrier:
         return builder_.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask_});
       case Primitive::ballot:
-        return builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, value});
+        return order_.simd_mask(
+            builder_, builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, value}));
       case Primitive::reduce:
         if (const auto redux = has_redux ? redux_for(combiner_of(call_)) : std::nullopt) {
           return builder_.CreateIntrinsic(*redux, {value, mask_});
@@ -50,7 +52,21 @@ class WarpOperation {
   }
 
  private:
+  Value* own_lane() {
+    return order_.simd_lane(builder_,
+                            builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}));
+  }
+
   Value* shuffle(Primitive kind, Value* value, Value* selector) {
+    if (!order_.is_natural() &&
+        (kind == Primitive::shuffle_up || kind == Primitive::shuffle_down)) {
+      Value* lane = own_lane();
+      Value* source = kind == Primitive::shuffle_up ? builder_.CreateSub(lane, selector)
+                                                    : builder_.CreateAdd(lane, selector);
+      Value* inside = builder_.CreateICmpULT(source, builder_.getInt32(kSimdWidth));
+      return shuffle(Primitive::shuffle, value, builder_.CreateSelect(inside, source, lane));
+    }
+    selector = order_.warp_lane(builder_, selector);
     Intrinsic::ID id = Intrinsic::nvvm_shfl_sync_idx_i32;
     if (kind == Primitive::shuffle_up) id = Intrinsic::nvvm_shfl_sync_up_i32;
     if (kind == Primitive::shuffle_down) id = Intrinsic::nvvm_shfl_sync_down_i32;
@@ -85,7 +101,7 @@ class WarpOperation {
       }
       return value;
     }
-    Value* lane = builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {});
+    Value* lane = own_lane();
     for (unsigned distance = 1; distance < kSimdWidth; distance *= 2) {
       Value* step = builder_.getInt32(distance);
       Value* sum = apply(shuffle(Primitive::shuffle_up, value, step), value);
@@ -98,9 +114,10 @@ class WarpOperation {
 
   /// The active lanes form a list, and each step doubles how far back a lane's link reaches.
   Value* over_some_lanes() {
-    Value* lane = builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {});
-    Value* lower = builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_lanemask_lt, {});
-    Value* previous = highest(builder_.CreateAnd(mask_, lower));
+    Value* lane = own_lane();
+    Value* lower = builder_.CreateNot(builder_.CreateShl(builder_.getInt32(~0U), lane));
+    Value* active = order_.simd_mask(builder_, mask_);
+    Value* previous = highest(builder_.CreateAnd(active, lower));
     const auto follow = [&](Value* link, Value* value) {
       return shuffle(Primitive::shuffle, value,
                      builder_.CreateSelect(builder_.CreateIsNotNeg(link), link, lane));
@@ -114,7 +131,7 @@ class WarpOperation {
       if (2 * reach < kSimdWidth) link = follow(link, link);
     }
     if (primitive_ == Primitive::inclusive_scan) return value;
-    if (primitive_ == Primitive::reduce) return shuffle(Primitive::shuffle, value, highest(mask_));
+    if (primitive_ == Primitive::reduce) return shuffle(Primitive::shuffle, value, highest(active));
     Value* before = follow(previous, value);
     return builder_.CreateSelect(builder_.CreateIsNotNeg(previous), before, identity());
   }
@@ -135,18 +152,22 @@ class WarpOperation {
   IRBuilder<> builder_;
   CallInst& call_;
   Primitive primitive_;
-  Value* mask_;
+  Value* mask_;  ///< In the warp's order.
+  LaneOrder order_;
 };
 
 }  // namespace
 
-void lower_warp_operations(Function& function, const LaneMasks& masks, bool has_redux) {
+void lower_warp_operations(Function& function, const LaneMasks& masks, LaneOrder order,
+                           bool has_redux) {
+  if (masks.barriers == Barriers::counting_warps) count_warps_at_barriers(function, masks);
   for (const auto& [call, primitive] : primitive_calls(function)) {
     if (is_cross_lane(primitive)) {
-      replace(*call, WarpOperation(*call, primitive, masks.of_call.at(call)).lower(has_redux));
+      replace(*call,
+              WarpOperation(*call, primitive, masks.of_call.at(call), order).lower(has_redux));
     } else if (primitive == Primitive::threadgroup_barrier) {
       IRBuilder<> builder(call);
-      replace(*call, builder.CreateIntrinsic(masks.divergent_barriers.contains(call)
+      replace(*call, builder.CreateIntrinsic(masks.barriers == Barriers::unaligned
                                                  ? Intrinsic::nvvm_barrier_cta_sync_all
                                                  : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                                              {builder.getInt32(0)}));

@@ -83,6 +83,11 @@ class Checker final : public DynamicRecursiveASTVisitor {
 
 }  // namespace
 
-void check_address_spaces(ASTContext& context) { Checker(context).TraverseAST(context); }
+void check_address_spaces(ASTContext& context) {
+  Checker checker(context);
+  // The other declarations are the precompiled library's, and visiting them would load them.
+  for (Decl* declaration : context.getTranslationUnitDecl()->noload_decls())
+    checker.TraverseDecl(declaration);
+}
 
 }  // namespace ingot::compiler

@@ -35,12 +35,15 @@ std::vector<const char*> language_flags(protocol::MathMode math) {
       // Kernels reinterpret pointers freely.
       "-relaxed-aliasing",
       "-O2",
+      "-fpch-instantiate-templates",
       "-funroll-loops",
       "-disable-lifetime-markers",
       "-ferror-limit",
       "20",
       "-Wno-c++11-narrowing",
       "-Wno-c++20-extensions",
+      "-Wno-c99-designator",
+      "-Wno-pragma-once-outside-header",
       // `const constant` has two after adaptation.
       "-Wno-duplicate-decl-specifier",
       // A function constant without a value.
@@ -68,13 +71,12 @@ void add_search_paths_and_macros(CompilerInstance& clang, const protocol::Source
   }
   clang.getHeaderSearchOpts().AddPath(library_directory, frontend::System, false, true);
   for (const std::string& define : source.defines) clang.getPreprocessorOpts().addMacroDef(define);
-  clang.getPreprocessorOpts().Includes.emplace_back("ingot/prelude.h");
 }
 
 }  // namespace
 
 std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
-                                               const std::string& library_directory,
+                                               const StandardLibrary& library, Purpose purpose,
                                                protocol::Files* recorded,
                                                llvm::raw_ostream& diagnostics) {
   auto invocation = std::make_shared<CompilerInvocation>();
@@ -87,22 +89,34 @@ std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
   }
 
   auto clang = std::make_unique<CompilerInstance>(std::move(invocation));
-  add_search_paths_and_macros(*clang, source, library_directory);
-  clang->setVirtualFileSystem(create_source_files(source, library_directory, recorded));
+  add_search_paths_and_macros(*clang, source, library.headers);
+  clang->setVirtualFileSystem(create_source_files(source, library, recorded));
   clang->createDiagnostics(new TextDiagnosticPrinter(diagnostics, clang->getDiagnosticOpts()));
   if (!clang->createTarget()) internal_error("Clang has no NVPTX target");
   clang->setTarget(create_metal_target(clang->getTarget()));
   clang->createFileManager();
   clang->createSourceManager();
+  // The headers' text goes in too, so that diagnostics work wherever the tree is moved.
+  clang->getSourceManager().setAllFilesAreTransient(purpose == Purpose::precompile_library);
   if (!clang->InitializeSourceManager(FrontendInputFile(source.path, Language::CXX))) {
     throw Failure(protocol::Status::invalid_source, "cannot name a source '" + source.path + "'");
   }
-  clang->createPreprocessor(TU_Complete);
+  clang->createPreprocessor(purpose == Purpose::user_source ? TU_Complete : TU_Prefix);
   Preprocessor& preprocessor = clang->getPreprocessor();
   clang->getDiagnosticClient().BeginSourceFile(clang->getLangOpts(), &preprocessor);
   clang->createASTContext();
-  preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
-                                                   clang->getLangOpts());
+  if (purpose == Purpose::precompile_library) {
+    preprocessor.getBuiltinInfo().initializeBuiltins(preprocessor.getIdentifierTable(),
+                                                     clang->getLangOpts());
+    return clang;
+  }
+  // It was built with this very program, and has its headers' text in it.
+  const std::string precompiled = library.precompiled(source.math);
+  clang->createPCHExternalASTSource(precompiled, DisableValidationForModuleKind::PCH,
+                                    /*AllowPCHWithCompilerErrors=*/false, nullptr, false);
+  if (!clang->getASTContext().getExternalSource()) {
+    internal_error("cannot load the precompiled standard library " + precompiled);
+  }
   return clang;
 }
 

@@ -2,15 +2,17 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 
-#include "protocol/messages.hpp"
+#include "compiler/frontend/standard_library.hpp"
 
 namespace ingot::compiler {
+
+enum class Purpose : std::uint8_t { user_source, precompile_library };
 
 /// A Clang that is set up for MSL, with its preprocessor and AST context but no consumer or Sema.
 /// `recorded` is as for `create_source_files`.
 std::unique_ptr<clang::CompilerInstance> create_clang(const protocol::Source& source,
-                                                      const std::string& library_directory,
-                                                      protocol::Files* recorded,
+                                                      const StandardLibrary& library,
+                                                      Purpose purpose, protocol::Files* recorded,
                                                       llvm::raw_ostream& diagnostics);
 
 }  // namespace ingot::compiler

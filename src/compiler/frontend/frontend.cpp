@@ -3,18 +3,20 @@
 #include <clang/AST/GlobalDecl.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/MultiplexConsumer.h>
-#include <clang/Parse/Parser.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/BuryPointer.h>
 
+#include "compiler/failure.hpp"
 #include "compiler/frontend/address_space_check.hpp"
 #include "compiler/frontend/attributes.hpp"
 #include "compiler/frontend/clang_instance.hpp"
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/entry_point.hpp"
 #include "compiler/frontend/function_constants.hpp"
+#include "compiler/frontend/parse.hpp"
 #include "compiler/frontend/signature.hpp"
 #include "compiler/frontend/token_adapter.hpp"
+#include "compiler/frontend/unsupported.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
@@ -66,12 +68,12 @@ class KernelCollector final : public ASTConsumer {
 
 class Frontend {
  public:
-  Frontend(const protocol::Request& request, const std::string& library_directory,
+  Frontend(const protocol::Request& request, const StandardLibrary& library,
            llvm::LLVMContext& context, protocol::Response& response)
       : request_(request),
         response_(response),
         diagnostics_(response.diagnostics),
-        clang_(create_clang(request.source, library_directory,
+        clang_(create_clang(request.source, library, Purpose::user_source,
                             request.action == Action::index ? &response.includes : nullptr,
                             diagnostics_)) {
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
@@ -88,6 +90,7 @@ class Frontend {
 
   std::optional<KernelModule> run() {
     parse();
+    report_unsupported();
     if (!failed()) check_address_spaces(clang_->getASTContext());
     if (failed()) return std::nullopt;
     const std::vector<std::string> names = kernel_names();
@@ -112,25 +115,31 @@ class Frontend {
 
  private:
   void parse() {
-    Preprocessor& preprocessor = clang_->getPreprocessor();
     Sema& sema = clang_->getSema();
-    // The parser comes first, since it owns the pragma handlers.
-    Parser parser(preprocessor, sema, /*SkipFunctionBodies=*/true);
-    preprocessor.EnterMainSourceFile();
-    tokens_ = without_other_instantiations(adapt_tokens(preprocessor));
-    collector_->count_mentions(tokens_);
-    // The parser may look ahead past the end, where the preprocessor has nothing left.
-    constexpr std::size_t kLookahead = 64;
-    tokens_.resize(tokens_.size() + kLookahead, Token(tokens_.back()));
-    preprocessor.EnterTokenStream(tokens_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);
-    parser.Initialize();
-
-    Parser::DeclGroupPtrTy group;
-    Sema::ModuleImportState state = Sema::ModuleImportState::NotACXX20Module;
-    for (bool done = parser.ParseFirstTopLevelDecl(group, state); !done;
-         done = parser.ParseTopLevelDecl(group, state)) {
-      if (group) sema.getASTConsumer().HandleTopLevelDecl(group.get());
+    const auto adapt = [&](std::vector<Token> tokens) {
+      unsupported_ = remove_unsupported(tokens);
+      tokens = without_other_instantiations(adapt_tokens(sema.getPreprocessor(), tokens));
+      collector_->count_mentions(tokens);
+      return tokens;
+    };
+    parse_main_file(sema, adapt, [&] {
       if (request_.action == Action::index) drop_implicit_instantiations(sema);
+    });
+  }
+
+  /// An entry point that was left out is an error only for those who ask for it.
+  void report_unsupported() {
+    for (const UnsupportedDeclaration& declaration : unsupported_) {
+      if (!declaration.is_entry_point) continue;
+      const std::string message = "'" + declaration.name + "' needs " + declaration.feature.str() +
+                                  ", which Ingot does not support";
+      if (request_.kernel.empty()) {
+        report_warning(clang_->getDiagnostics(), declaration.location, message);
+      } else if (request_.kernel == declaration.name) {
+        throw Failure(
+            protocol::Status::invalid_source,
+            declaration.location.printToString(clang_->getSourceManager()) + ": error: " + message);
+      }
     }
   }
 
@@ -169,6 +178,9 @@ class Frontend {
       add(host_name(*kernel), kernel->getLocation());
     }
     for (const NamedInstantiation& kernel : unparsed_) add(kernel.name, kernel.location);
+    for (const UnsupportedDeclaration& other : unsupported_) {
+      if (other.is_entry_point && seen.insert(other.name).second) names.push_back(other.name);
+    }
     return names;
   }
 
@@ -212,16 +224,21 @@ class Frontend {
   KernelCollector* collector_ = nullptr;
   CodeGenerator* generator_ = nullptr;
   std::unique_ptr<FunctionConstants> constants_;
-  std::vector<Token> tokens_;
+  std::vector<UnsupportedDeclaration> unsupported_;
   std::vector<NamedInstantiation> unparsed_;
 };
 
 }  // namespace
 
 std::optional<KernelModule> run_frontend(const protocol::Request& request,
-                                         const std::string& library_directory,
-                                         llvm::LLVMContext& context, protocol::Response& response) {
-  auto frontend = std::make_unique<Frontend>(request, library_directory, context, response);
+                                         const StandardLibrary& library, llvm::LLVMContext& context,
+                                         protocol::Response& response) {
+  if (request.source.text.starts_with("MTLB")) {
+    throw Failure(
+        protocol::Status::invalid_source,
+        request.source.path + ": error: this is a binary .metallib; Ingot needs the .metal source");
+  }
+  auto frontend = std::make_unique<Frontend>(request, library, context, response);
   std::optional<KernelModule> kernel = frontend->run();
   if (frontend->failed()) response.status = protocol::Status::invalid_source;
   response.diagnostics = in_metal_terms(response.diagnostics);

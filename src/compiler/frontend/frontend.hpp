@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/frontend/standard_library.hpp"
 #include "compiler/ir/kernel_module.hpp"
 #include "protocol/messages.hpp"
 
@@ -12,7 +13,7 @@ namespace ingot::compiler {
 /// Parses the request's source, and fills in the response's diagnostics and what an `index` or
 /// `reflect` request asks for. Returns the kernel of a `compile` request that had no errors.
 std::optional<KernelModule> run_frontend(const protocol::Request& request,
-                                         const std::string& library_directory,
-                                         llvm::LLVMContext& context, protocol::Response& response);
+                                         const StandardLibrary& library, llvm::LLVMContext& context,
+                                         protocol::Response& response);
 
 }  // namespace ingot::compiler

@@ -11,9 +11,9 @@ namespace {
 
 class Disk final : public vfs::ProxyFileSystem {
  public:
-  Disk(std::string library_directory, protocol::Files* recorded)
+  Disk(StandardLibrary library, protocol::Files* recorded)
       : ProxyFileSystem(vfs::createPhysicalFileSystem()),
-        library_directory_(std::move(library_directory)),
+        library_(std::move(library)),
         recorded_(recorded) {}
 
   ErrorOr<vfs::Status> status(const Twine& path) override {
@@ -44,21 +44,22 @@ class Disk final : public vfs::ProxyFileSystem {
   }
 
   [[nodiscard]] bool in_library(const Twine& path) const {
-    return path.str().starts_with(library_directory_);
+    const std::string text = path.str();
+    return text.starts_with(library_.headers) || text.starts_with(library_.compiler_directory);
   }
 
-  std::string library_directory_;
+  StandardLibrary library_;
   protocol::Files* recorded_;
 };
 
 }  // namespace
 
 IntrusiveRefCntPtr<vfs::FileSystem> create_source_files(const protocol::Source& source,
-                                                        const std::string& library_directory,
+                                                        const StandardLibrary& library,
                                                         protocol::Files* recorded) {
   auto memory = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
-  auto files = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(
-      makeIntrusiveRefCnt<Disk>(library_directory, recorded));
+  auto files =
+      makeIntrusiveRefCnt<vfs::OverlayFileSystem>(makeIntrusiveRefCnt<Disk>(library, recorded));
   files->pushOverlay(memory);
   files->setCurrentWorkingDirectory(source.working_directory);
   memory->setCurrentWorkingDirectory(source.working_directory);

@@ -2,14 +2,14 @@
 
 #include <llvm/Support/VirtualFileSystem.h>
 
-#include "protocol/messages.hpp"
+#include "compiler/frontend/standard_library.hpp"
 
 namespace ingot::compiler {
 
 /// The files that a compilation sees. With `recorded`, it reads the user's includes from disk and
 /// copies them there; without, it has only the source's own copies and the standard library.
-llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> create_source_files(
-    const protocol::Source& source, const std::string& library_directory,
-    protocol::Files* recorded);
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> create_source_files(const protocol::Source& source,
+                                                                    const StandardLibrary& library,
+                                                                    protocol::Files* recorded);
 
 }  // namespace ingot::compiler

@@ -231,11 +231,7 @@ class Adapter {
 
 }  // namespace
 
-AdaptedSource adapt_tokens(Preprocessor& preprocessor) {
-  std::vector<Token> input;
-  do {
-    preprocessor.Lex(input.emplace_back());
-  } while (input.back().isNot(tok::eof));
+AdaptedSource adapt_tokens(Preprocessor& preprocessor, ArrayRef<Token> input) {
   return Adapter(preprocessor).run(input);
 }
 

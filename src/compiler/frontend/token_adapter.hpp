@@ -22,7 +22,6 @@ struct AdaptedSource {
   std::vector<NamedInstantiation> instantiations;
 };
 
-/// Preprocesses the main file to its end.
-AdaptedSource adapt_tokens(clang::Preprocessor& preprocessor);
+AdaptedSource adapt_tokens(clang::Preprocessor& preprocessor, llvm::ArrayRef<clang::Token> input);
 
 }  // namespace ingot::compiler

@@ -14,6 +14,7 @@ Function* move_body(Function& function, ArrayRef<Type*> parameters, const Twine&
                                      GlobalValue::ExternalLinkage, name, function.getParent());
   moved->setDoesNotThrow();
   moved->setConvergent();
+  moved->addFnAttr(Attribute::NullPointerIsValid);
   moved->splice(moved->end(), &function);
   BasicBlock& entry = moved->getEntryBlock();
   entry.splitBasicBlock(entry.getFirstNonPHIOrDbgOrAlloca());

@@ -31,6 +31,8 @@ constexpr std::array kNames = std::to_array<std::pair<Primitive, StringLiteral>>
     {Primitive::dispatch_size, "dispatch_size"},
     {Primitive::group_count, "group_count"},
     {Primitive::grid_size, "grid_size"},
+    {Primitive::print, "print"},
+    {Primitive::print_line, "print_line"},
     {Primitive::threadgroup_barrier, "threadgroup_barrier"},
     {Primitive::simdgroup_barrier, "simdgroup_barrier"},
     {Primitive::ballot, "simd_ballot"},
@@ -41,6 +43,7 @@ constexpr std::array kNames = std::to_array<std::pair<Primitive, StringLiteral>>
     {Primitive::reduce, "simd_reduce_"},
     {Primitive::inclusive_scan, "simd_inclusive_"},
     {Primitive::exclusive_scan, "simd_exclusive_"},
+    {Primitive::tile_product, "tile_product"},
 });
 
 std::optional<ConstantRange> range_of(Primitive primitive) {
@@ -81,15 +84,28 @@ unsigned axis_of(const CallInst& call) {
   return call.arg_empty() ? 0 : cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
 }
 
-Value* create_geometry_call(IRBuilderBase& builder, Primitive primitive, unsigned axis) {
+Value* create_primitive_call(IRBuilderBase& builder, Primitive primitive,
+                             ArrayRef<Value*> arguments) {
   Module& module = *builder.GetInsertBlock()->getModule();
   const auto* entry = find_if(kNames, [&](const auto& known) { return known.first == primitive; });
-  const std::string name = (kPrefix + entry->second).str();
   Type* word = builder.getInt32Ty();
-  if (primitive == Primitive::thread_index) {
-    return builder.CreateCall(module.getOrInsertFunction(name, word));
+  auto* type = FunctionType::get(word, SmallVector<Type*>(arguments.size(), word), false);
+  return builder.CreateCall(module.getOrInsertFunction((kPrefix + entry->second).str(), type),
+                            arguments);
+}
+
+Value* create_geometry_call(IRBuilderBase& builder, Primitive primitive, unsigned axis) {
+  if (primitive == Primitive::thread_index) return create_primitive_call(builder, primitive, {});
+  return create_primitive_call(builder, primitive, {builder.getInt32(axis)});
+}
+
+Value* create_thread_count(IRBuilderBase& builder) {
+  Value* threads = builder.getInt32(1);
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    threads =
+        builder.CreateMul(threads, create_geometry_call(builder, Primitive::group_size, axis));
   }
-  return builder.CreateCall(module.getOrInsertFunction(name, word, word), builder.getInt32(axis));
+  return threads;
 }
 
 Combiner combiner_of(const CallInst& call) {
@@ -154,7 +170,8 @@ void describe_primitives(Module& module) {
     }
     function.setDoesNotThrow();
     function.setWillReturn();
-    if (*primitive < Primitive::threadgroup_barrier) {
+    if (*primitive == Primitive::print || *primitive == Primitive::print_line) continue;
+    if (*primitive < Primitive::print) {
       function.setDoesNotAccessMemory();
       function.setSpeculatable();
       if (is_geometry(*primitive)) function.addRetAttr(Attribute::NoUndef);

@@ -27,6 +27,9 @@ enum class Primitive : std::uint8_t {
   group_count,    //
   grid_size,      //
 
+  print,
+  print_line,
+
   threadgroup_barrier,
   simdgroup_barrier,
   ballot,
@@ -37,6 +40,7 @@ enum class Primitive : std::uint8_t {
   reduce,
   inclusive_scan,
   exclusive_scan,
+  tile_product,
 };
 
 /// How a reduction or scan combines two values.
@@ -65,8 +69,14 @@ bool is_geometry(Primitive primitive);
 bool is_cross_lane(Primitive primitive);
 
 unsigned axis_of(const llvm::CallInst& call);
+/// For a primitive that returns a 32-bit integer.
+llvm::Value* create_primitive_call(llvm::IRBuilderBase& builder, Primitive primitive,
+                                   llvm::ArrayRef<llvm::Value*> arguments);
 llvm::Value* create_geometry_call(llvm::IRBuilderBase& builder, Primitive primitive,
                                   unsigned axis = 0);
+
+/// The threads in this threadgroup.
+llvm::Value* create_thread_count(llvm::IRBuilderBase& builder);
 
 Combiner combiner_of(const llvm::CallInst& call);
 llvm::Value* combine(llvm::IRBuilderBase& builder, Combiner combiner, llvm::Value* left,

@@ -64,6 +64,11 @@ void describe_memory(KernelModule& kernel) {
   SmallVector<std::pair<Instruction*, Objects>> accesses;
   for (Instruction* access : collect(*kernel.function)) {
     if (!address_of(*access)) continue;
+    if (isa<LoadInst>(access) && isa<ConstantPointerNull>(getUnderlyingObject(
+                                     address_of(*access)->get(), /*MaxLookup=*/0))) {
+      replace(*access, Constant::getNullValue(access->getType()));
+      continue;
+    }
     const Objects objects = objects_of(*access);
     if (objects.empty()) continue;
     accesses.emplace_back(access, objects);

@@ -39,6 +39,17 @@ BasicBlock* give_own_copy(BranchInst& branch, unsigned side) {
   return head;
 }
 
+/// Whether lanes from both sides come to the same SIMD-group function.
+bool must_meet_again(const BranchInst& branch) {
+  const DenseSet<BasicBlock*> after_first(from_range, depth_first(branch.getSuccessor(0)));
+  return any_of(depth_first(branch.getSuccessor(1)), [&](BasicBlock* block) {
+    return after_first.contains(block) && any_of(*block, [](const Instruction& instruction) {
+             const auto primitive = called_primitive(&instruction);
+             return primitive && is_cross_lane(*primitive);
+           });
+  });
+}
+
 }  // namespace
 
 SmallVector<BasicBlock*> separate_early_exits(Function& function, const LaneAnalysis& analysis) {
@@ -59,7 +70,7 @@ SmallVector<BasicBlock*> separate_early_exits(Function& function, const LaneAnal
     }
     for (const unsigned side : {0, 1}) {
       if (reaches_barrier.contains(branch->getSuccessor(1 - side)) &&
-          !reaches_barrier.contains(branch->getSuccessor(side))) {
+          !reaches_barrier.contains(branch->getSuccessor(side)) && !must_meet_again(*branch)) {
         exits.push_back(give_own_copy(*branch, side));
       }
     }

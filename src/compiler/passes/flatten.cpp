@@ -37,14 +37,20 @@ bool has_indirect_call(Function& kernel) {
   return any_of(collect<CallInst>(kernel), [](CallInst* call) { return call->isIndirectCall(); });
 }
 
+std::string plain_name(const Function& function) {
+  const std::string signature = demangle(function.getName());
+  return signature.substr(0, signature.find('('));
+}
+
 void refuse_remaining_calls(const KernelModule& kernel) {
   for (const CallInst* call : collect<CallInst>(*kernel.function)) {
     const Function* callee = call->getCalledFunction();
     if (callee && (callee->isIntrinsic() || primitive_of(*callee))) continue;
     std::string problem = "calls through a pointer that is not known at compile time";
     if (callee) {
-      problem = "calls '" + demangle(callee->getName()) + "', which " +
-                (callee->isDeclaration() ? "is never defined" : "is recursive");
+      problem = "calls '" + plain_name(*callee) + "', which " +
+                (callee->isDeclaration() ? "is never defined"
+                                         : "is recursive, and not only in its last statement");
     }
     throw Failure(protocol::Status::invalid_source, "kernel '" + kernel.name + "' " + problem);
   }
@@ -54,7 +60,8 @@ void refuse_remaining_calls(const KernelModule& kernel) {
 
 void flatten(KernelModule& kernel, const Optimizer& optimizer) {
   constexpr StringLiteral kInline =
-      "cgscc(devirt<8>(inline<only-mandatory>,function(sroa,early-cse,simplifycfg))),globaldce";
+      "cgscc(devirt<8>(inline<only-mandatory>,function(sroa,early-cse,simplifycfg,tailcallelim))),"
+      "globaldce";
   Module& module = *kernel.module;
   optimizer.run(module, "globaldce");
   optimizer.run(module, kInline);

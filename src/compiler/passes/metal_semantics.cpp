@@ -45,6 +45,8 @@ void adapt_function(Function& function, const KernelModule& kernel, bool on_gpu)
     argument.removeAttr(Attribute::NoAlias);
   }
   function.removeRetAttr(Attribute::NoUndef);
+  // Shipped kernels read through null and ignore the result, which must not make them unreachable.
+  function.addFnAttr(Attribute::NullPointerIsValid);
   if (&function == kernel.function) return;
   function.setLinkage(GlobalValue::InternalLinkage);
   function.setComdat(nullptr);

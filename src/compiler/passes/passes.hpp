@@ -1,6 +1,8 @@
 // The passes that every device shares. `pipeline.cpp` has their order.
 #pragma once
 
+#include <llvm/IR/Instructions.h>
+
 #include "compiler/ir/kernel_module.hpp"
 #include "compiler/ir/optimizer.hpp"
 
@@ -18,11 +20,19 @@ void flatten(KernelModule& kernel, const Optimizer& optimizer);
 void expand_memory_intrinsics(llvm::Function& function);
 
 /// Takes a flat kernel. Tells the optimizer that distinct arguments and variables do not overlap,
-/// as MSL requires, and that a buffer which the kernel never writes does not change.
+/// as MSL requires, and that a buffer which the kernel never writes does not change. A load that
+/// is known to go through null gives zero.
 void describe_memory(KernelModule& kernel);
 
 /// Takes an optimized kernel, so that a function constant is missing only if it is really read.
 void resolve_unset_constants(KernelModule& kernel);
+
+/// Turns `printf` and `os_log` into calls of the C runtime or the CUDA driver.
+void lower_printing(KernelModule& kernel, protocol::Architecture architecture);
+
+/// Computes `simdgroup_matrix` products with shuffles and multiply-adds, but for those to `keep`.
+void expand_tile_products(llvm::Function& function,
+                          llvm::function_ref<bool(const llvm::CallInst&)> keep = {});
 
 /// Records which bindings are used and written, and places their fields in the argument block.
 void lay_out_arguments(KernelModule& kernel, const protocol::Target& target,

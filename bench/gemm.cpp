@@ -1,0 +1,157 @@
+#include "gemm.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <random>
+
+#include "ingot/ingot.hpp"
+#include "shared_library.hpp"
+
+namespace bench {
+namespace {
+
+using ingot::BFloat16;
+
+constexpr std::uint32_t kSize = 4096;
+constexpr std::size_t kElements = std::size_t{kSize} * kSize;
+constexpr std::uint32_t kBlock = 128;
+
+/// The factors, on the host and on the device, and one side's result.
+class Product : public Runner {
+ public:
+  explicit Product(const ingot::Device& gpu)
+      : stream_(gpu.new_stream()),
+        a_(ingot::array<BFloat16>(stream_, host_a_)),
+        b_(ingot::array<BFloat16>(stream_, host_b_)),
+        c_(ingot::zeros(stream_, {kElements}, ingot::DType::bfloat16)) {
+    stream_.synchronize();
+  }
+
+  std::vector<std::byte> read(std::size_t /*buffer*/) override { return stream_.read_bytes(c_); }
+
+  void verify(const char* side) {
+    enqueue(1);
+    wait();
+    const std::vector<BFloat16> c = stream_.read<BFloat16>(c_);
+    for (int sample = 0; sample < 2048; ++sample) {
+      const std::size_t at = random_() % kElements;
+      double sum = 0;
+      for (std::size_t k = 0; k < kSize; ++k) {
+        sum += static_cast<double>(static_cast<float>(host_a_[at - at % kSize + k])) *
+               static_cast<float>(host_b_[k * kSize + at % kSize]);
+      }
+      const auto got = static_cast<float>(c[at]);
+      if (!(std::abs(got - sum) <= std::abs(sum) / 128 + 0.01)) {
+        throw std::runtime_error(fmt::format("{} gave {} for {} at {}", side, got, sum, at));
+      }
+    }
+  }
+
+ private:
+  std::vector<BFloat16> random_matrix() {
+    std::vector<BFloat16> values(kElements);
+    for (BFloat16& value : values)
+      value = BFloat16(std::uniform_real_distribution(-1.F, 1.F)(random_));
+    return values;
+  }
+
+  std::mt19937 random_{std::random_device()()};
+  std::vector<BFloat16> host_a_ = random_matrix();
+  std::vector<BFloat16> host_b_ = random_matrix();
+
+ protected:
+  ingot::Stream stream_;
+  ingot::Array a_, b_, c_;
+};
+
+class MetalProduct final : public Product {
+ public:
+  MetalProduct(const ingot::Device& gpu, const std::filesystem::path& data)
+      : Product(gpu),
+        plan_(ingot::Library::from_file(data / "gemm.metal")
+                  .function("gemm")
+                  .prepare(gpu,
+                           ingot::Dispatch(ingot::Threadgroups(kSize / kBlock, kSize / kBlock), 128)
+                               .buffer(0, a_)
+                               .buffer(1, b_)
+                               .buffer(2, c_)
+                               .value(3, kSize))) {}
+
+  void enqueue(int launches) override {
+    for (int i = 0; i < launches; ++i) plan_.dispatch(stream_);
+  }
+  void wait() override { stream_.synchronize(); }
+
+ private:
+  ingot::PreparedDispatch plan_;
+};
+
+/// Runs on Ingot's own CUDA stream. The declarations follow cublas_api.h.
+class CublasProduct final : public Product {
+ public:
+  explicit CublasProduct(const ingot::Device& gpu) : Product(gpu) {
+    check(library_.find<int (*)(void**)>("cublasCreate_v2")(&handle_));
+    check(library_.find<int (*)(void*, std::uintptr_t)>("cublasSetStream_v2")(
+        handle_, stream_.native_handle()));
+  }
+
+  void enqueue(int launches) override {
+    constexpr int kBfloat = 14;
+    constexpr int kComputeFloat = 68;
+    constexpr int kAnyAlgorithm = -1;
+    const float one = 1;
+    const float zero = 0;
+    // cuBLAS is column-major, so B A there is A B here.
+    for (int i = 0; i < launches; ++i) {
+      check(gemm_(handle_, 0, 0, kSize, kSize, kSize, &one, b_.native_handle(), kBfloat, kSize,
+                  a_.native_handle(), kBfloat, kSize, &zero, c_.native_handle(), kBfloat, kSize,
+                  kComputeFloat, kAnyAlgorithm));
+    }
+  }
+
+  void wait() override { stream_.record_event().synchronize(); }
+
+ private:
+  using Gemm = int (*)(void*, int, int, int, int, int, const float*, std::uintptr_t, int, int,
+                       std::uintptr_t, int, int, const float*, std::uintptr_t, int, int, int, int);
+
+  static void check(int status) {
+    if (status != 0) throw std::runtime_error(fmt::format("cuBLAS status {}", status));
+  }
+
+  SharedLibrary library_{"libcublas.so"};
+  Gemm gemm_ = library_.find<Gemm>("cublasGemmEx");
+  void* handle_ = nullptr;
+};
+
+}  // namespace
+
+void register_gemm(const ingot::Device& gpu, const std::filesystem::path& data, Summary& summary) {
+  summary = {.title = "gpu: simdgroup_matrix GEMM, bfloat, 4096^3",
+             .peer = "cuBLAS",
+             .targets = {.mean_speed = 0.2}};
+  const auto run = [gpu, data, &summary](benchmark::State& state) {
+    try {
+      MetalProduct ours(gpu, data);
+      ours.verify("Ingot");
+      std::optional<CublasProduct> theirs;
+      try {
+        theirs.emplace(gpu).verify("cuBLAS");
+      } catch (const Unavailable& reason) {
+        fmt::print("Skipping cuBLAS: {}\n", reason.what());
+      }
+      summary.kernels.push_back(
+          {"gemm", measure(state, Measure::kernel, Scale::gpu, ours, theirs ? &*theirs : nullptr)});
+    } catch (const std::exception& failure) {
+      summary.failures.emplace_back(failure.what());
+      state.SkipWithError("see the summary");
+    }
+  };
+  benchmark::RegisterBenchmark("gpu/gemm", run)
+      ->Iterations(kRounds)
+      ->UseManualTime()
+      ->Unit(benchmark::kMicrosecond);
+}
+
+}  // namespace bench

@@ -1,0 +1,99 @@
+// Pragmas, printing, and files that hold more than compute kernels.
+#include <gmock/gmock.h>
+
+#include <cstdio>
+#include <vector>
+
+#include "support/device_test.hpp"
+#include "support/refusal.hpp"
+
+namespace ingot::test {
+namespace {
+
+using ::testing::ElementsAre;
+
+INGOT_DEVICE_SUITE(Features);
+
+TEST_P(Features, APragmaMakesArithmeticSafeInAFastLibrary) {
+  const auto output = run<float>(R"(
+    float rounded(float a, float b) {
+      #pragma METAL fp math_mode(safe)
+      return (a + b) - b;
+    }
+    #pragma METAL fp contract(off)
+    kernel void test(device float* in, device float* out) {
+      out[0] = rounded(in[0], in[1]);
+      out[1] = in[2] * in[2] - in[3];
+    })",
+                                 {.threads = 1, .outputs = 2},
+                                 std::vector{1.25F, 0x1p23F, 1 + 0x1p-13F, 1 + 0x1p-12F});
+  EXPECT_THAT(output, ElementsAre(1, 0));
+}
+
+TEST(Pragmas, AnUnknownSettingIsRefused) {
+  EXPECT_REFUSED(compile_error, "math_mode(safe|relaxed|fast)",
+                 load("\n#pragma METAL fp math_mode(quick)\n"));
+}
+
+TEST_P(Features, ATailCallMayRecurse) {
+  const auto output = run<int>(R"(
+    int gcd(int a, int b) { return b == 0 ? a : gcd(b, a % b); }
+    kernel void test(device int* in, device int* out, uint i [[thread_position_in_grid]]) {
+      out[i] = gcd(in[i], 36);
+    })",
+                               4, std::vector{1, 24, 27, 72});
+  EXPECT_THAT(output, ElementsAre(1, 12, 9, 36));
+}
+
+TEST_P(Features, OnlyActiveThreadsPrint) {
+  ::testing::internal::CaptureStdout();
+  run<int>(R"(
+    kernel void test(device int* out, uint i [[thread_position_in_grid]]) {
+      if (i != 37) return;
+      os_log_default.log_info("%u %.2f %ld %s", i, half(i) / 4, -1l << 40, "text");
+      printf("%d%%", short(i));
+    })",
+           100);
+  std::fflush(stdout);
+  EXPECT_EQ(::testing::internal::GetCapturedStdout(), "37 9.25 -1099511627776 text\n37%");
+}
+
+constexpr const char* kMixedFile = R"(
+    #include <metal_raytracing>
+    using namespace raytracing;
+    struct Corner { float4 where [[position]]; float2 uv; };
+    constexpr sampler smooth(filter::linear);
+    float twice(float x) { return 2 * x; }
+    namespace paint {
+    float4 shade(texture2d<float> image, float2 uv) { return image.sample(smooth, uv); }
+    }
+    vertex Corner corners(uint id [[vertex_id]]) { return {}; }
+    fragment float4 pixels(Corner in [[stage_in]]) { return twice(in.uv.x); }
+    kernel void blur(texture2d<float, access::write> image [[texture(0)]]) {}
+    kernel void trace(instance_acceleration_structure scene [[buffer(0)]]) {}
+    kernel void contract(tensor<device half, dextents<int, 2>> weights) {}
+    kernel void test(device float* out, uint i [[thread_position_in_grid]]) {
+      float tensor = i, ray = 1, shade = 3;
+      out[i] = tensor < 1 ? twice(ray) : shade;
+    })";
+
+TEST_P(Features, AComputeKernelRunsBesideWhatIsNotSupported) {
+  EXPECT_THAT(run<float>(kMixedFile, 2), ElementsAre(2, 3));
+}
+
+TEST_P(Features, WhatIsNotSupportedIsRefusedByName) {
+  const auto launch_of = [&](const char* kernel) {
+    return run<float>(kMixedFile, {.threads = 1, .kernel = kernel});
+  };
+  EXPECT_REFUSED(compile_error, "'blur' needs textures", launch_of("blur"));
+  EXPECT_REFUSED(compile_error, "'pixels' needs graphics stages", launch_of("pixels"));
+  EXPECT_REFUSED(compile_error, "'trace' needs ray tracing", launch_of("trace"));
+  EXPECT_REFUSED(compile_error, "'contract' needs Metal 4 tensors", launch_of("contract"));
+}
+
+TEST(Sources, ABinaryMetalLibraryIsRefused) {
+  EXPECT_REFUSED(compile_error, ".metallib", Library::from_source("MTLB\x01\x80\x02"));
+}
+
+}  // namespace
+}  // namespace ingot::test
