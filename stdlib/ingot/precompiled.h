@@ -1,5 +1,5 @@
 // What the build precompiles, and so what every source sees. Library headers have macro guards
-// because `#pragma once` would not recognize them after the tree has been moved.
+// because `#pragma once` would not recognize them at their installed paths.
 #pragma once
 
 #include "prelude.h"

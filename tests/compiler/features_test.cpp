@@ -45,6 +45,16 @@ TEST_P(Features, ATailCallMayRecurse) {
   EXPECT_THAT(output, ElementsAre(1, 12, 9, 36));
 }
 
+TEST_P(Features, StringsAreConstantAndPackedVectorsMeetPlainOnes) {
+  const auto output = run<float>(R"(
+    kernel void test(device packed_float3* in, device float* out, uint i [[thread_position_in_grid]]) {
+      constant char* digits = "58";
+      out[i] = (i == 0 ? in[0] : float3(digits[i] - '0')).z;
+    })",
+                                 2, std::vector{1.F, 2.F, 3.F});
+  EXPECT_THAT(output, ElementsAre(3, 8));
+}
+
 TEST_P(Features, OnlyActiveThreadsPrint) {
   ::testing::internal::CaptureStdout();
   run<int>(R"(

@@ -51,7 +51,8 @@ class Checker final : public DynamicRecursiveASTVisitor {
     const QualType from = cast->getSubExpr()->getType();
     const QualType to = cast->getType();
     if (!from->isPointerType() || !to->isPointerType() || cast->isTypeDependent() ||
-        cast->getSubExpr()->isTypeDependent() || allowed_.contains(cast)) {
+        cast->getSubExpr()->isTypeDependent() || allowed_.contains(cast) ||
+        isa<StringLiteral>(cast->IgnoreParenCasts())) {
       return true;
     }
     const LangAS source = from->getPointeeType().getAddressSpace();

@@ -1,7 +1,10 @@
-// Expressions that MSL allows and C++ does not: half with bfloat, `?:` across address spaces, and
-// `is_function_constant_defined`.
+// Expressions that MSL allows and C++ does not: half with bfloat, `?:` across address spaces,
+// strings in `constant` memory, and `is_function_constant_defined`.
+#include <clang/Sema/Initialization.h>
+
 #include "compiler/frontend/function_constants.hpp"
 #include "compiler/frontend/sema_hook.hpp"
+#include "compiler/frontend/value_types.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
@@ -38,6 +41,8 @@ INGOT_SEMA_HOOK(
     "_ZN5clang4Sema13ActOnCallExprEPNS_5ScopeEPNS_4ExprENS_14SourceLocationEN4llvm15MutableArrayRef"
     "IS4_EES5_S4_",
     ExprResult, parsed_call, Scope*, Expr*, SourceLocation, MultiExprArg, SourceLocation, Expr*);
+INGOT_SEMA_HOOK("_ZN5clang4Sema18ActOnStringLiteralEN4llvm8ArrayRefINS_5TokenEEEPNS_5ScopeE",
+                ExprResult, string_literal, ArrayRef<Token>, Scope*);
 
 namespace {
 
@@ -60,6 +65,22 @@ void forget_address_space(Sema& sema, ExprResult& operand) {
   operand = sema.ImpCastExprToType(operand.get(),
                                    sema.getASTContext().removeAddrSpaceQualType(object->getType()),
                                    CK_AddressSpaceConversion, object->getValueKind());
+}
+
+/// A packed vector and a plain one convert both ways, which C++ finds ambiguous.
+void unpack_to_match(Sema& sema, ExprResult& operand, QualType other) {
+  ASTContext& context = sema.getASTContext();
+  const QualType type = operand.get()->getType();
+  if (type->isDependentType() || other->isDependentType() ||
+      value_type(type, context).components == 1 ||
+      value_type(type, context) != value_type(other, context) ||
+      context.getTypeAlign(type) >= context.getTypeAlign(other)) {
+    return;
+  }
+  const ExprResult unpacked = sema.PerformCopyInitialization(
+      InitializedEntity::InitializeTemporary(other.getCanonicalType().getUnqualifiedType()), {},
+      operand);
+  if (unpacked.isUsable()) operand = unpacked;
 }
 
 }  // namespace
@@ -106,11 +127,22 @@ QualType hook_conditional(Sema& sema, ExprResult& condition, ExprResult& left, E
                           ExprValueKind& value_kind, ExprObjectKind& object_kind,
                           SourceLocation location) {
   right = bridged(sema, right.get(), left.get()->getType());
+  unpack_to_match(sema, left, right.get()->getType());
+  unpack_to_match(sema, right, left.get()->getType());
   if (left.get()->getType().getAddressSpace() != right.get()->getType().getAddressSpace()) {
     forget_address_space(sema, left);
     forget_address_space(sema, right);
   }
   return clang_conditional(sema, condition, left, right, value_kind, object_kind, location);
+}
+
+ExprResult hook_string_literal(Sema& sema, ArrayRef<Token> tokens, Scope* scope) {
+  const ExprResult result = clang_string_literal(sema, tokens, scope);
+  if (auto* text = dyn_cast_or_null<StringLiteral>(result.get())) {
+    text->setType(
+        sema.getASTContext().getAddrSpaceQualType(text->getType(), LangAS::opencl_constant));
+  }
+  return result;
 }
 
 ExprResult hook_parsed_call(Sema& sema, Scope* scope, Expr* callee, SourceLocation open,

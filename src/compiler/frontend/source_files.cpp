@@ -5,6 +5,8 @@
 #include <map>
 #include <string_view>
 
+#include "compiler/failure.hpp"
+
 namespace ingot::compiler {
 using namespace llvm;
 namespace {
@@ -61,8 +63,10 @@ IntrusiveRefCntPtr<vfs::FileSystem> create_source_files(const protocol::Source& 
   auto files =
       makeIntrusiveRefCnt<vfs::OverlayFileSystem>(makeIntrusiveRefCnt<Disk>(library, recorded));
   files->pushOverlay(memory);
-  files->setCurrentWorkingDirectory(source.working_directory);
-  memory->setCurrentWorkingDirectory(source.working_directory);
+  if (const std::error_code error = files->setCurrentWorkingDirectory(source.working_directory)) {
+    throw Failure(protocol::Status::invalid_source,
+                  "cannot work in " + source.working_directory + ": " + error.message());
+  }
 
   // Clang takes for granted that this exists.
   if (source.working_directory != "/") {

@@ -3,6 +3,8 @@
 #include <clang/Serialization/ASTWriter.h>
 #include <llvm/Support/BuryPointer.h>
 
+#include <filesystem>
+
 #include "compiler/failure.hpp"
 #include "compiler/frontend/clang_instance.hpp"
 #include "compiler/frontend/function_constants.hpp"
@@ -20,15 +22,33 @@ class Writer final : public PCHGenerator {
   bool shouldSkipFunctionBody(Decl* /*declaration*/) override { return false; }
 };
 
+/// Clang compares a precompiled header with whatever lies at its sources' paths, and nothing lies
+/// here.
+constexpr llvm::StringLiteral kRecordedDirectory = "/<metal>";
+
+protocol::Files read_headers(const std::string& directory) {
+  protocol::Files headers;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
+    if (!entry.is_regular_file()) continue;
+    const std::string path = entry.path().string();
+    const auto text = llvm::MemoryBuffer::getFile(path);
+    if (!text) internal_error("cannot read " + path + ": " + text.getError().message());
+    headers[kRecordedDirectory.str() + path.substr(directory.size())] = (*text)->getBuffer();
+  }
+  return headers;
+}
+
 void precompile_for(const StandardLibrary& library, MathMode math) {
   protocol::Source source;
-  source.path = "<library>";
+  source.path = kRecordedDirectory.str() + "/library";
   source.text = "#include <ingot/precompiled.h>\n";
   source.working_directory = "/";
   source.math = math;
+  source.includes = read_headers(library.headers);
   std::string diagnostics;
   llvm::raw_string_ostream stream(diagnostics);
-  auto clang = create_clang(source, library, Purpose::precompile_library, nullptr, stream);
+  auto clang = create_clang(source, {kRecordedDirectory.str(), library.compiler_directory},
+                            Purpose::precompile_library, nullptr, stream);
 
   const std::string path = library.precompiled(math);
   const auto buffer = std::make_shared<PCHBuffer>();

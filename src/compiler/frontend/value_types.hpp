@@ -12,6 +12,8 @@ namespace ingot::compiler {
 struct ValueType {
   clang::QualType element;
   unsigned components = 1;
+
+  friend bool operator==(const ValueType&, const ValueType&) = default;
 };
 
 /// Takes a vector apart, and gives any other type back as one component.

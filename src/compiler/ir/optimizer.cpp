@@ -29,8 +29,13 @@ void initialize_llvm() {
   LLVMInitializeNVPTXAsmPrinter();
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
-  // Threadgroup addresses fit in one register.
-  const std::array options = {"ingot-compiler", "-nvptx-short-ptr"};
+  const std::array options = {
+      "ingot-compiler",
+      // Threadgroup addresses fit in one register.
+      "-nvptx-short-ptr",
+      // It takes a fifth of the time on long vector blocks, which the CPU reorders anyway.
+      "-post-RA-scheduler=false",
+  };
   cl::ParseCommandLineOptions(options.size(), options.data());
 }
 
