@@ -20,6 +20,7 @@ class Interleaving {
   /// True if the array is only indexed, loaded from and stored to.
   bool is_possible() {
     pointers_.insert(&array_);
+    // NOLINTNEXTLINE(modernize-loop-convert): the set grows meanwhile.
     for (std::size_t next = 0; next < pointers_.size(); ++next) {
       for (Use& use : pointers_[next]->uses()) {
         if (!note(use)) return false;
