@@ -9,6 +9,7 @@ add_executable(ingot-cli
   inspect.cpp
   main.cpp
   npy.cpp
+  progress.cpp
   python_literal.cpp
   run.cpp)
 add_executable(ingot::cli ALIAS ingot-cli)

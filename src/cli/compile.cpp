@@ -1,8 +1,6 @@
 // The verb that writes a precompiled library.
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <string_view>
 
@@ -10,47 +8,20 @@
 #include "cli/commands.hpp"
 #include "cli/constants.hpp"
 #include "cli/files.hpp"
+#include "cli/progress.hpp"
 
 namespace ingot::cli {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// Silent for a short run. A terminal gets one line that changes, and a log a line now and then.
-class Progress {
- public:
-  explicit Progress(std::string subject) : subject_(std::move(subject)) {}
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress() {
-    if (shown_ && terminal_) std::fputc('\n', stderr);
-  }
-
-  void update(std::size_t done, std::size_t total) {
-    const Clock::time_point now = Clock::now();
-    if (now < due_ && !(shown_ && done == total)) return;
-    fmt::print(stderr, "{}{}: compiled {} of {}{}", terminal_ ? "\r" : "", subject_, done, total,
-               terminal_ ? "" : "\n");
-    shown_ = true;
-    due_ = now + (terminal_ ? 100ms : 5s);
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  std::string subject_;
-  bool terminal_ = isatty(STDERR_FILENO) != 0;
-  bool shown_ = false;
-  Clock::time_point due_ = Clock::now() + 1s;
-};
-
 Precompiled precompile_with_progress(const CompileOptions& compile, const Library& library) {
-  Progress progress(compile.source.string());
+  Progress progress;
   return precompile(library, {.targets = compile.targets,
                               .kernels = compile.kernels,
                               .constants = {parse_constants(compile.constants, library)},
                               .progress = [&](std::size_t done, std::size_t total) {
-                                progress.update(done, total);
+                                progress.update(fmt::format("{}: compiled {} of {}",
+                                                            compile.source.string(), done, total),
+                                                done == total);
                               }});
 }
 

@@ -2,13 +2,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
+#include <future>
 #include <string_view>
 
 #include "cli/commands.hpp"
+#include "cli/progress.hpp"
 
 namespace ingot::cli {
 namespace {
+
+using namespace std::chrono_literals;
 
 void print_diagnostics(std::string_view text) {
   if (!text.empty()) fmt::print(stderr, "{}{}", text, text.ends_with('\n') ? "" : "\n");
@@ -70,10 +75,23 @@ int print_devices() {
 
 int check_files(const std::vector<std::string>& sources, const LibraryOptions& options) {
   int status = kSuccess;
-  for (const std::string& source : sources) {
+  // Scripts take any output of a check for a finding, so they get progress only when it is slow.
+  Progress progress(/*log_delay=*/20s);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const auto start = std::chrono::steady_clock::now();
+    std::future<std::string> check = std::async(std::launch::async, [&] {
+      return std::string(Library::from_file(sources[i], options).check());
+    });
+    do {
+      progress.update(fmt::format("checking {} ({} of {}, {} s)", sources[i], i + 1, sources.size(),
+                                  (std::chrono::steady_clock::now() - start) / 1s));
+    } while (check.wait_for(100ms) != std::future_status::ready);
     try {
-      print_diagnostics(Library::from_file(source, options).check());
+      const std::string warnings = check.get();
+      if (!warnings.empty()) progress.end_line();
+      print_diagnostics(warnings);
     } catch (const Error& error) {
+      progress.end_line();
       report(error);
       status = kFailure;
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdlib>
 #include <optional>
 
 #include "cli/commands.hpp"
@@ -55,6 +56,9 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
   std::map<std::uint32_t, NpyArray> arrays;
   for (const auto& [index, path] : run.buffers) arrays[index] = load_npy(path);
 
+  // One stream needs one hardware queue, and NVIDIA's driver spends a third of a warm run on
+  // setting up and closing its default eight.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", /*overwrite=*/0);
   const Device device = run.device.empty() ? Device::best() : Device::from_name(run.device);
   const Stream stream = device.new_stream();
   const Library library = Library::from_file(run.source, options);

@@ -1,6 +1,8 @@
 """The disk cache, seen from outside: a script in the compiler's place counts its runs."""
 
 import os
+import resource
+import signal
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
@@ -177,6 +179,33 @@ def test_old_entries_and_a_killed_writers_leftovers_make_room(warm):
     warm.runs()
     assert warm.value() == 9
     assert warm.runs() == 0
+
+
+@pytest.mark.parametrize("written", [1, 40, 300])
+def test_a_writer_killed_inside_an_entry_leaves_a_usable_cache(project, written):
+    def kill_at_that_size():
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (written, written))
+
+    project.ingot(
+        "check k.metal -I first -I second --math safe",
+        status=-signal.SIGXFSZ,
+        preexec_fn=kill_at_that_size,
+    )
+    assert any(entry.stat().st_size == written for entry in project.entries())
+    assert project.value() == 1
+    project.runs()
+    assert project.value() == 1
+    assert project.runs() == 0
+
+
+def test_a_slow_check_shows_progress_on_a_terminal(project, compiler):
+    project.ingot.write(project.compiler, f'#!/bin/sh\nsleep 0.8\nexec "{compiler}"\n')
+    screen, terminal = os.openpty()
+    project.ingot("check k.metal -I second", capture_output=False, stderr=terminal)
+    os.close(terminal)
+    assert b"checking k.metal (1 of 1, " in os.read(screen, 4096)
+    os.close(screen)
 
 
 def test_processes_fill_one_cache_at_once(project):
