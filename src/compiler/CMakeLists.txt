@@ -78,6 +78,15 @@ target_link_libraries(ingot-compiler PRIVATE ingot_frontend)
 set_target_properties(ingot-compiler PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)
 
+# A process serves one request, and the dynamic loader's share of a small one is mostly relocating
+# LLVM's tables and binding the C++ library.
+include(CheckLinkerFlag)
+set(quick_start -no-pie -static-libstdc++ -static-libgcc)
+check_linker_flag(CXX "${quick_start}" INGOT_HAVE_QUICK_START)
+if(INGOT_HAVE_QUICK_START)
+  target_link_options(ingot-compiler PRIVATE ${quick_start})
+endif()
+
 # See frontend/sema_hook.hpp.
 foreach(source IN LISTS hook_sources)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})

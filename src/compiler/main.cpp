@@ -8,6 +8,9 @@
 #include <llvm/Support/thread.h>
 
 #include <cstdlib>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include "compiler/failure.hpp"
 #include "compiler/frontend/frontend.hpp"
@@ -51,6 +54,10 @@ protocol::Response answer(llvm::StringRef bytes, const StandardLibrary& library,
 }  // namespace ingot::compiler
 
 int main(int argc, char** argv) {
+#ifdef __GLIBC__
+  // A thread's heap otherwise grows by one system call for each page.
+  mallopt(M_TOP_PAD, 32 << 20);
+#endif
   const ingot::compiler::StandardLibrary library = ingot::compiler::find_library(argv[0]);
   if (argc == 2 && llvm::StringRef(argv[1]) == "--precompile-library") {
     try {

@@ -64,6 +64,9 @@ void precompile_for(const StandardLibrary& library, MathMode math) {
         return adapt_tokens(clang->getPreprocessor(), tokens).tokens;
       },
       [] {});
+  // Every request would load these, and all that they name, only to look for cycles among them.
+  auto& delegating = clang->getSema().DelegatingCtorDecls;
+  delegating.erase(delegating.begin(nullptr, /*LocalOnly=*/true), delegating.end());
   clang->getASTConsumer().HandleTranslationUnit(clang->getASTContext());
   if (!buffer->IsComplete) internal_error(diagnostics);
   llvm::Error error = llvm::writeToOutput(path, [&](llvm::raw_ostream& file) {

@@ -4,21 +4,20 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 #include "support/digest.hpp"
 #include "support/files.hpp"
 
 namespace ingot::detail {
+namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<CompilerBuild> inspect_compiler(const fs::path& compiler) {
+CompilerBuild with_standard_library(const fs::path& binary, const std::string& binary_identity) {
+  CompilerBuild build{binary_identity, {}};
   std::error_code error;
-  const fs::path binary = fs::canonical(compiler, error);
-  struct stat status{};
-  if (error || stat(binary.c_str(), &status) != 0) return std::nullopt;
-
-  CompilerBuild build;
   const fs::path library = (binary / "../../../share/ingot/metal").lexically_normal();
   for (fs::recursive_directory_iterator file(library, error), end; file != end;
        file.increment(error)) {
@@ -26,14 +25,28 @@ std::optional<CompilerBuild> inspect_compiler(const fs::path& compiler) {
     build.standard_headers.push_back(file->path().string().substr(library.native().size() + 1));
   }
   std::ranges::sort(build.standard_headers);
-
-  // Reading the binary would take longer than the rest of a warm start; the headers are small.
-  build.identity = fmt::format("{} {} {}.{}", binary.string(), status.st_size,
-                               status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   for (const std::string& name : build.standard_headers) {
     build.identity = digest_parts({build.identity, name, read_file(library / name).value_or("")});
   }
   return build;
+}
+
+}  // namespace
+
+std::optional<CompilerBuild> inspect_compiler(const fs::path& compiler) {
+  std::error_code error;
+  const fs::path binary = fs::canonical(compiler, error);
+  struct stat status{};
+  if (error || stat(binary.c_str(), &status) != 0) return std::nullopt;
+  // Reading the binary would take longer than the rest of a warm start. The headers are small, and
+  // are installed with it, so a process reads them once for each binary.
+  const std::string identity = fmt::format("{} {} {}.{}", binary.string(), status.st_size,
+                                           status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  static std::mutex mutex;
+  static auto& builds = *new std::map<std::string, CompilerBuild>;
+  const std::lock_guard lock(mutex);
+  if (!builds.contains(identity)) builds.emplace(identity, with_standard_library(binary, identity));
+  return builds.at(identity);
 }
 
 }  // namespace ingot::detail
