@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
@@ -30,6 +31,18 @@ BodyKernel copy_kernel() {
 }
 
 BodyDispatch like(const Array& x) { return {.outputs = {x}, .grid = x.size(), .threadgroup = 32}; }
+
+TEST_P(BodyKernels, ThreadsShareOneKernel) {
+  const BodyKernel kernel = copy_kernel();
+  std::vector<std::jthread> threads;
+  for (const std::size_t count : {3, 5, 64, 96, 100, 101}) {
+    threads.emplace_back([&, count] {
+      const Stream own = device().new_stream();
+      const Array x = array<float>(own, counting(count));
+      EXPECT_EQ(own.read<float>(kernel.dispatch(own, {x}, like(x))[0]), counting(count));
+    });
+  }
+}
 
 TEST_P(BodyKernels, TemplatesAndAHeader) {
   const BodyKernel kernel(
