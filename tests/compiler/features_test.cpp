@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <cstdio>
+#include <string>
 #include <vector>
 
 #include "support/device_test.hpp"
@@ -66,6 +67,28 @@ TEST_P(Features, OnlyActiveThreadsPrint) {
            100);
   std::fflush(stdout);
   EXPECT_EQ(::testing::internal::GetCapturedStdout(), "37 9.25 -1099511627776 text\n37%");
+}
+
+TEST_P(Features, VectorsPrintTheirComponents) {
+  ::testing::internal::CaptureStdout();
+  run<int>(R"(
+    kernel void test(device int* out) {
+      os_log_default.log("%.1v4hlf %d %v2hd", float4(1, 2, 3, 4.5), 6, short2(-7, 8));
+      printf("%#v2hhx %%v2d %v3hg %v2ld", char2(-1, 16), packed_half3(0.5h), long2(1l << 40, -1));
+    })",
+           1);
+  std::fflush(stdout);
+  EXPECT_EQ(::testing::internal::GetCapturedStdout(),
+            "1.0,2.0,3.0,4.5 6 -7,8\n0xff,0x10 %v2d 0.5,0.5,0.5 1099511627776,-1");
+}
+
+TEST_P(Features, AFormatMustMatchItsArguments) {
+  for (const std::string arguments :
+       {R"("%v4hlf", float2())", R"("%v2hlf", float4())", R"("%s", 1)", R"("%d %")"}) {
+    EXPECT_REFUSED(compile_error, "does not match its arguments",
+                   run<int>("kernel void test(device int*) { printf(" + arguments + "); }", 1))
+        << arguments;
+  }
 }
 
 constexpr const char* kMixedFile = R"(
