@@ -66,6 +66,8 @@ TEST(Refusals, BadKernelArguments) {
   EXPECT_REFUSED(compile_error, "must return void", check("kernel int test() { return 0; }"));
   EXPECT_REFUSED(compile_error, "a kernel argument must be", check_arguments("int n"));
   EXPECT_REFUSED(compile_error, "a kernel argument must be", check_arguments("thread int* p"));
+  EXPECT_REFUSED(compile_error, "a kernel argument must be",
+                 check("struct S { uint i [[grid_size]]; int n; }; kernel void test(S s) {}"));
   EXPECT_REFUSED(compile_error, "needs type uint or ushort",
                  check_arguments("float i [[thread_position_in_grid]]"));
   EXPECT_REFUSED(compile_error, "needs type uint or ushort",

@@ -8,21 +8,26 @@ namespace ingot::compiler {
 using namespace llvm;
 namespace {
 
-Value* builtin_value(IRBuilderBase& builder, const Parameter& parameter, const Argument& formal) {
+Value* builtin_component(IRBuilderBase& builder, const Parameter& parameter, unsigned axis) {
   const BuiltinArgument& builtin = *find_builtin_argument(parameter.argument.builtin);
-  Type* type = builder.getIntNTy(parameter.component_bits);
-  const auto component = [&](unsigned axis) {
-    return builder.CreateTrunc(builtin.emit(builder, axis), type);
-  };
-  if (!formal.getType()->isPointerTy()) return component(0);
+  return builder.CreateTrunc(builtin.emit(builder, axis),
+                             builder.getIntNTy(parameter.component_bits));
+}
 
-  // Clang passes a vector, being a class, in memory.
-  AllocaInst* vector = builder.CreateAlloca(type, builder.getInt32(4));
-  vector->setAlignment(Align(16));
+void store_builtin(IRBuilderBase& builder, const Parameter& parameter, Value* address) {
   for (unsigned axis = 0; axis < parameter.components; ++axis) {
-    builder.CreateStore(component(axis), builder.CreateConstInBoundsGEP1_32(type, vector, axis));
+    Value* component = builtin_component(builder, parameter, axis);
+    builder.CreateStore(component,
+                        builder.CreateConstInBoundsGEP1_32(component->getType(), address, axis));
   }
-  return vector;
+}
+
+/// Clang passes a class, which a vector is too, in memory. Null for any other parameter.
+Value* create_storage(IRBuilderBase& builder, const Argument& formal) {
+  if (!formal.hasByValAttr()) return nullptr;
+  AllocaInst* storage = builder.CreateAlloca(formal.getParamByValType());
+  storage->setAlignment(std::max(storage->getAlign(), formal.getParamAlign().valueOrOne()));
+  return storage;
 }
 
 /// Clang has promised the optimizer that a reference can be read, so an absent one needs a target.
@@ -55,20 +60,37 @@ void create_entry_point(KernelModule& kernel, Function& body, const Signature& s
   builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", kernel.function));
 
   SmallVector<Value*> arguments;
+  for (const Argument& formal : body.args()) arguments.push_back(create_storage(builder, formal));
   Argument* next = kernel.function->arg_begin();
-  for (const auto [parameter, formal] : zip_equal(signature.parameters, body.args())) {
+  for (const Parameter& parameter : signature.parameters) {
     const protocol::Argument& argument = parameter.argument;
+    Value*& actual = arguments[parameter.position];
+    Value* address = parameter.member_offset
+                         ? builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), actual,
+                                                              *parameter.member_offset)
+                         : actual;
+    const auto pass = [&](Value* value) {
+      if (address) {
+        builder.CreateStore(value, address);
+      } else {
+        actual = value;
+      }
+    };
     if (argument.kind == protocol::ArgumentKind::builtin) {
-      arguments.push_back(builtin_value(builder, parameter, formal));
+      if (address) {
+        store_builtin(builder, parameter, address);
+      } else {
+        actual = builtin_component(builder, parameter, 0);
+      }
     } else if (!parameter.present) {
-      arguments.push_back(absent_value(module, argument));
+      pass(absent_value(module, argument));
     } else {
       // The runtime checks both of these at each dispatch.
       next->addAttr(Attribute::getWithAlignment(module.getContext(), Align(argument.alignment)));
       if (argument.reference && argument.element_bytes > 0) {
         kernel.function->addDereferenceableParamAttr(next->getArgNo(), argument.element_bytes);
       }
-      arguments.push_back(next++);
+      pass(next++);
     }
   }
   builder.CreateCall(&body, arguments)->setAttributes(body.getAttributes());

@@ -30,6 +30,7 @@ class FunctionConstants::UseFinder final : public DynamicRecursiveASTVisitor {
 
   std::map<std::uint32_t, Use> run(const FunctionDecl& kernel) {
     reach(&kernel);
+    for (const ParmVarDecl* parameter : kernel.parameters()) reach_members(parameter->getType());
     while (!pending_.empty()) TraverseDecl(const_cast<Decl*>(pending_.pop_back_val()));
     return std::move(uses_);
   }
@@ -54,6 +55,16 @@ class FunctionConstants::UseFinder final : public DynamicRecursiveASTVisitor {
       queue(function->getDefinition());
     } else if (const auto* variable = dyn_cast<VarDecl>(declaration)) {
       if (variable->isFileVarDecl()) queue(variable->getDefinition());
+    }
+  }
+
+  /// The members of a struct of arguments have attributes as parameters do.
+  void reach_members(QualType type) {
+    const RecordDecl* record = type->getAsRecordDecl();
+    if (!record) return;
+    for (const FieldDecl* field : record->fields()) {
+      queue(field);
+      reach_members(field->getType());
     }
   }
 

@@ -32,7 +32,9 @@ class SignatureReader {
       signature_.max_threads = std::clamp<std::int64_t>(threads, 1, signature_.max_threads);
     }
     for (const ParmVarDecl* declaration : kernel_.parameters()) {
-      signature_.parameters.push_back(read(*declaration));
+      Parameter parameter;
+      parameter.position = declaration->getFunctionScopeIndex();
+      add(*declaration, parameter);
     }
     assign_slots("buffer");
     assign_slots("threadgroup");
@@ -44,26 +46,58 @@ class SignatureReader {
     report_error(sema_.getDiagnostics(), declaration.getLocation(), message);
   }
 
-  Parameter read(const ParmVarDecl& declaration) {
-    Parameter parameter;
+  /// `parameter` comes with what the structs around `declaration` say about it.
+  void add(const ValueDecl& declaration, Parameter parameter) {
     protocol::Argument& argument = parameter.argument;
     argument.name = declaration.getNameAsString();
     argument.type = in_metal_terms(declaration.getType().getAsString(sema_.getPrintingPolicy()));
     if (const auto* condition = find_attribute(declaration, "function_constant")) {
       argument.optional = true;
-      parameter.present = integer_argument(*condition, context_).value_or(0) != 0;
+      parameter.present &= integer_argument(*condition, context_).value_or(0) != 0;
     }
     for (const auto* attribute : declaration.specific_attrs<AnnotateAttr>()) {
       if (const BuiltinArgument* builtin = find_builtin_argument(attribute->getAnnotation())) {
         read_builtin(declaration, *builtin, parameter);
-        return parameter;
+        return append(declaration, parameter);
       }
     }
+    if (const CXXRecordDecl* record = struct_of_arguments(declaration)) {
+      return add_members(*record, parameter);
+    }
     read_memory(declaration, argument);
-    return parameter;
+    append(declaration, parameter);
   }
 
-  void read_builtin(const ParmVarDecl& declaration, const BuiltinArgument& builtin,
+  void append(const ValueDecl& declaration, const Parameter& parameter) {
+    signature_.parameters.push_back(parameter);
+    declarations_.push_back(&declaration);
+  }
+
+  const CXXRecordDecl* struct_of_arguments(const ValueDecl& declaration) {
+    const QualType type = declaration.getType();
+    if (!type->isStructureOrClassType() || !sema_.isCompleteType(declaration.getLocation(), type) ||
+        value_type(type, context_).components > 1 || find_attribute(declaration, "buffer") ||
+        find_attribute(declaration, "threadgroup")) {
+      return nullptr;
+    }
+    const CXXRecordDecl* record = type->getAsCXXRecordDecl()->getDefinition();
+    if (record->getNumBases() > 0 || !record->canPassInRegisters()) {
+      refuse(declaration,
+             "a struct of kernel arguments must be trivially copyable and have no base class");
+    }
+    return record;
+  }
+
+  void add_members(const CXXRecordDecl& record, const Parameter& whole) {
+    for (const FieldDecl* field : record.fields()) {
+      if (field->isBitField()) refuse(*field, "a kernel argument cannot be a bit-field");
+      Parameter member = whole;
+      member.member_offset = whole.member_offset.value_or(0) + context_.getFieldOffset(field) / 8;
+      add(*field, member);
+    }
+  }
+
+  void read_builtin(const ValueDecl& declaration, const BuiltinArgument& builtin,
                     Parameter& parameter) {
     parameter.argument.kind = ArgumentKind::builtin;
     parameter.argument.builtin = builtin.attribute;
@@ -79,7 +113,7 @@ class SignatureReader {
     }
   }
 
-  void read_memory(const ParmVarDecl& declaration, protocol::Argument& argument) {
+  void read_memory(const ValueDecl& declaration, protocol::Argument& argument) {
     const QualType pointee = declaration.getType()->getPointeeType();
     switch (pointee.isNull() ? LangAS::Default : pointee.getAddressSpace()) {
       case LangAS::opencl_global: argument.kind = ArgumentKind::device; break;
@@ -107,8 +141,8 @@ class SignatureReader {
   void assign_slots(StringRef attribute_name) {
     std::array<bool, kBufferSlots> reserved{};
     std::array<const Parameter*, kBufferSlots> holder{};
-    SmallVector<std::pair<Parameter*, const ParmVarDecl*>> implicit;
-    for (auto [parameter, declaration] : llvm::zip(signature_.parameters, kernel_.parameters())) {
+    SmallVector<std::pair<Parameter*, const ValueDecl*>> implicit;
+    for (auto [parameter, declaration] : llvm::zip(signature_.parameters, declarations_)) {
       const ArgumentKind kind = parameter.argument.kind;
       if (kind == ArgumentKind::builtin || slot_attribute(kind) != attribute_name) continue;
       const AnnotateAttr* attribute = find_attribute(*declaration, attribute_name);
@@ -148,6 +182,7 @@ class SignatureReader {
   const FunctionDecl& kernel_;
   bool specialized_;
   Signature signature_;
+  SmallVector<const ValueDecl*> declarations_;  ///< Of `signature_.parameters`.
 };
 
 }  // namespace

@@ -14,13 +14,15 @@ namespace ingot::compiler {
 
 struct Parameter {
   protocol::Argument argument;
-  bool present = true;          ///< Under the constants that have values.
-  unsigned components = 1;      ///< Of a built-in.
-  unsigned component_bits = 0;  ///< Of a built-in.
+  bool present = true;                         ///< Under the constants that have values.
+  unsigned components = 1;                     ///< Of a built-in.
+  unsigned component_bits = 0;                 ///< Of a built-in.
+  unsigned position = 0;                       ///< Among the function's own parameters.
+  std::optional<std::uint64_t> member_offset;  ///< In bytes, if that one is a struct of arguments.
 };
 
 struct Signature {
-  std::vector<Parameter> parameters;
+  std::vector<Parameter> parameters;  ///< A struct of arguments has one for each member.
   std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;
 };
 
