@@ -70,8 +70,9 @@ template <class _T>
 struct without_space<_T constant> {
   using type = _T;
 };
+// `constant` matches only with a `const`, which deducing from `const _T` takes off.
 template <class _T>
-using unqualified = __remove_cv(typename without_space<_T>::type);
+using unqualified = __remove_cv(typename without_space<const _T>::type);
 
 template <class _T>
 constexpr bool is_real = __is_same(_T, float) || __is_same(_T, half) || __is_same(_T, bfloat);
