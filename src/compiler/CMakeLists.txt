@@ -2,7 +2,9 @@ include(${CMAKE_CURRENT_SOURCE_DIR}/StaticLLVM.cmake)
 
 set(hook_sources
     frontend/declaration_hooks.cpp
+    frontend/deduction_hooks.cpp
     frontend/expression_hooks.cpp
+    frontend/overload_hooks.cpp
     frontend/swizzle_hooks.cpp)
 
 add_library(ingot_frontend OBJECT

@@ -45,6 +45,115 @@ TEST_P(Language, MethodsAndFunctionsOverloadOnAddressSpace) {
   EXPECT_THAT(output, ElementsAre(11, 22, 33, 44, 848));
 }
 
+TEST_P(Language, AThreadOverloadTakesNothingFromAnotherSpace) {
+  const auto output = run<int>(R"(
+    int pointer(thread int*);
+    int pointer(const device int*) { return 2; }
+    int pointer(thread int*) { return 1; }
+    template <typename T> int generic(thread T*) { return 1; }
+    template <typename T> int generic(const device T*) { return 2; }
+    template <> int generic<short>(thread short*) { return 3; }
+    template <typename T> int reference(T thread&) { return 1; }
+    template <typename T> int reference(const threadgroup T&) { return 2; }
+    using Own = thread int*;
+    int alias(Own) { return 1; }
+    int alias(const device void*) { return 2; }
+    template <typename T> int list(thread T (&)[2]) { return 1; }
+    template <typename T> int list(T) { return 2; }
+    int converted(const thread float&) { return 1; }
+    int converted(device void*) { return 2; }
+    int temporary(const thread float2&) { return 1; }
+    int temporary(const device float2&) { return 2; }
+    template <typename T> struct Probe {
+      int space;
+      Probe(thread T*) : space(1) {}
+      Probe(const device T*) : space(2) {}
+      int operator()(thread T&) const;
+      int operator()(const device T&) const { return 2; }
+    };
+    template <typename T> int Probe<T>::operator()(thread T&) const { return 1; }
+    kernel void test(device int* far, device int* out) {
+      threadgroup int near[2];
+      int own[2];
+      short small;
+      Probe<int> probe(own);
+      *out++ = 10 * pointer(own) + pointer(far);
+      *out++ = 100 * generic(&small) + 10 * generic(own) + generic(far);
+      *out++ = 10 * reference(*own) + reference(*near);
+      *out++ = 10 * alias(own) + alias(far);
+      *out++ = 10 * list(own) + list(near);
+      *out++ = 10 * converted(*far) + converted(far);
+      *out++ = 10 * probe.space + Probe<int>(far).space;
+      *out++ = 10 * probe(*own) + probe(*far);
+      *out++ = 10 * temporary(1.0f) + temporary(*(device float2*)far);
+    })",
+                               one_thread(9), std::vector{0, 0});
+  EXPECT_THAT(output, ElementsAre(12, 312, 12, 12, 12, 12, 12, 12, 12));
+}
+
+TEST_P(Language, AStructGathersArguments) {
+  const auto output = run<int>(R"(
+    struct Place {
+      ushort lane [[thread_index_in_simdgroup]];
+      uint3 size [[threads_per_grid]];
+    };
+    struct Arguments {
+      constant int& scale;
+      Place place;
+      packed_uint2 position [[thread_position_in_grid]];
+      device int* out [[buffer(2)]];
+    };
+    kernel void test(Arguments all, device int* base) {
+      all.out[all.position.x] =
+          *base + all.scale * all.place.lane + 10 * all.place.size.x + all.place.size.z;
+    })",
+                               3, std::vector{100}, std::vector{5000});
+  EXPECT_THAT(output, ElementsAre(5031, 5131, 5231));
+}
+
+TEST_P(Language, AVectorsWidthDeducesAnyIntegerType) {
+  const auto output = run<int>(R"(
+    template <typename T, size_t N> int wide(vec<T, N>) { return N; }
+    template <short N> int narrow(const device packed_vec<int, N>*) { return N; }
+    template <uint N> int both(vec<int, N>, array<int, 2>, const thread int (&)[N]) { return N; }
+    template <typename T> struct Width { enum { value = 1 }; };
+    template <typename T, ushort N> struct Width<vec<T, N>> { enum { value = N }; };
+    template <int N> struct Other {};
+    template <uint N> int strict(Other<N>) { return 0; }
+    template <typename T> int strict(T) { return 7; }
+    kernel void test(device packed_int2* in, device int* out) {
+      int four[4];
+      *out++ = wide(half3());
+      *out++ = narrow(in);
+      *out++ = both(int4(), {}, four);
+      *out++ = 10 * Width<float>::value + Width<float3>::value;
+      *out++ = strict(Other<2>());
+    })",
+                               one_thread(5), std::vector{0, 0});
+  EXPECT_THAT(output, ElementsAre(3, 2, 4, 13, 7));
+}
+
+TEST_P(Language, AnArrayRefViewsAnyArray) {
+  const auto output = run<int>(R"(
+    constant int table[] = {7, 8};
+    int digits(array_ref<int> view) {
+      int number = 0;
+      for (size_t i = 0; i < view.size(); ++i) number = 10 * number + view[i];
+      return view.empty() ? -1 : number;
+    }
+    kernel void test(device int* out) {
+      int plain[] = {1, 2, 3};
+      array<int, 2> value = {4, 5};
+      *out++ = digits(plain);
+      *out++ = digits(value);
+      *out++ = digits(make_array_ref(plain + 1, 2));
+      *out++ = digits(make_array_ref(table));
+      *out++ = digits({});
+    })",
+                               one_thread(5));
+  EXPECT_THAT(output, ElementsAre(123, 45, 23, 78, -1));
+}
+
 TEST_P(Language, ConditionalsChooseBetweenAddressSpaces) {
   const auto output = run<int>(R"(
     struct Pair { int a, b; };

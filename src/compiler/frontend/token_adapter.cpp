@@ -5,6 +5,7 @@
 
 #include "compiler/frontend/builtin_arguments.hpp"
 #include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/overload_hooks.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
@@ -113,7 +114,11 @@ class Adapter {
     } else if (name == "coherent" && is_coherence_scope(input.drop_front())) {
       add_word(tok::kw_volatile);
       return 4;
-    } else if (name != "thread") {
+    } else if (name == "thread") {
+      const Tokens rest = input.drop_front().drop_while(
+          [](const Token& token) { return token.isOneOf(tok::kw_const, tok::kw_volatile); });
+      if (!rest.empty()) note_thread_qualifier(rest.front().getLocation());
+    } else {
       result_.tokens.push_back(input.front());
     }
     return 1;
