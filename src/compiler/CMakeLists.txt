@@ -46,6 +46,8 @@ add_executable(ingot-compiler
     cpu/prepare/joins.cpp
     cpu/prepare/private_memory.cpp
     cpu/prepare/thread_function.cpp
+    cpu/prepare/tiles.cpp
+    cpu/routines.cpp
     cpu/vectorize/atomics.cpp
     cpu/vectorize/cross_lane.cpp
     cpu/vectorize/lanes.cpp

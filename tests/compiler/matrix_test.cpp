@@ -66,6 +66,52 @@ TEST_P(Matrices, ProductsAreExactForEachTypeAndThreadgroupShape) {
   }
 }
 
+TEST_P(Matrices, ASumKeepsItsValueWhileLaterOnesAreMadeFromIt) {
+  const std::vector<float> values = tiles(4);
+  const auto output = run<float>(R"(
+    kernel void test(device const float* in, device float* out, uint n [[threads_per_grid]]) {
+      simdgroup_float8x8 a, b, sum = {}, trailing = {}, leading = {}, doubled = {};
+      simdgroup_load(b, in);
+      for (uint i = 1; i <= n / 10; ++i) {
+        simdgroup_load(a, in + 64 * i);
+        simdgroup_multiply_accumulate(sum, a, b, sum);
+        threadgroup_barrier(mem_flags::mem_none);
+        trailing = leading;
+        simdgroup_multiply_accumulate(leading, a, b, leading);
+        doubled.thread_elements() *= 2;
+        if (i != 2) simdgroup_multiply_accumulate(doubled, a, b, doubled);
+      }
+      simdgroup_store(sum, out);
+      simdgroup_store(trailing, out + 64);
+      simdgroup_store(leading, out + 128, 8, 0, true);
+      simdgroup_store(doubled, out + 192);
+    })",
+                                 {.threads = 32, .threadgroup = 32, .outputs = 4 * kTile}, values);
+  for (unsigned i = 0; i < kTile; ++i) {
+    const auto term = [&](unsigned left) { return product(values, left, 0, i); };
+    ASSERT_EQ(output[i], term(1) + term(2) + term(3)) << i;
+    ASSERT_EQ(output[kTile + i], term(1) + term(2)) << i;
+    ASSERT_EQ(output[2 * kTile + i % 8 * 8 + i / 8], output[i]) << i;
+    ASSERT_EQ(output[3 * kTile + i], 4 * term(1) + term(3)) << i;
+  }
+}
+
+TEST_P(Matrices, TilesAreLoadedAndStoredInsideWiderMatrices) {
+  const std::vector<float> values = tiles(4);
+  const auto output = run<float>(R"(
+    kernel void test(device const float* in, device float* out) {
+      simdgroup_float8x8 plain, transposed;
+      simdgroup_load(plain, in, 20, ulong2(3, 1));
+      simdgroup_load(transposed, in, 20, ulong2(3, 1), true);
+      simdgroup_store(plain, out, 16, 0, true);
+      simdgroup_store(transposed, out, 16, ulong2(8, 0));
+    })",
+                                 {.threads = 32, .threadgroup = 32, .outputs = 2 * kTile}, values);
+  for (unsigned i = 0; i < output.size(); ++i) {
+    ASSERT_EQ(output[i], values[(1 + i % 8) * 20 + 3 + i / 16]) << i;
+  }
+}
+
 TEST_P(Matrices, OtherSimdFunctionsKeepTheirLanesBesideAProduct) {
   constexpr unsigned kColumns = 9;
   constexpr unsigned kActive = 0x49249249;  // Every third lane.

@@ -2,6 +2,7 @@
 // large private arrays.
 #include <cstdint>
 #include <numeric>
+#include <string>
 #include <vector>
 
 #include "support/device_test.hpp"
@@ -99,6 +100,38 @@ TEST_P(Accesses, LargePrivateArraysSurviveBarriers) {
     })",
                                     {.threads = 1500, .threadgroup = 1024});
   for (unsigned i = 0; i < output.size(); ++i) ASSERT_EQ(output[i], i * 6 % 600 * i) << i;
+}
+
+// On the CPU, the first count makes the accesses calls, and the second also drops unmasked copies.
+TEST_P(Accesses, KernelsPastTheSizeBudgetGatherAndScatter) {
+  constexpr unsigned kCells = 2048;
+  for (const unsigned steps : {120, 400}) {
+    const auto output = run<unsigned>("#define STEPS " + std::to_string(steps) + R"(
+    struct Row { uint cells[8]; };
+    kernel void test(device const uint* in, device uint* out, uint i [[thread_position_in_grid]]) {
+      in += i * i % 7;
+      out += 2048 * i;
+      #pragma unroll
+      for (uint step = 0; step < STEPS; ++step) {
+        if (i + step < STEPS && i != 40) out[3 * step] = in[5 * step];
+      }
+      Row row = *(device const Row*)in;
+      row.cells[2] += i;
+      *(device Row*)(out + 2040) = row;
+    })",
+                                      {.threads = kThreads, .outputs = kCells * kThreads},
+                                      counting<unsigned>(kCells));
+    std::vector<unsigned> expected(output.size());
+    for (unsigned i = 0; i < kThreads; ++i) {
+      unsigned* own = &expected[kCells * i];
+      for (unsigned step = 0; step < steps; ++step) {
+        if (i + step < steps && i != 40) own[3 * step] = i * i % 7 + 5 * step;
+      }
+      std::iota(own + 2040, own + kCells, i * i % 7);
+      own[2042] += i;
+    }
+    EXPECT_EQ(output, expected) << steps;
+  }
 }
 
 TEST_P(Accesses, VectorComponentsAreIndexedAtRunTime) {

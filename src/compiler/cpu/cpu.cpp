@@ -16,7 +16,6 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   const Optimizer host = Optimizer::for_cpu(target.processor);
   const VectorUnit unit = describe_vector_unit(host);
 
-  expand_tile_products(*kernel.function);
   scalar.run(module, "function(scalarizer<load-store>)");
   const LaneLayout layout = choose_lane_layout(kernel, target.shape, unit);
   llvm::Function& thread = create_thread_function(kernel, target, layout, program);
@@ -35,6 +34,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   split_inductions(LaneAnalysis(thread, layout.width, sources));
   group_accesses(LaneAnalysis(thread, layout.width, sources));
   scalar.run(module, "function(dce)");
+  frame.private_bytes = place_tiles(thread, frame.private_bytes);
   finish_stage(module, "preparing for vectorization");
 
   llvm::Function& step =
@@ -49,7 +49,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   finish_stage(module, "splitting at barriers");
   // `sink` moves the vector form of an index into the rare path that needs it.
   host.run(module,
-           "function(sink,early-cse,jump-threading),always-inline,globaldce,"
+           "function(sink,early-cse,jump-threading),always-inline,globaldce,constmerge,"
            "function(early-cse<memssa>,simplifycfg<no-speculate-blocks>,"
            "instcombine<no-verify-fixpoint>,jump-threading,adce,sink,loop-mssa(licm),"
            "early-cse<memssa>,dse,simplifycfg<no-speculate-blocks>)");

@@ -36,4 +36,8 @@ void split_inductions(const LaneAnalysis& analysis);
 /// they would be strided or scattered across lanes on their own.
 void group_accesses(const LaneAnalysis& analysis);
 
+/// Turns `simdgroup_matrix` products into calls that work on private memory, and returns its new
+/// size.
+std::uint64_t place_tiles(llvm::Function& thread, std::uint64_t private_bytes);
+
 }  // namespace ingot::compiler

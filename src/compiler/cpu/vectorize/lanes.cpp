@@ -32,11 +32,13 @@ SmallVector<Type*, 4> leaves_of(Type* type) {
   return leaves;
 }
 
-Lanes::Lanes(Function& thread, Function& step, const LaneAnalysis& analysis, const VectorUnit& unit)
+Lanes::Lanes(Function& thread, Function& step, const LaneAnalysis& analysis, const VectorUnit& unit,
+             Economy economy)
     : builder(BasicBlock::Create(step.getContext(), "", &step)),
       analysis(analysis),
       unit(unit),
       width(analysis.width()),
+      economy(economy),
       step_(step) {
   for (const auto [original, argument] : zip_equal(thread.args(), step.args())) {
     define_scalar(&original, &argument);
@@ -136,6 +138,16 @@ Value* Lanes::take_buffer(std::uint64_t bytes) {
     buffer_->setOperand(0, builder.getInt64(buffer_used_));
   }
   return byte_offset(builder, buffer_, start);
+}
+
+Value* Lanes::address_table(Value* original) {
+  if (AllocaInst* known = table_of_.lookup(original)) return known;
+  if (table_of_.size() == tables_.size()) {
+    tables_.push_back(create_variable(ArrayType::get(builder.getInt64Ty(), width)));
+  }
+  AllocaInst* table = tables_[table_of_.size()];
+  builder.CreateAlignedStore(vector(original), table, table->getAlign());
+  return table_of_[original] = table;
 }
 
 Parts Lanes::choose(Value* condition, function_ref<Parts()> likely, function_ref<Parts()> rare,

@@ -25,15 +25,23 @@ struct Mask {
 /// The scalars in a type, in order.
 llvm::SmallVector<llvm::Type*, 4> leaves_of(llvm::Type* type);
 
+/// What is given up to keep the code small. Each level includes those before it.
+enum class Economy : std::uint8_t {
+  none,
+  shared_accesses,  ///< Accesses that take many instructions are calls.
+  single_version,   ///< Divergent code has no copy for when all lanes enter it.
+};
+
 class Lanes {
  public:
   Lanes(llvm::Function& thread, llvm::Function& step, const LaneAnalysis& analysis,
-        const VectorUnit& unit);
+        const VectorUnit& unit, Economy economy);
 
   llvm::IRBuilder<> builder;
   const LaneAnalysis& analysis;
   const VectorUnit& unit;
   const unsigned width;
+  const Economy economy;
   /// What each load of several members gave, before it was transposed.
   llvm::DenseMap<const llvm::Value*, llvm::Value*> loaded_rows;
 
@@ -64,6 +72,9 @@ class Lanes {
   /// Stack space for indexing lanes, valid until `release_buffers`.
   llvm::Value* take_buffer(std::uint64_t bytes);
   void release_buffers() { buffer_used_ = 0; }
+  /// A pointer's value in each lane, as an array that later accesses share until `release_tables`.
+  llvm::Value* address_table(llvm::Value* original);
+  void release_tables() { table_of_.clear(); }
 
   enum class Odds : std::uint8_t { lopsided, even };
   /// Emits `if (condition) likely(); else rare();` and merges what the two return.
@@ -87,6 +98,8 @@ class Lanes {
   llvm::DenseMap<const llvm::Value*, Parts> parts_;
   llvm::AllocaInst* buffer_ = nullptr;
   std::uint64_t buffer_used_ = 0;
+  llvm::SmallVector<llvm::AllocaInst*> tables_;
+  llvm::DenseMap<const llvm::Value*, llvm::AllocaInst*> table_of_;
 };
 
 }  // namespace ingot::compiler

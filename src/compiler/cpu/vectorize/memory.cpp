@@ -1,9 +1,11 @@
 // Loads and stores. The lanes are cut into pieces whose addresses lie close together in a known
 // pattern, and each piece is one vector access and a shuffle. A contiguous access is one piece; a
-// gather has a piece for each lane.
+// gather has a piece for each lane. The lanes of a tile are not in memory's order, so there it is
+// the memory that is cut, into segments.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/cpu/routines.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/rows.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
@@ -19,12 +21,22 @@ constexpr std::uint64_t kPageBytes = 4096;
 /// A load may read this many times what it needs.
 constexpr std::uint64_t kMaxOverread = 4;
 constexpr unsigned kShortestPiece = 4;
+constexpr unsigned kMaxSegments = 8;
+/// Shuffles are dear across blocks of this size, while a load can put one anywhere.
+constexpr unsigned kBlockBytes = 16;
 
 /// The memory that one piece covers.
 struct Window {
   unsigned lowest_lane = 0;
   unsigned length = 0;        ///< In elements.
   SmallVector<int> elements;  ///< Where each member of each lane lies in it.
+};
+
+/// Equally long stretches of memory that hold what the lanes access and nothing else.
+struct Segments {
+  SmallVector<std::int64_t> starts;  ///< In bytes from lane 0's address.
+  unsigned length = 0;               ///< In elements.
+  SmallVector<int> elements;         ///< Where each member of each lane lies in them, end to end.
 };
 
 class Access {
@@ -53,22 +65,39 @@ class Access {
       return {};
     }
     rows_ = lanes_.loaded_rows[&access_] = access_rows().front();
-    return rows_to_parts(builder_, rows_, members_);
+    return parts_of(lanes_, rows_, members_);
   }
 
  private:
   /// Like the functions that it calls, returns the rows of a load and nothing for a store.
   Parts access_rows() {
+    if (const auto segments = find_segments()) return by_segments(*segments);
     for (piece_ = lanes_.analysis.shape(pointer_).run; piece_ >= kShortestPiece; piece_ /= 2) {
       if (find_windows()) return by_pieces();
     }
     return scattered();
   }
 
-  Parts lane_by_lane() {
+  [[nodiscard]] bool shares_code() const { return lanes_.economy != Economy::none; }
+
+  /// `transfer` copies between memory and the rows in a buffer.
+  Parts through_buffer(function_ref<void(Value*)> transfer) {
     const Align alignment(lanes_.unit.register_bytes);
     Value* buffer = lanes_.take_buffer(bytes_ * members_ * lanes_.width);
     if (store_) builder_.CreateAlignedStore(rows_, buffer, alignment);
+    transfer(buffer);
+    if (store_) return {};
+    return {builder_.CreateAlignedLoad(FixedVectorType::get(element_, members_ * lanes_.width),
+                                       buffer, alignment)};
+  }
+
+  Parts lane_by_lane() {
+    // An address table made on a rare path could not be shared, and a constant one needs no making.
+    if (shares_code() && lanes_.analysis.is_scalar(pointer_)) return by_call();
+    return through_buffer([&](Value* buffer) { loop_over_lanes(buffer); });
+  }
+
+  void loop_over_lanes(Value* buffer) {
     for_each_lane(lanes_, mask_, Unroll::never, builder_.getVoidTy(), [&](LaneReader& reader) {
       Value* row = builder_.CreateGEP(ArrayType::get(element_, members_), buffer, reader.lane());
       if (store_) {
@@ -78,9 +107,109 @@ class Access {
       }
       return nullptr;
     });
-    if (store_) return {};
-    return {builder_.CreateAlignedLoad(FixedVectorType::get(element_, members_ * lanes_.width),
-                                       buffer, alignment)};
+  }
+
+  Parts by_call() {
+    Module& module = *access_.getModule();
+    Value* base = nullptr;
+    Value* offsets = nullptr;
+    if (lanes_.analysis.is_scalar(pointer_)) {
+      base = builder_.CreatePtrToInt(lanes_.scalar(pointer_), builder_.getInt64Ty());
+      const LaneShape shape = lanes_.analysis.shape(pointer_);
+      Constant* values = ConstantDataArray::get(module.getContext(), shape.offsets);
+      auto* table = new GlobalVariable(module, values->getType(), /*isConstant=*/true,
+                                       GlobalValue::PrivateLinkage, values);
+      table->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+      offsets = table;
+    } else {
+      APInt distance(64, 0);
+      offsets = lanes_.address_table(pointer_->stripAndAccumulateConstantOffsets(
+          module.getDataLayout(), distance, /*AllowNonInbounds=*/true));
+      base = builder_.getInt(distance);
+    }
+    Function& routine = transfer_routine(module, store_ ? Transfer::scatter : Transfer::gather,
+                                         lanes_.width, bytes_ * members_);
+    return through_buffer([&](Value* buffer) {
+      builder_.CreateCall(
+          &routine,
+          {base, offsets, builder_.CreateZExt(mask_.bits, builder_.getInt32Ty()), buffer});
+    });
+  }
+
+  [[nodiscard]] std::optional<Segments> find_segments() const {
+    const LaneShape shape = lanes_.analysis.shape(pointer_);
+    if (shape.run != lanes_.width || is_sorted(shape.offsets)) return std::nullopt;
+    SmallVector<std::int64_t> places;
+    for (const std::uint64_t offset : shape.offsets) {
+      for (const unsigned member : seq(members_)) places.push_back(offset + member * bytes_);
+    }
+    SmallVector<std::int64_t> ordered = places;
+    sort(ordered);
+    if (std::ranges::adjacent_find(ordered) != ordered.end()) return std::nullopt;
+    const auto follows = [&](unsigned at) {
+      return static_cast<std::uint64_t>(ordered[at]) == ordered[at - 1] + bytes_;
+    };
+    Segments segments;
+    segments.length = 1;
+    while (segments.length < ordered.size() && follows(segments.length)) ++segments.length;
+    const unsigned count = ordered.size() / segments.length;
+    if (count < 2 || count > kMaxSegments || segments.length < kShortestPiece ||
+        ordered.size() % segments.length != 0) {
+      return std::nullopt;
+    }
+    for (const unsigned at : seq<unsigned>(ordered.size())) {
+      if (at % segments.length == 0) {
+        segments.starts.push_back(ordered[at]);
+      } else if (!follows(at)) {
+        return std::nullopt;
+      }
+      segments.elements.push_back(lower_bound(ordered, places[at]) - ordered.begin());
+    }
+    return in_lane_order(places).value_or(segments);
+  }
+
+  /// Segments of one block each, if that leaves nothing to shuffle across blocks.
+  [[nodiscard]] std::optional<Segments> in_lane_order(ArrayRef<std::int64_t> places) const {
+    Segments blocks;
+    blocks.length = kBlockBytes / bytes_;
+    if (blocks.length < kShortestPiece || places.size() % blocks.length != 0) return std::nullopt;
+    for (const auto [at, place] : enumerate(places)) {
+      if (at % blocks.length == 0) {
+        blocks.starts.push_back(place);
+      } else if (static_cast<std::uint64_t>(place) != places[at - 1] + bytes_) {
+        return std::nullopt;
+      }
+      blocks.elements.push_back(at);
+    }
+    return blocks;
+  }
+
+  Parts by_segments(const Segments& segments) {
+    Value* usable = check_shape(lanes_, pointer_);
+    const std::uint64_t reach = lanes_.analysis.shape(pointer_).span() + members_ * bytes_;
+    if (!mask_.full() && (store_ || !scratch_ || reach > kScratchMargin)) {
+      usable =
+          builder_.CreateAnd(usable, builder_.CreateICmpEQ(mask_.bits, lanes_.all_lanes().bits));
+    }
+    const auto whole = [&] {
+      Value* first =
+          LaneReader(lanes_, builder_.getInt32(0), LaneReader::Depth::patterns)(pointer_);
+      Parts loaded;
+      for (const unsigned index : seq<unsigned>(segments.starts.size())) {
+        Value* address = byte_offset(builder_, first, segments.starts[index]);
+        const auto source = [&](unsigned at) -> int {
+          return find(segments.elements, index * segments.length + at) - segments.elements.begin();
+        };
+        if (store_) {
+          store(permute(builder_, rows_, segments.length, source), address);
+        } else {
+          loaded.push_back(load(FixedVectorType::get(element_, segments.length), address));
+        }
+      }
+      if (store_) return Parts();
+      return Parts{builder_.CreateShuffleVector(from_pieces(loaded).front(), segments.elements)};
+    };
+    return lanes_.choose(usable, whole, [&] { return lane_by_lane(); });
   }
 
   /// A store's window has to be exactly what the lanes write.
@@ -108,6 +237,7 @@ class Access {
   }
 
   Parts by_pieces() {
+    if (shares_code() && !mask_.full() && windows_.size() > 1) return by_call();
     Value* usable = check_shape(lanes_, pointer_);
     Parts addresses;
     for (const Window& window : windows_) {
@@ -224,6 +354,7 @@ class Access {
                                       Align(1), lanes_.mask_vector(mask_));
       return {gather};
     }
+    if (shares_code()) return by_call();
     if (!mask_.full()) return lane_by_lane();
     if (members_ == 1) return replicate(lanes_, mask_, Unroll::if_full, access_);
 

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/cpu/routines.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 
 namespace ingot::compiler {
@@ -144,7 +145,7 @@ Parts emit_varying(Lanes& lanes, Mask mask, Instruction& instruction) {
 
 /// Whether doing it once does it for all lanes.
 bool acts_once(const Lanes& lanes, Instruction& instruction) {
-  if (isa<FenceInst>(instruction)) return true;
+  if (isa<FenceInst>(instruction) || is_tile_product_call(instruction)) return true;
   return isa<LoadInst, StoreInst>(instruction) &&
          lanes.analysis.is_uniform(getLoadStorePointerOperand(&instruction));
 }
@@ -158,6 +159,8 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
   const auto primitive = called_primitive(&instruction);
 
   if (primitive == Primitive::threadgroup_barrier) {
+    // Other SIMD-groups use the same stack meanwhile.
+    lanes.release_tables();
     lanes.builder.CreateCall(cast<CallInst>(instruction).getCalledFunction(),
                              lanes.builder.getInt32(0));
   } else if (primitive == Primitive::simdgroup_barrier) {

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <map>
@@ -110,12 +111,60 @@ class RowBuilder {
   std::map<Members, Value*> built_;
 };
 
+/// A longer transposition takes more time to compile than anything else of its size.
+constexpr unsigned kMaxInlineMembers = 4;
+
+/// Where code size matters, calls a function that has the shuffles. It takes and returns values, so
+/// a call whose result nothing needs is dropped.
+Parts transpose(Lanes& lanes, const Parts& inputs, ArrayRef<Type*> results,
+                function_ref<Parts(IRBuilderBase&, const Parts&)> shuffle) {
+  if (lanes.economy == Economy::none ||
+      std::max(inputs.size(), results.size()) <= kMaxInlineMembers) {
+    return shuffle(lanes.builder, inputs);
+  }
+  Module& module = *lanes.builder.GetInsertBlock()->getModule();
+  auto* type = FunctionType::get(StructType::get(module.getContext(), results),
+                                 SmallVector<Type*>(inputs.size(), inputs[0]->getType()), false);
+  std::string name = "ingot.transpose.";
+  raw_string_ostream(name) << inputs.size() << *inputs[0]->getType();
+  Function* routine = module.getFunction(name);
+  if (!routine) {
+    routine = Function::Create(type, GlobalValue::InternalLinkage, name, module);
+    routine->setDoesNotThrow();
+    routine->setWillReturn();
+    routine->setDoesNotAccessMemory();
+    IRBuilder<> builder(BasicBlock::Create(module.getContext(), "", routine));
+    const Parts outputs = shuffle(builder, Parts(make_pointer_range(routine->args())));
+    builder.CreateAggregateRet(outputs.data(), outputs.size());
+  }
+  Value* call = lanes.builder.CreateCall(routine, inputs);
+  Parts outputs;
+  for (const unsigned index : seq<unsigned>(results.size())) {
+    outputs.push_back(lanes.builder.CreateExtractValue(call, index));
+  }
+  return outputs;
+}
+
 }  // namespace
 
 Value* rows_of(Lanes& lanes, Value* original) {
   const Members members = members_of(original);
   Value* rows = members.empty() ? nullptr : RowBuilder(lanes).build(members);
-  return rows ? rows : parts_to_rows(lanes.builder, lanes.parts(original));
+  if (rows) return rows;
+  const Parts parts = lanes.parts(original);
+  Type* type =
+      FixedVectorType::get(original->getType()->getScalarType(), lanes.width * parts.size());
+  const auto shuffle = [](IRBuilderBase& builder, const Parts& inputs) {
+    return Parts{parts_to_rows(builder, inputs)};
+  };
+  return transpose(lanes, parts, type, shuffle).front();
+}
+
+Parts parts_of(Lanes& lanes, Value* rows, unsigned members) {
+  const SmallVector<Type*> types(members, lanes.vector_type(rows->getType()->getScalarType()));
+  return transpose(lanes, {rows}, types, [&](IRBuilderBase& builder, const Parts& inputs) {
+    return rows_to_parts(builder, inputs.front(), members);
+  });
 }
 
 }  // namespace ingot::compiler

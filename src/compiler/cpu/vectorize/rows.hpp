@@ -9,4 +9,7 @@ namespace ingot::compiler {
 /// were loaded, and neither side is transposed.
 llvm::Value* rows_of(Lanes& lanes, llvm::Value* original);
 
+/// The members of a value that has been loaded.
+Parts parts_of(Lanes& lanes, llvm::Value* rows, unsigned members);
+
 }  // namespace ingot::compiler

@@ -23,6 +23,9 @@ constexpr unsigned kFreeVersionDepth = 2;
 constexpr unsigned kMaxVersionDepth = 6;
 constexpr std::size_t kMaxDeepVersionSize = 600;
 
+/// In instructions. Code generation takes about a second for every 6,000.
+constexpr unsigned kSizeBudget = 30'000;
+
 class ControlEmitter {
  public:
   explicit ControlEmitter(Lanes& lanes)
@@ -106,6 +109,7 @@ class ControlEmitter {
   }
 
   bool deserves_full_version(const Node& node) {
+    if (lanes_.economy == Economy::single_version) return false;
     const Weight weight = weigh(node);
     return weight.depends_on_mask && version_depth_ < kMaxVersionDepth &&
            (version_depth_ < kFreeVersionDepth || weight.instructions <= kMaxDeepVersionSize);
@@ -131,6 +135,7 @@ class ControlEmitter {
   }
 
   void emit_block(const Node& node, Mask mask) {
+    lanes_.release_tables();
     for (PHINode& phi : node.block->phis()) {
       Parts values;
       for (AllocaInst* variable : variables(phi)) {
@@ -323,16 +328,14 @@ class ControlEmitter {
   unsigned version_depth_ = 0;
 };
 
-}  // namespace
-
-Function& vectorize(Function& thread, const LaneAnalysis& analysis, const LaneLayout& layout,
-                    const VectorUnit& unit) {
+Function& build_step(Function& thread, const LaneAnalysis& analysis, const LaneLayout& layout,
+                     const VectorUnit& unit, Economy economy) {
   auto* type = FunctionType::get(Type::getInt32Ty(thread.getContext()),
                                  thread.getFunctionType()->params(), false);
   Function& step =
       *Function::Create(type, GlobalValue::ExternalLinkage, "ingot.step", thread.getParent());
   step.setDoesNotThrow();
-  Lanes lanes(thread, step, analysis, unit);
+  Lanes lanes(thread, step, analysis, unit, economy);
   // The entry block keeps only variables, so that a barrier can resume past everything else.
   BasicBlock* start = lanes.create_block();
   lanes.builder.CreateBr(start);
@@ -345,6 +348,19 @@ Function& vectorize(Function& thread, const LaneAnalysis& analysis, const LaneLa
   ControlEmitter(lanes).emit_function(mask);
   lanes.builder.CreateRet(lanes.builder.getInt32(kFinished));
   return step;
+}
+
+}  // namespace
+
+Function& vectorize(Function& thread, const LaneAnalysis& analysis, const LaneLayout& layout,
+                    const VectorUnit& unit) {
+  // Emitting takes little time beside compiling what was emitted, so the size is found by trying.
+  for (const Economy economy : {Economy::none, Economy::shared_accesses}) {
+    Function& step = build_step(thread, analysis, layout, unit, economy);
+    if (step.getInstructionCount() <= kSizeBudget) return step;
+    step.eraseFromParent();
+  }
+  return build_step(thread, analysis, layout, unit, Economy::single_version);
 }
 
 }  // namespace ingot::compiler

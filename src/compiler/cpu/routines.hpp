@@ -1,0 +1,20 @@
+// Functions that vectorized code calls in place of long sequences. Each is defined on first use.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+namespace ingot::compiler {
+
+/// `void(a0, a1, b0, b1, c0, c1)` adds a * b to c. Each argument points to one of a tile's two
+/// elements, as a float for each lane.
+llvm::Function& tile_product_routine(llvm::Module& module);
+bool is_tile_product_call(const llvm::Instruction& instruction);
+
+enum class Transfer : std::uint8_t { gather, scatter };
+
+/// `void(i64 base, ptr offsets, i32 mask, ptr rows)` copies `bytes` for each active lane, between
+/// `base + offsets[lane]` and the lane's row.
+llvm::Function& transfer_routine(llvm::Module& module, Transfer transfer, unsigned width,
+                                 std::uint64_t bytes);
+
+}  // namespace ingot::compiler
