@@ -38,6 +38,17 @@ enum class ErrorKind : std::uint8_t {
   compiler_failure,    ///< The compiler process is missing, was killed or crashed.
 
   internal,  ///< A bug in Ingot.
+
+  // Operations, compiled functions and tensor files refuse their arguments, and enqueue nothing.
+  invalid_operation,     ///< An operation's axis, count, bound or option is wrong.
+  unsupported_dtype,     ///< An operation or file does not have this dtype.
+  invalid_quantization,  ///< Bits, group size or packed arrays do not fit together.
+  invalid_rope,          ///< An argument of a rotary embedding is wrong.
+  invalid_attention,     ///< An argument of attention is wrong.
+  stream_mismatch,       ///< A compiled function belongs to another stream.
+  invalid_trace,         ///< A traced function did what a graph cannot repeat.
+  invalid_tensor_file,   ///< A checkpoint is damaged or truncated, or is something else.
+  unknown_tensor,        ///< A checkpoint has no tensor of that name.
 };
 
 /// The enumerator's name.

@@ -33,6 +33,15 @@ std::string_view to_string(ErrorKind kind) noexcept {
     case ErrorKind::device_failure: return "device_failure";
     case ErrorKind::compiler_failure: return "compiler_failure";
     case ErrorKind::internal: return "internal";
+    case ErrorKind::invalid_operation: return "invalid_operation";
+    case ErrorKind::unsupported_dtype: return "unsupported_dtype";
+    case ErrorKind::invalid_quantization: return "invalid_quantization";
+    case ErrorKind::invalid_rope: return "invalid_rope";
+    case ErrorKind::invalid_attention: return "invalid_attention";
+    case ErrorKind::stream_mismatch: return "stream_mismatch";
+    case ErrorKind::invalid_trace: return "invalid_trace";
+    case ErrorKind::invalid_tensor_file: return "invalid_tensor_file";
+    case ErrorKind::unknown_tensor: return "unknown_tensor";
   }
   return "unknown";
 }
