@@ -40,9 +40,22 @@ add_library(ingot SHARED
   kernels/precompiled/precompile.cpp
   kernels/precompiled/targets.cpp
   kernels/translation_unit.cpp
+  ops/builtin.cpp
+  ops/checks.cpp
+  ops/creation.cpp
+  ops/elementwise/expression.cpp
+  ops/elementwise/functions.cpp
+  ops/elementwise/launch.cpp
+  ops/elementwise/source.cpp
+  ops/joining.cpp
+  ops/promotion.cpp
+  ops/scalar.cpp
+  ops/views.cpp
+  ops/walk.cpp
   runtime/allocator.cpp
   runtime/array.cpp
   runtime/buffer.cpp
+  runtime/command.cpp
   runtime/device.cpp
   runtime/device_state.cpp
   runtime/host_elements.cpp
@@ -60,6 +73,14 @@ add_library(ingot SHARED
   support/version.cpp
 )
 add_library(ingot::ingot ALIAS ingot)
+
+file(GLOB builtin_sources CONFIGURE_DEPENDS ops/kernels/*)
+add_custom_command(OUTPUT builtin_sources.cpp
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${builtin_sources}" -DOUTPUT=builtin_sources.cpp
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/ops/EmbedSources.cmake
+  DEPENDS ${builtin_sources} ops/EmbedSources.cmake
+  VERBATIM)
+target_sources(ingot PRIVATE builtin_sources.cpp)
 
 target_compile_features(ingot PUBLIC cxx_std_20)
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")

@@ -31,6 +31,13 @@ INGOT_API std::size_t size_of(DType dtype);
 /// NumPy's name for the type: `bool`, `uint8`, `float32` and so on.
 INGOT_API std::string_view to_string(DType dtype) noexcept;
 
+/// Whether it is `float16`, `bfloat16` or `float32`.
+INGOT_API bool is_float(DType dtype) noexcept;
+
+/// The dtype in which an operation combines the two. Any float wins over any integer. Otherwise it
+/// is the smallest that holds both, or `float32` if none does.
+INGOT_API DType promote(DType a, DType b);
+
 /// MSL's `half` on the host. Conversion from `float` rounds ties to even.
 struct INGOT_API Float16 {
   std::uint16_t bits = 0;

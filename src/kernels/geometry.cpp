@@ -68,4 +68,11 @@ protocol::Geometry make_geometry(Threadgroups grid, Size threadgroup) {
   return make_geometry(Threads(threads), threadgroup);
 }
 
+Threadgroups linear_grid(std::size_t elements) {
+  constexpr std::size_t kLongestRow = std::size_t{1} << 20;
+  const std::size_t groups = divide_rounding_up(elements, kLinearThreadgroup);
+  const std::size_t rows = divide_rounding_up(groups, kLongestRow);
+  return Threadgroups(divide_rounding_up(groups, rows), rows);
+}
+
 }  // namespace ingot::detail

@@ -62,6 +62,35 @@ class Packet {
   std::size_t use_count_ = 0;
 };
 
+/// Puts in what is not a buffer, and returns the bytes of dynamic threadgroup memory.
+std::uint32_t put_layout(Packet& packet, const Pipeline& pipeline,
+                         const protocol::Geometry& geometry, const Arguments& arguments) {
+  packet.put(0, geometry);
+  return lay_out_threadgroup_memory(pipeline, arguments,
+                                    [&](const protocol::Binding& binding, std::uint32_t offset) {
+                                      if (binding.used) packet.put(binding.offset, offset);
+                                    });
+}
+
+/// A launch that lacks only its addresses.
+struct RecordedLaunch {
+  std::shared_ptr<FunctionState> owner_of_code;
+  const backend::Kernel* code;
+  protocol::Geometry geometry;
+  std::uint32_t threadgroup_bytes = 0;
+  std::vector<std::byte> block = {};
+  std::vector<std::uint32_t> address_fields = {};  ///< For the first operands.
+
+  void operator()(backend::Queue& queue, Addresses addresses) const {
+    Packet packet;
+    packet.put_bytes(0, block);
+    for (std::size_t i = 0; i < address_fields.size(); ++i) {
+      packet.put<std::uint64_t>(address_fields[i], addresses[i]);
+    }
+    queue.launch({*code, geometry, packet.block(block.size()), threadgroup_bytes});
+  }
+};
+
 }  // namespace
 
 Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
@@ -108,6 +137,41 @@ void Launcher::reserve_staging(const Arguments& arguments) {
   }
 }
 
+void Launcher::record(Recorder& recorder, const StreamState& stream,
+                      const protocol::Geometry& geometry, const Arguments& arguments) const {
+  RecordedLaunch launch{function_, pipeline_->kernel().code.get(), geometry};
+  std::vector<Operand> operands;
+  std::vector<std::shared_ptr<Storage>> constants;
+  Packet packet{};
+  for (const protocol::Binding& binding : pipeline_->buffers) {
+    const Slot& slot = arguments.slot(binding.argument.index);
+    if (slot.kind == Slot::Kind::memory) {
+      operands.push_back(
+          {slot.storage, slot.offset, binding.written ? Effect::write : Effect::read});
+      launch.address_fields.push_back(binding.offset);
+    } else if (is_staged(slot, binding.argument.index)) {
+      constants.push_back(upload_constant(stream, slot.data));
+      operands.push_back({constants.back().get(), 0, Effect::read});
+      launch.address_fields.push_back(binding.offset);
+    } else if (slot.kind == Slot::Kind::bytes) {
+      packet.put_bytes(binding.offset, slot.data);
+    }
+  }
+  for (const auto& [storage, effect] : arguments.indirect_uses()) {
+    if (storage->is_placeholder()) {
+      fail(ErrorKind::invalid_trace,
+           "kernel '{}': a compiled function's inputs and intermediates have no fixed address, so "
+           "an argument buffer cannot point to them",
+           function_->name());
+    }
+    operands.push_back({storage, 0, effect});
+  }
+  launch.threadgroup_bytes = put_layout(packet, *pipeline_, geometry, arguments);
+  const std::span block = packet.block(pipeline_->argument_block_bytes);
+  launch.block.assign(block.begin(), block.end());
+  recorder.record({function_->name(), std::move(operands), std::move(launch)});
+}
+
 void Launcher::launch(const StreamState& stream, const protocol::Geometry& geometry,
                       const Arguments& arguments) {
   if (&stream.device != &device_) {
@@ -115,9 +179,10 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
          function_->name(), device_.name, stream.device.name);
   }
   prepare(geometry, arguments, Unbound::refused);
+  if (Recorder* recorder = recorder_of(stream))
+    return record(*recorder, stream, geometry, arguments);
 
   Packet packet;
-  packet.put(0, geometry);
   packet.add({&pipeline_->kernel().uses, Effect::read});
   std::size_t staged_bytes = 0;
   for (const protocol::Binding& binding : pipeline_->buffers) {
@@ -138,10 +203,7 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
       packet.put_bytes(binding.offset, slot.data);
     }
   }
-  const std::uint32_t threadgroup_bytes = lay_out_threadgroup_memory(
-      *pipeline_, arguments, [&](const protocol::Binding& binding, std::uint32_t offset) {
-        if (binding.used) packet.put(binding.offset, offset);
-      });
+  const std::uint32_t threadgroup_bytes = put_layout(packet, *pipeline_, geometry, arguments);
 
   stream.timeline.submit(with_indirect_uses(packet.uses(), arguments), [&](backend::Queue& queue) {
     queue.launch({*pipeline_->kernel().code, geometry,

@@ -8,6 +8,7 @@
 #include "kernels/arguments.hpp"
 #include "kernels/function_state.hpp"
 #include "kernels/pipeline.hpp"
+#include "runtime/command.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/stream_state.hpp"
 
@@ -26,6 +27,8 @@ class Launcher {
 
  private:
   [[nodiscard]] bool is_staged(const Slot& slot, std::uint32_t index) const;
+  void record(Recorder& recorder, const StreamState& stream, const protocol::Geometry& geometry,
+              const Arguments& arguments) const;
   void reserve_staging(const Arguments& arguments);
   std::span<const Use> with_indirect_uses(std::span<const Use> direct, const Arguments& arguments);
 

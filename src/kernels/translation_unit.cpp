@@ -85,6 +85,11 @@ TranslationUnit::TranslationUnit(protocol::Source source) {
   constants_ = to_info(contents_.constants);
 }
 
+TranslationUnit::TranslationUnit(protocol::Source source, std::string kernel) {
+  contents_.source = std::move(source);
+  contents_.kernel_names = {std::move(kernel)};
+}
+
 TranslationUnit::TranslationUnit(protocol::Archive archive)
     : contents_(std::move(archive)), precompiled_(true), constants_(to_info(contents_.constants)) {
   if (contents_.calling_convention != protocol::kCallingConvention) contents_.functions.clear();

@@ -26,6 +26,8 @@ struct Reflection {
 class TranslationUnit {
  public:
   explicit TranslationUnit(protocol::Source source);
+  /// Runs no compiler, for a source that carries its includes and has no function constants.
+  TranslationUnit(protocol::Source source, std::string kernel);
   /// Answers from the archive where it can, and otherwise compiles the archive's source.
   explicit TranslationUnit(protocol::Archive archive);
 

@@ -8,6 +8,7 @@
 
 #include "ingot/stream.hpp"
 #include "runtime/array_state.hpp"
+#include "runtime/command.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/stream_state.hpp"
 #include "support/access.hpp"
@@ -95,7 +96,9 @@ std::shared_ptr<const ArrayState> checked_view(ArrayState view) {
 Buffer allocate_for(const Stream& stream, std::size_t bytes) {
   const detail::StreamState& state = detail::state_of(stream);
   return detail::Access::wrap<Buffer>(
-      std::make_shared<detail::Storage>(state.device, bytes, &state.timeline));
+      detail::recorder_of(state) != nullptr
+          ? std::make_shared<detail::Storage>(state.device, bytes)
+          : std::make_shared<detail::Storage>(state.device, bytes, &state.timeline));
 }
 
 }  // namespace

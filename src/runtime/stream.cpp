@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/array_state.hpp"
+#include "runtime/command.hpp"
 #include "runtime/host_elements.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/stream_state.hpp"
@@ -19,8 +20,10 @@ struct detail::EventState {
 namespace {
 
 using backend::Queue;
+using detail::Addresses;
 using detail::Effect;
 using detail::fail;
+using detail::Operand;
 using detail::state_of;
 using detail::Storage;
 using detail::StreamState;
@@ -40,8 +43,17 @@ void check_range(std::string_view operation, const Storage& storage, std::size_t
   }
 }
 
+void refuse_in_trace(std::string_view operation, const StreamState& stream) {
+  if (detail::recorder_of(stream) != nullptr) {
+    fail(ErrorKind::invalid_trace,
+         "{} cannot be part of a compiled function, whose work has not run when it is traced",
+         operation);
+  }
+}
+
 void download(const StreamState& stream, std::span<std::byte> destination, const Storage& source,
               std::size_t offset) {
+  refuse_in_trace("a read", stream);
   check_device("read", stream, source);
   // A download may block until earlier work is done, and must not hold the timeline meanwhile.
   stream.timeline.synchronize();
@@ -76,6 +88,7 @@ std::uintptr_t Stream::native_handle() const noexcept { return state_->timeline.
 void Stream::synchronize() const { state_->timeline.synchronize(); }
 
 Event Stream::record_event() const {
+  refuse_in_trace("an event", *state_);
   auto event = std::make_shared<detail::EventState>(detail::EventState{state_->device, nullptr});
   state_->timeline.submit(
       {}, [&](Queue& queue) { event->marker = queue.signal(backend::Timing::timed); });
@@ -83,6 +96,7 @@ Event Stream::record_event() const {
 }
 
 void Stream::wait(const Event& event) const {
+  refuse_in_trace("an event", *state_);
   state_->timeline.submit({}, [&](Queue& queue) { queue.wait(state_of(event).marker); });
 }
 
@@ -92,6 +106,10 @@ void Stream::write(const Buffer& destination, std::span<const std::byte> bytes,
   check_device("write", *state_, storage);
   check_range("write", storage, offset, bytes.size());
   if (bytes.empty()) return;
+  if (detail::recorder_of(*state_) != nullptr) {
+    const auto constant = detail::Access::wrap<Buffer>(detail::upload_constant(*state_, bytes));
+    return copy(destination, offset, constant, 0, bytes.size());
+  }
   state_->timeline.submit(std::array{storage.use(Effect::write)},
                           [&](Queue& queue) { queue.upload(storage.address() + offset, bytes); });
 }
@@ -100,9 +118,10 @@ void Stream::fill(const Buffer& destination, std::byte value) const {
   const Storage& storage = state_of(destination);
   check_device("fill", *state_, storage);
   if (storage.size == 0) return;
-  state_->timeline.submit(std::array{storage.use(Effect::write)}, [&](Queue& queue) {
-    queue.fill(storage.address(), value, storage.size);
-  });
+  detail::submit(*state_, "fill", std::array{Operand{&storage, 0, Effect::write}},
+                 [value, bytes = storage.size](Queue& queue, Addresses at) {
+                   queue.fill(at[0], value, bytes);
+                 });
 }
 
 void Stream::copy(const Buffer& destination, std::size_t destination_offset, const Buffer& source,
@@ -118,10 +137,11 @@ void Stream::copy(const Buffer& destination, std::size_t destination_offset, con
     fail(ErrorKind::invalid_argument, "copy: the {} bytes at offsets {} and {} overlap", bytes,
          source_offset, destination_offset);
   }
-  const std::array uses = {to.use(Effect::write), from.use(Effect::read)};
-  state_->timeline.submit(uses, [&](Queue& queue) {
-    queue.copy({&to.device.backend(), to.address() + destination_offset},
-               {&from.device.backend(), from.address() + source_offset}, bytes);
+  const std::array operands = {Operand{&to, destination_offset, Effect::write},
+                               Operand{&from, source_offset, Effect::read}};
+  const std::array devices = {&to.device.backend(), &from.device.backend()};
+  detail::submit(*state_, "copy", operands, [devices, bytes](Queue& queue, Addresses at) {
+    queue.copy({devices[0], at[0]}, {devices[1], at[1]}, bytes);
   });
 }
 

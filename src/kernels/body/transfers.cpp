@@ -3,16 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <string_view>
 #include <vector>
 
 #include "ingot/library.hpp"
 #include "kernels/geometry.hpp"
 #include "support/access.hpp"
-#include "support/arithmetic.hpp"
+#include "support/convert.hpp"
 #include "support/visit_dtype.hpp"
 
 namespace ingot::detail {
@@ -70,30 +68,6 @@ Function transfer_kernel(std::string_view name, std::size_t element_bytes) {
   return library.function(fmt::format("{}_{}", name, element_bytes));
 }
 
-/// Threadgroups are always whole, so that one compile serves every count.
-constexpr std::size_t kThreadgroup = 256;
-
-Threadgroups grid_for(std::size_t elements) {
-  constexpr std::size_t kLongestRow = std::size_t{1} << 20;
-  const std::size_t groups = divide_rounding_up(elements, kThreadgroup);
-  const std::size_t rows = divide_rounding_up(groups, kLongestRow);
-  return Threadgroups(divide_rounding_up(groups, rows), rows);
-}
-
-template <Element T>
-T convert(double value) {
-  if constexpr (std::same_as<T, bool>) {
-    return value != 0;
-  } else if constexpr (std::integral<T>) {
-    using Limits = std::numeric_limits<T>;
-    if (std::isnan(value)) return 0;
-    if (value <= static_cast<double>(Limits::min())) return Limits::min();
-    return value >= static_cast<double>(Limits::max()) ? Limits::max() : static_cast<T>(value);
-  } else {
-    return T(static_cast<float>(value));
-  }
-}
-
 /// Axes of length 1 are dropped, which leaves at most 63, and neighbours that form one run merge.
 std::vector<Axis> axes_fastest_first(const Array& array) {
   std::vector<Axis> axes;
@@ -128,7 +102,8 @@ void Filler::prepare_kernel() {
   arguments_.bind_value(1, std::uint64_t{0});
   arguments_.bind_value(2, element_);
   launcher_.emplace(Access::pointer(transfer_kernel("fill", element_bytes_)), *device_);
-  launcher_->prepare(make_geometry(grid_for(1), kThreadgroup), arguments_, Unbound::refused);
+  launcher_->prepare(make_geometry(linear_grid(1), kLinearThreadgroup), arguments_,
+                     Unbound::refused);
 }
 
 void Filler::fill(const Stream& stream, const Array& array) {
@@ -139,7 +114,7 @@ void Filler::fill(const Stream& stream, const Array& array) {
   if (!launcher_) prepare_kernel();
   arguments_.bind(0, array);
   arguments_.bind_value(1, std::uint64_t{array.size()});
-  launcher_->launch(state_of(stream), make_geometry(grid_for(array.size()), kThreadgroup),
+  launcher_->launch(state_of(stream), make_geometry(linear_grid(array.size()), kLinearThreadgroup),
                     arguments_);
 }
 
@@ -147,7 +122,7 @@ Array contiguous_copy(const Stream& stream, const Array& array) {
   const std::vector<Axis> axes = axes_fastest_first(array);
   Array result = empty(stream, array.shape(), array.dtype());
   transfer_kernel("gather", size_of(array.dtype()))
-      .dispatch(stream, Dispatch(grid_for(array.size()), kThreadgroup)
+      .dispatch(stream, Dispatch(linear_grid(array.size()), kLinearThreadgroup)
                             .buffer(0, result)
                             .value(1, std::uint64_t{array.size()})
                             .buffer(2, array)

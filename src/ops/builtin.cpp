@@ -1,0 +1,154 @@
+#include "ops/builtin.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+#include <vector>
+
+#include "kernels/function_state.hpp"
+#include "kernels/geometry.hpp"
+#include "kernels/launcher.hpp"
+#include "ops/builtin_sources.hpp"
+#include "support/access.hpp"
+#include "support/fail.hpp"
+#include "support/memo.hpp"
+
+namespace ingot::detail {
+namespace {
+
+/// Nothing lies here on disk: the sources carry their includes.
+constexpr std::string_view kDirectory = "/<ingot>/";
+
+struct Instantiation {
+  static constexpr std::size_t kMostTemplates = 12;
+
+  std::string_view file;
+  std::string_view kernel;
+  std::array<TemplateArgument, kMostTemplates> templates = {};
+  std::size_t count = 0;
+
+  friend bool operator==(const Instantiation&, const Instantiation&) = default;
+};
+
+struct HashInstantiation {
+  std::size_t operator()(const Instantiation& key) const {
+    std::size_t hash = std::hash<std::string_view>()(key.kernel);
+    for (const auto& [value] : std::span(key.templates).first(key.count)) {
+      hash = hash * 31 + std::hash<decltype(TemplateArgument::value)>()(value);
+    }
+    return hash;
+  }
+};
+
+struct Spell {
+  std::string operator()(DType dtype) const { return std::string(metal_type(dtype)); }
+  std::string operator()(const auto& value) const { return fmt::format("{}", value); }
+};
+
+std::string source_of(const Instantiation& wanted) {
+  const auto found = std::ranges::find(builtin_sources(), wanted.file, &BuiltinSource::name);
+  if (found == builtin_sources().end()) fail(ErrorKind::internal, "no file {}", wanted.file);
+  std::string text = fmt::format("#line 1 \"{}\"\n{}", found->name, found->text);
+  if (wanted.count == 0) return text;
+  std::vector<std::string> words;
+  for (const auto& [value] : std::span(wanted.templates).first(wanted.count)) {
+    words.push_back(std::visit(Spell(), value));
+  }
+  return text + fmt::format("template [[host_name(\"{0}\")]] kernel decltype({1}) {1};\n",
+                            wanted.kernel,
+                            fmt::format("{}<{}>", wanted.kernel, fmt::join(words, ", ")));
+}
+
+/// Adds the headers that `text` names, so that a change to any other leaves its cached code valid.
+void add_headers(std::string_view text, protocol::Files& headers) {
+  for (const BuiltinSource& header : builtin_sources()) {
+    if (text.find(fmt::format("#include \"{}\"", header.name)) != std::string_view::npos &&
+        headers.emplace(fmt::format("{}{}", kDirectory, header.name), header.text).second) {
+      add_headers(header.text, headers);
+    }
+  }
+}
+
+std::shared_ptr<FunctionState> instantiate(std::string_view file, std::string_view kernel,
+                                           std::initializer_list<TemplateArgument> templates) {
+  Instantiation key{.file = file, .kernel = kernel, .count = templates.size()};
+  if (key.count > key.templates.size()) fail(ErrorKind::internal, "too many template arguments");
+  std::ranges::copy(templates, key.templates.begin());
+  static auto& known = *new Memo<Instantiation, std::shared_ptr<FunctionState>, HashInstantiation>;
+  return known.get(key, [&] { return generated_kernel(kernel, source_of(key)); });
+}
+
+}  // namespace
+
+std::string_view metal_type(DType dtype) {
+  switch (dtype) {
+    case DType::boolean: return "bool";
+    case DType::int8: return "int8_t";
+    case DType::uint8: return "uchar";
+    case DType::int16: return "short";
+    case DType::uint16: return "ushort";
+    case DType::int32: return "int";
+    case DType::uint32: return "uint";
+    case DType::int64: return "long";
+    case DType::uint64: return "ulong";
+    case DType::float16: return "half";
+    case DType::bfloat16: return "bfloat";
+    case DType::float32: return "float";
+  }
+  fail(ErrorKind::invalid_argument, "{} is not the code of a dtype", static_cast<int>(dtype));
+}
+
+std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::string text) {
+  protocol::Source source;
+  source.path = fmt::format("{}{}.metal", kDirectory, name);
+  source.working_directory = "/";
+  source.math = protocol::MathMode::safe;
+  add_headers(text, source.includes);
+  source.text = std::move(text);
+  auto unit = std::make_shared<const TranslationUnit>(std::move(source), std::string(name));
+  return std::make_shared<FunctionState>(std::move(unit), std::string(name), ConstantBits());
+}
+
+Builtin::Builtin(const Stream& stream, std::string_view file, std::string_view kernel,
+                 std::initializer_list<TemplateArgument> templates)
+    : Builtin(stream, instantiate(file, kernel, templates)) {}
+
+Builtin::Builtin(const Stream& stream, std::shared_ptr<FunctionState> function)
+    : stream_(stream), function_(std::move(function)) {}
+
+Builtin& Builtin::buffer(const Array& array) {
+  arguments_.bind(next_slot_++, array);
+  return *this;
+}
+
+Builtin& Builtin::buffer(const std::optional<Array>& array) {
+  if (array) return buffer(*array);
+  arguments_.mark(next_slot_++, Slot::Kind::null);
+  return *this;
+}
+
+Builtin& Builtin::buffer(const Buffer& buffer, std::size_t offset) {
+  arguments_.bind(next_slot_++, buffer, offset);
+  return *this;
+}
+
+Builtin& Builtin::bytes(std::span<const std::byte> data) {
+  std::ranges::copy(data, arguments_.bind_bytes(next_slot_++, data.size()).begin());
+  return *this;
+}
+
+void Builtin::launch(Threadgroups grid, Size threadgroup) {
+  launch(make_geometry(grid, threadgroup));
+}
+
+void Builtin::launch(Threads grid, Size threadgroup) { launch(make_geometry(grid, threadgroup)); }
+
+void Builtin::launch(const protocol::Geometry& geometry) {
+  const StreamState& stream = state_of(stream_);
+  Launcher(function_, stream.device).launch(stream, geometry, arguments_);
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,81 @@
+// Launches the kernels in `ops/kernels`. Each instantiation compiles at its first use, in the safe
+// math mode, and goes through the kernel cache like any other.
+#pragma once
+
+#include <compare>
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "ingot/array.hpp"
+#include "ingot/dispatch.hpp"
+#include "ingot/geometry.hpp"
+#include "ingot/stream.hpp"
+#include "kernels/arguments.hpp"
+
+namespace ingot::detail {
+
+class FunctionState;
+
+/// A dtype, a `bool`, an integer, or MSL text in static storage, such as the name of a type.
+struct TemplateArgument {
+  TemplateArgument() = default;
+  TemplateArgument(DType dtype) : value(dtype) {}
+  TemplateArgument(bool flag) : value(flag) {}
+  template <std::integral T>
+  TemplateArgument(T number) : value(static_cast<std::int64_t>(number)) {}
+  TemplateArgument(std::string_view text) : value(text) {}
+  TemplateArgument(const char* text) : value(std::string_view(text)) {}
+
+  friend bool operator==(const TemplateArgument&, const TemplateArgument&) = default;
+
+  std::variant<std::int64_t, bool, DType, std::string_view> value;
+};
+
+/// As MSL spells it.
+std::string_view metal_type(DType dtype);
+
+/// The kernel `name` of `text`, which may include the headers in `ops/kernels`.
+std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::string text);
+
+/// One launch. Arguments fill the buffer slots in order, and must live until it is enqueued.
+class Builtin {
+ public:
+  /// `file` and `kernel` are in static storage.
+  Builtin(const Stream& stream, std::string_view file, std::string_view kernel,
+          std::initializer_list<TemplateArgument> templates);
+  Builtin(const Stream& stream, std::shared_ptr<FunctionState> function);
+
+  Builtin& buffer(const Array& array);
+  /// An absent array is a null pointer.
+  Builtin& buffer(const std::optional<Array>& array);
+  Builtin& buffer(const Buffer& buffer, std::size_t offset);
+  Builtin& bytes(std::span<const std::byte> data);
+  template <PlainValue T>
+  Builtin& value(const T& data) {
+    return bytes(std::as_bytes(std::span(&data, 1)));
+  }
+
+  /// Code depends on the `protocol::LaunchShape`, so whole threadgroups of a few fixed sizes
+  /// compile least often.
+  void launch(Threadgroups grid, Size threadgroup);
+  void launch(Threads grid, Size threadgroup);
+
+ private:
+  void launch(const protocol::Geometry& geometry);
+
+  const Stream& stream_;
+  std::shared_ptr<FunctionState> function_;
+  Arguments arguments_;
+  std::uint32_t next_slot_ = 0;
+};
+
+inline bool is_cpu(const Stream& stream) { return stream.device().kind() == DeviceKind::cpu; }
+
+}  // namespace ingot::detail

@@ -1,0 +1,179 @@
+#include "ops/elementwise/launch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <limits>
+#include <utility>
+
+#include "ops/builtin.hpp"
+#include "ops/elementwise/source.hpp"
+#include "ops/walk.hpp"
+#include "support/arithmetic.hpp"
+#include "support/memo.hpp"
+
+namespace ingot::detail {
+namespace {
+
+constexpr std::size_t kThreads = 256;
+/// A GPU reaches its bandwidth only with accesses of this size.
+constexpr std::size_t kChunkBytes = 16;
+/// Fewer elements than this are better spread over as many threads as possible.
+constexpr std::int64_t kLeastChunkedElements = 1 << 15;
+
+struct HashForm {
+  std::size_t operator()(const KernelForm& form) const {
+    std::size_t hash = form.rank * 31 + form.width;
+    for (const Node& node : form.nodes) {
+      hash = hash * 31 + std::hash<std::string_view>()(node.function) +
+             static_cast<std::size_t>(node.dtype);
+    }
+    return hash;
+  }
+};
+
+/// A box of the expression's elements.
+class Piece {
+ public:
+  Piece(const Expression& expression, std::span<const Array* const> arrays, List<Strides> strides)
+      : expression_(expression), arrays_(arrays), walk_(expression.shape().lengths(), strides) {
+    for (const Array* array : arrays) offsets_.push_back(array->byte_offset());
+  }
+
+  void launch(const Stream& stream) {
+    // Kernels index with 32 bits, which is faster on every device, so larger arrays go in pieces.
+    if (!fits_32_bits()) {
+      const std::size_t axis = widest_axis();
+      const auto half = static_cast<std::size_t>(walk_.length(axis) / 2);
+      return launch_apart(stream, axis, half > kThreads ? round_up(half, kThreads) : half);
+    }
+    const std::size_t width = is_cpu(stream) ? 1 : chunk_width();
+    const auto columns = static_cast<std::size_t>(walk_.length(inner()));
+    if (columns % width != 0) return launch_apart(stream, inner(), columns - columns % width);
+    launch_kernel(stream, width);
+  }
+
+ private:
+  [[nodiscard]] std::size_t inner() const { return walk_.rank() - 1; }
+  [[nodiscard]] std::size_t element_bytes(std::size_t view) const {
+    return size_of(arrays_[view]->dtype());
+  }
+
+  [[nodiscard]] std::int64_t elements() const {
+    std::int64_t count = 1;
+    for (std::size_t axis = 0; axis < walk_.rank(); ++axis) count *= walk_.length(axis);
+    return count;
+  }
+
+  /// How far apart the axis's ends lie in any of the arrays, and at least its length.
+  [[nodiscard]] std::int64_t reach(std::size_t axis) const {
+    std::int64_t stride = 1;
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      stride = std::max(stride, std::abs(walk_.stride(axis, view)));
+    }
+    return (walk_.length(axis) - 1) * stride;
+  }
+
+  [[nodiscard]] bool fits_32_bits() const {
+    std::int64_t total = 0;
+    for (std::size_t axis = 0; axis < walk_.rank(); ++axis) total += reach(axis);
+    return std::max(total, elements()) <= std::numeric_limits<std::int32_t>::max();
+  }
+
+  [[nodiscard]] std::size_t widest_axis() const {
+    std::size_t widest = 0;
+    for (std::size_t axis = 1; axis < walk_.rank(); ++axis) {
+      if (reach(axis) > reach(widest)) widest = axis;
+    }
+    return widest;
+  }
+
+  void launch_apart(const Stream& stream, std::size_t axis, std::size_t first_length) {
+    const auto cut = static_cast<std::int64_t>(first_length);
+    Piece rest = *this;
+    rest.walk_.set_length(axis, walk_.length(axis) - cut);
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      rest.offsets_[view] += cut * walk_.stride(axis, view) * element_bytes(view);
+    }
+    walk_.set_length(axis, cut);
+    launch(stream);
+    rest.launch(stream);
+  }
+
+  [[nodiscard]] Run run_of(std::size_t view, std::size_t width) const {
+    const std::int64_t stride = walk_.stride(inner(), view);
+    if (stride != 1) return stride == 0 ? Run::repeated : Run::strided;
+    bool aligned = offsets_[view] % (width * element_bytes(view)) == 0;
+    for (std::size_t axis = 0; axis < inner(); ++axis) {
+      aligned = aligned && walk_.stride(axis, view) % static_cast<std::int64_t>(width) == 0;
+    }
+    return aligned ? Run::consecutive : Run::strided;
+  }
+
+  /// Chunks pay only if every array that has a stride moves in them. Otherwise they would spread
+  /// the addresses that neighbouring threads ask for.
+  [[nodiscard]] std::size_t chunk_width() const {
+    std::size_t width = kChunkBytes;
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      width = std::min(width, kChunkBytes / element_bytes(view));
+    }
+    if (elements() < kLeastChunkedElements || std::cmp_less(walk_.length(inner()), width)) return 1;
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      if (run_of(view, width) == Run::strided) return 1;
+    }
+    return width;
+  }
+
+  void launch_kernel(const Stream& stream, std::size_t width) const {
+    KernelForm form{expression_.nodes, {}, {}, walk_.rank(), width};
+    for (const Expression::Output& output : expression_.outputs)
+      form.outputs.push_back(output.node);
+    for (std::size_t view = 0; view < arrays_.size(); ++view)
+      form.runs.push_back(run_of(view, width));
+    static auto& known = *new Memo<KernelForm, std::shared_ptr<FunctionState>, HashForm>;
+    Builtin kernel(stream, known.get(form, [&] {
+      return generated_kernel(kElementwiseKernel, elementwise_source(form));
+    }));
+
+    const std::size_t columns = walk_.length(inner()) / width;
+    const std::size_t rows = elements() / walk_.length(inner());
+    std::vector<std::int32_t> words = {static_cast<std::int32_t>(columns),
+                                       static_cast<std::int32_t>(rows)};
+    for (std::size_t axis = 0; axis < walk_.rank(); ++axis) {
+      words.push_back(static_cast<std::int32_t>(walk_.length(axis)));
+      for (std::size_t view = 0; view < arrays_.size(); ++view) {
+        words.push_back(static_cast<std::int32_t>(walk_.stride(axis, view)));
+      }
+    }
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      kernel.buffer(arrays_[view]->buffer(), offsets_[view]);
+    }
+    kernel.bytes(std::as_bytes(std::span(words)));
+    kernel.bytes(std::as_bytes(std::span(expression_.constants)));
+
+    // A square of threads uses the whole of each cache line that a transposed array touches.
+    const bool strided = std::ranges::count(form.runs, Run::strided) != 0;
+    std::size_t across = columns > 4 ? 32 : 4;
+    if (walk_.rank() == 1 || (columns >= kThreads && !strided)) across = kThreads;
+    const std::size_t down = kThreads / across;
+    kernel.launch(Threadgroups(divide_rounding_up(columns, across), divide_rounding_up(rows, down)),
+                  {across, down});
+  }
+
+  const Expression& expression_;
+  std::span<const Array* const> arrays_;
+  Walk walk_;
+  std::vector<std::size_t> offsets_;
+};
+
+}  // namespace
+
+void launch(const Stream& stream, const Expression& expression) {
+  std::vector<const Array*> arrays;
+  for (const Array& input : expression.inputs) arrays.push_back(&input);
+  for (const Expression::Output& output : expression.outputs) arrays.push_back(&output.array);
+  std::vector<Strides> strides(arrays.size());
+  std::ranges::transform(arrays, strides.begin(), &Array::strides);
+  Piece(expression, arrays, strides).launch(stream);
+}
+
+}  // namespace ingot::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ops/elementwise/expression.hpp"
+
+namespace ingot::detail {
+
+/// How an array lies along the innermost axis.
+enum class Run : std::uint8_t {
+  consecutive,  ///< And aligned to a thread's whole chunk.
+  repeated,
+  strided,
+};
+
+/// All that the text of an element-wise kernel depends on.
+struct KernelForm {
+  std::vector<Node> nodes;
+  std::vector<std::uint16_t> outputs;
+  std::vector<Run> runs;  ///< Of the inputs, then of the outputs.
+  std::size_t rank = 1;
+  std::size_t width = 1;  ///< Elements for each thread.
+
+  friend bool operator==(const KernelForm&, const KernelForm&) = default;
+};
+
+inline constexpr std::string_view kElementwiseKernel = "elementwise";
+
+/// The kernel takes the inputs, the outputs, a 32-bit `Walk` over them, and the constants. The
+/// grid's x counts chunks of the innermost axis, and its y counts rows.
+std::string elementwise_source(const KernelForm& form);
+
+}  // namespace ingot::detail

@@ -1,0 +1,82 @@
+// Work that names its memory by storage and not by address, so that a trace can hold it back and
+// run it later on other memory.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/storage.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace ingot::detail {
+
+struct Operand {
+  const Storage* storage;
+  std::size_t offset;
+  Effect effect;  ///< A write may also read, and may leave some bytes as they were.
+};
+
+/// One for each operand, offsets included.
+using Addresses = std::span<const backend::Address>;
+
+struct Command {
+  std::string name;
+  std::vector<Operand> operands;
+  /// It may be called many times, and owns whatever else it needs.
+  std::function<void(backend::Queue&, Addresses)> enqueue;
+};
+
+/// Takes what one thread submits to one stream, in the device's place.
+class Recorder : public backend::Interface {
+ public:
+  /// The caller keeps the operands alive until this returns.
+  virtual void record(Command command) = 0;
+};
+
+/// The calling thread's recorder for this stream, or null.
+Recorder* recorder_of(const StreamState& stream) noexcept;
+
+/// Sets that recorder for a scope. Null lets work through to the device.
+class RecordingScope {
+ public:
+  RecordingScope(const StreamState& stream, Recorder* recorder) noexcept;
+  RecordingScope(const RecordingScope&) = delete;
+  RecordingScope& operator=(const RecordingScope&) = delete;
+  ~RecordingScope();
+
+ private:
+  friend Recorder* recorder_of(const StreamState& stream) noexcept;
+
+  const StreamState& stream_;
+  Recorder* recorder_;
+  const RecordingScope* outer_;
+};
+
+/// Calls `enqueue(queue, addresses)` in order with other uses of the operands, or records it. It
+/// must capture by value.
+template <std::size_t Count, class Enqueue>
+void submit(const StreamState& stream, std::string_view name,
+            const std::array<Operand, Count>& operands, const Enqueue& enqueue) {
+  if (Recorder* recorder = recorder_of(stream)) {
+    return recorder->record({std::string(name), {operands.begin(), operands.end()}, enqueue});
+  }
+  std::array<Use, Count> uses;
+  std::array<backend::Address, Count> addresses;
+  for (std::size_t i = 0; i < Count; ++i) {
+    uses[i] = operands[i].storage->use(operands[i].effect);
+    addresses[i] = operands[i].storage->address() + operands[i].offset;
+  }
+  stream.timeline.submit(uses, [&](backend::Queue& queue) { enqueue(queue, addresses); });
+}
+
+/// Device memory that holds `bytes`, even while the stream is being recorded.
+std::shared_ptr<Storage> upload_constant(const StreamState& stream,
+                                         std::span<const std::byte> bytes);
+
+}  // namespace ingot::detail

@@ -1,0 +1,9 @@
+add_library(ingot_reference STATIC reference.cpp)
+target_link_libraries(ingot_reference PUBLIC ingot_test_support)
+
+function(ingot_add_ops_test name)
+  ingot_add_test(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ingot_reference)
+endfunction()
+
+ingot_add_ops_test(elementwise_test elementwise_test.cpp)
