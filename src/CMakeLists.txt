@@ -71,6 +71,11 @@ add_library(ingot SHARED
   support/process.cpp
   support/shape.cpp
   support/version.cpp
+  tensor_file/checkpoint.cpp
+  tensor_file/header.cpp
+  tensor_file/mapped_file.cpp
+  tensor_file/save.cpp
+  tensor_file/tensor_file.cpp
 )
 add_library(ingot::ingot ALIAS ingot)
 
@@ -89,6 +94,7 @@ target_include_directories(ingot
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(ingot SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 target_link_libraries(ingot
+  PRIVATE nlohmann_json::nlohmann_json
   PRIVATE ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 
 # Devices and their threads last as long as the process, so the library must never be unloaded.

@@ -22,6 +22,8 @@ function(ingot_add_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 
+find_program(INGOT_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/.venv/bin NO_CACHE)
+
 add_subdirectory(cli)
 add_subdirectory(install)
 add_subdirectory(stdlib)
@@ -29,3 +31,4 @@ add_subdirectory(runtime)
 add_subdirectory(kernels)
 add_subdirectory(compiler)
 add_subdirectory(ops)
+add_subdirectory(tensor_file)

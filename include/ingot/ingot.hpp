@@ -24,5 +24,6 @@
 #include "ingot/scalar.hpp"
 #include "ingot/shape.hpp"
 #include "ingot/stream.hpp"
+#include "ingot/tensor_file.hpp"
 #include "ingot/version.hpp"
 // IWYU pragma: end_exports

@@ -1,5 +1,4 @@
 # These tests are in Python so that NumPy itself writes and reads the .npy files.
-find_program(INGOT_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/.venv/bin NO_CACHE)
 if(NOT INGOT_PYTEST)
   add_test(NAME cli COMMAND ${CMAKE_COMMAND} -E echo "Skipped: these tests need pytest and NumPy")
   set_tests_properties(cli PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)

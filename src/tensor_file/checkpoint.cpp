@@ -1,0 +1,108 @@
+#include "tensor_file/checkpoint.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <system_error>
+#include <utility>
+#include <vector>
+
+#include "support/fail.hpp"
+
+namespace ingot::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+Checkpoint open_file(const fs::path& path) {
+  const auto file = std::make_shared<const MappedFile>(path);
+  Header header = read_header(*file);
+  file->release_pages();
+  Checkpoint checkpoint;
+  checkpoint.metadata = std::move(header.metadata);
+  for (auto& [name, stored] : header.tensors) {
+    const std::size_t offset = header.data_offset + stored.begin;
+    checkpoint.tensors.emplace(name, Checkpoint::Tensor{std::move(stored), file, offset});
+  }
+  return checkpoint;
+}
+
+Checkpoint open_index(const fs::path& path) {
+  ShardIndex index = read_index(MappedFile(path));
+  Checkpoint checkpoint;
+  checkpoint.metadata = std::move(index.metadata);
+  std::map<std::string, Checkpoint> shards;
+  for (const auto& [name, shard_name] : index.shard_of_tensor) {
+    const auto [shard, is_new] = shards.try_emplace(shard_name);
+    if (is_new) {
+      // Links are not resolved first: in Hugging Face's cache each leads to a folder of blobs.
+      shard->second = open_file(path.parent_path() / shard_name);
+      checkpoint.metadata.merge(shard->second.metadata);
+    }
+    auto tensor = shard->second.tensors.extract(name);
+    if (tensor.empty()) {
+      fail(ErrorKind::invalid_tensor_file, "{}: tensor '{}' is missing from its shard, {}",
+           path.string(), name, shard_name);
+    }
+    checkpoint.tensors.insert(std::move(tensor));
+  }
+  return checkpoint;
+}
+
+std::vector<fs::path> files_ending_in(const fs::path& folder, std::string_view suffix) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename().string();
+    if (name.ends_with(suffix) && !name.starts_with('.')) paths.push_back(entry->path());
+  }
+  if (error) fail(ErrorKind::io, "cannot list {}: {}", folder.string(), error.message());
+  std::ranges::sort(paths);
+  return paths;
+}
+
+Checkpoint open_all(const std::vector<fs::path>& paths) {
+  Checkpoint checkpoint;
+  for (const fs::path& path : paths) {
+    Checkpoint part = open_file(path);
+    checkpoint.metadata.merge(part.metadata);
+    checkpoint.tensors.merge(part.tensors);
+    if (!part.tensors.empty()) {
+      const std::string& name = part.tensors.begin()->first;
+      fail(ErrorKind::invalid_tensor_file, "tensor '{}' is in both {} and {}", name,
+           checkpoint.tensors.at(name).file->name(), path.string());
+    }
+  }
+  return checkpoint;
+}
+
+Checkpoint open_folder(const fs::path& folder) {
+  const std::vector<fs::path> files = files_ending_in(folder, ".safetensors");
+  const std::vector<fs::path> indexes = files_ending_in(folder, ".safetensors.index.json");
+  if (const fs::path usual = folder / "model.safetensors"; std::ranges::count(files, usual) != 0) {
+    return open_file(usual);
+  }
+  if (const fs::path usual = folder / "model.safetensors.index.json";
+      std::ranges::count(indexes, usual) != 0) {
+    return open_index(usual);
+  }
+  if (indexes.size() > 1) {
+    fail(ErrorKind::invalid_tensor_file, "{} has {} indexes; name one, such as {}", folder.string(),
+         indexes.size(), indexes.front().filename().string());
+  }
+  if (!indexes.empty()) return open_index(indexes.front());
+  if (files.empty()) {
+    fail(ErrorKind::invalid_tensor_file, "{} has no .safetensors file", folder.string());
+  }
+  return open_all(files);
+}
+
+}  // namespace
+
+Checkpoint open_checkpoint(const fs::path& path) {
+  std::error_code reported_when_opened;
+  if (fs::is_directory(path, reported_when_opened)) return open_folder(path);
+  return path.extension() == ".json" ? open_index(path) : open_file(path);
+}
+
+}  // namespace ingot::detail

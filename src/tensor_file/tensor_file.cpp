@@ -1,0 +1,110 @@
+#include "ingot/tensor_file.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "support/access.hpp"
+#include "support/fail.hpp"
+#include "support/near_names.hpp"
+#include "tensor_file/checkpoint.hpp"
+
+namespace ingot {
+
+using detail::Access;
+using detail::Checkpoint;
+using detail::fail;
+
+class detail::TensorFileState {
+ public:
+  TensorFileState(Stream owner, const std::filesystem::path& location)
+      : stream(std::move(owner)), path(location.string()), checkpoint(open_checkpoint(location)) {
+    for (const auto& [name, tensor] : checkpoint.tensors) names.push_back(name);
+  }
+
+  [[nodiscard]] const Checkpoint::Tensor& find(std::string_view name) const {
+    const auto found = checkpoint.tensors.find(name);
+    if (found != checkpoint.tensors.end()) return found->second;
+    const std::vector<std::string_view> near = near_names(name, names, 1);
+    fail(ErrorKind::unknown_tensor, "{} has no tensor '{}'{}", path, name,
+         near.empty() ? "" : fmt::format("; did you mean '{}'?", near.front()));
+  }
+
+  const Stream stream;
+  const std::string path;
+  const Checkpoint checkpoint;
+  std::vector<std::string> names;
+
+  std::mutex mutex;
+  /// Weak, so that a weight which its model has converted and dropped takes no memory.
+  std::unordered_map<const Checkpoint::Tensor*, std::weak_ptr<Storage>> loaded;
+  std::vector<Array> evaluated;
+};
+
+namespace {
+
+Array upload(const Stream& stream, const Checkpoint::Tensor& tensor, DType dtype) {
+  Array array = empty(stream, tensor.stored.shape, dtype);
+  const std::size_t total = array.buffer().size();
+  for (std::size_t done = 0; done < total; done += detail::kTransferBytes) {
+    const std::size_t count = std::min(detail::kTransferBytes, total - done);
+    // A busy CPU stream would queue a second copy of the bytes.
+    if (stream.device().kind() == DeviceKind::cpu) stream.synchronize();
+    stream.write(array.buffer(), tensor.file->bytes(tensor.offset + done, count), done);
+    tensor.file->release_pages();
+  }
+  return array;
+}
+
+}  // namespace
+
+TensorFile TensorFile::load(const Stream& stream, const std::filesystem::path& path) {
+  return TensorFile(std::make_shared<detail::TensorFileState>(stream, path));
+}
+
+bool TensorFile::contains(std::string_view name) const noexcept {
+  return state_->checkpoint.tensors.contains(name);
+}
+
+const std::vector<std::string>& TensorFile::names() const noexcept { return state_->names; }
+
+const TensorFile::Metadata& TensorFile::metadata() const noexcept {
+  return state_->checkpoint.metadata;
+}
+
+const Shape& TensorFile::shape(std::string_view name) const {
+  return state_->find(name).stored.shape;
+}
+
+DType TensorFile::dtype(std::string_view name) const {
+  const Checkpoint::Tensor& tensor = state_->find(name);
+  const detail::StoredType& type = *tensor.stored.type;
+  if (!type.dtype) {
+    fail(ErrorKind::unsupported_dtype, "{}: tensor '{}' is {}, which arrays cannot hold",
+         tensor.file->name(), name, type.name);
+  }
+  return *type.dtype;
+}
+
+Array TensorFile::get(std::string_view name) const {
+  const Checkpoint::Tensor& tensor = state_->find(name);
+  const DType type = dtype(name);
+  const std::lock_guard lock(state_->mutex);
+  std::weak_ptr<detail::Storage>& loaded = state_->loaded[&tensor];
+  if (auto storage = loaded.lock()) {
+    return {Access::wrap<Buffer>(std::move(storage)), type, tensor.stored.shape};
+  }
+  Array array = upload(state_->stream, tensor, type);
+  loaded = Access::pointer(array.buffer());
+  return array;
+}
+
+void TensorFile::evaluate() const {
+  std::vector<Array> arrays;
+  arrays.reserve(size());
+  for (const std::string& name : names()) arrays.push_back(get(name));
+  const std::lock_guard lock(state_->mutex);
+  state_->evaluated = std::move(arrays);
+}
+
+}  // namespace ingot
