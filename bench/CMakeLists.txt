@@ -1,5 +1,7 @@
 find_package(benchmark REQUIRED)
 
+add_subdirectory(ops)
+
 add_executable(ingot-bench
   allocations.cpp
   compile_times.cpp

@@ -96,15 +96,24 @@ use_prefix() {
   export PATH=$1/bin:$PATH CMAKE_PREFIX_PATH=$1${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
 }
 
-require_python_tools() {
-  if ! cmp -s scripts/requirements.txt .venv/requirements.txt; then
-    echo "Installing the Python tools in .venv"
-    python3 -m venv .venv
-    .venv/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
-    cp scripts/requirements.txt .venv/requirements.txt
+require_environment() {
+  local folder=$1 requirements=$2
+  if ! cmp -s "$requirements" "$folder/requirements.txt"; then
+    echo "Installing $requirements in $folder"
+    python3 -m venv "$folder"
+    "$folder/bin/python" -m pip install --quiet --disable-pip-version-check -r "$requirements"
+    cp "$requirements" "$folder/requirements.txt"
   fi
+}
+
+require_python_tools() {
+  require_environment .venv scripts/requirements.txt
   export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
 }
+
+# The peers take gigabytes, so they stay apart from the tools that tests and lint need.
+peers_python=.cache/peers/bin/python
+require_peers() { require_environment .cache/peers scripts/requirements-peers.txt; }
 
 package_manager() {
   if [[ -d $conda_prefix/conda-meta ]]; then echo conda

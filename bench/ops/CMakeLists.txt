@@ -1,0 +1,7 @@
+add_executable(ingot-op-bench
+  case.cpp
+  cases/copy.cpp
+  main.cpp)
+target_include_directories(ingot-op-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ingot-op-bench PRIVATE ingot::ingot)
+ingot_add_extra(ingot-op-bench bench)
