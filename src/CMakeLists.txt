@@ -48,6 +48,9 @@ add_library(ingot SHARED
   ops/elementwise/launch.cpp
   ops/elementwise/source.cpp
   ops/joining.cpp
+  ops/matmul/matmul.cpp
+  ops/matmul/product.cpp
+  ops/matmul/schedules.cpp
   ops/promotion.cpp
   ops/scalar.cpp
   ops/views.cpp

@@ -18,6 +18,7 @@
 #include "ingot/ops/creation.hpp"
 #include "ingot/ops/elementwise.hpp"
 #include "ingot/ops/joining.hpp"
+#include "ingot/ops/matmul.hpp"
 #include "ingot/ops/views.hpp"
 #include "ingot/precompile.hpp"
 #include "ingot/reflection.hpp"

@@ -7,3 +7,4 @@ function(ingot_add_ops_test name)
 endfunction()
 
 ingot_add_ops_test(elementwise_test elementwise_test.cpp)
+ingot_add_ops_test(matmul_test matmul_test.cpp)

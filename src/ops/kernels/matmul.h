@@ -1,0 +1,58 @@
+// What the matrix kernels share. The grid's z counts the matrices of a batch.
+#pragma once
+
+#include "common.h"
+
+struct Strides {
+  long row, column;
+
+  long at(uint i, uint j) const constant { return i * row + j * column; }
+};
+
+/// out = alpha * a * b + beta * c, where a is m x k and b is k x n. `c` is null if `beta` is 0.
+struct Product {
+  uint m, n, k, batch_rank;
+  float alpha, beta;
+  Strides a, b, c, out;
+};
+
+struct BatchAxis {
+  long length;
+  long a, b, c, out;
+};
+
+#define PRODUCT_ARGUMENTS(T)                                                                   \
+  const device T *a, const device T *b, const device T *c, device T *out, constant Product &p, \
+      constant BatchAxis *batch, uint3 group [[threadgroup_position_in_grid]]
+
+/// One product of the batch.
+template <typename T>
+struct Matrices {
+  const device T* a;
+  const device T* b;
+  const device T* c;
+  device T* out;
+
+  void advance(constant BatchAxis& axis, uint steps) {
+    a += steps * axis.a;
+    b += steps * axis.b;
+    c += steps * axis.c;
+    out += steps * axis.out;
+  }
+
+  void select(constant Product& p, constant BatchAxis* batch, uint index) {
+    _Pragma("clang loop unroll(disable)") for (uint axis = p.batch_rank - 1; axis > 0; --axis) {
+      advance(batch[axis], index % uint(batch[axis].length));
+      index /= uint(batch[axis].length);
+    }
+    advance(batch[0], index);
+  }
+
+  /// Stores one element of the result, unless it lies outside.
+  void finish(constant Product& p, uint row, uint column, float sum) const {
+    if (row >= p.m || column >= p.n) return;
+    sum *= p.alpha;
+    if (p.beta != 0) sum = fma(p.beta, float(c[p.c.at(row, column)]), sum);
+    out[p.out.at(row, column)] = T(sum);
+  }
+};

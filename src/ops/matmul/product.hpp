@@ -1,0 +1,61 @@
+// A batch of matrix products, reduced to what kernels and vendors' libraries need to know.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ingot/array.hpp"
+#include "ingot/stream.hpp"
+
+namespace ingot::detail {
+
+/// Where the first matrix of a batch lies. Only the array's buffer, offset and dtype count.
+struct Matrix {
+  Array array;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+};
+
+/// As in matmul.h.
+struct BatchAxis {
+  std::int64_t length;
+  std::int64_t a, b, c, out;  ///< Strides.
+};
+
+/// `out = alpha * a * b + beta * c`, in one dtype, with no length 0. Each of `a` and `b` has a
+/// stride of 1.
+struct Product {
+  std::int64_t m, n, k;
+  Matrix a, b;
+  std::optional<Matrix> c;
+  Matrix out;
+  float alpha, beta;
+  std::vector<BatchAxis> batch;  ///< At least one axis, slowest first.
+
+  [[nodiscard]] DType dtype() const { return out.array.dtype(); }
+  [[nodiscard]] std::int64_t batches() const;
+  /// Restates it as the product of the transposes, in the other order.
+  void transpose();
+};
+
+/// The arguments of `addmm`, with `c` absent if it is not read.
+struct ProductTerms {
+  Array a, b;
+  std::optional<Array> c = {};
+  float alpha = 1;
+  float beta = 0;
+};
+
+/// Writes into `out`, whose shape is the product's and whose dtype the terms are cast to. All have
+/// rank 2 or more. `out` may be the same view as `c`, and overlaps nothing else.
+void multiply_into(const Stream& stream, const Array& out, ProductTerms terms);
+
+/// Whether the matrix-vector kernels take this product faster than anything else would.
+bool suits_vector_kernels(const Stream& stream, const Product& product);
+void launch_vector_kernel(const Stream& stream, const Product& product);
+void launch_tiled_kernel(const Stream& stream, const Product& product);
+
+}  // namespace ingot::detail
