@@ -52,6 +52,10 @@ add_library(ingot SHARED
   ops/matmul/product.cpp
   ops/matmul/schedules.cpp
   ops/promotion.cpp
+  ops/quantization/conversions.cpp
+  ops/quantization/fused.cpp
+  ops/quantization/packed.cpp
+  ops/quantization/products.cpp
   ops/scalar.cpp
   ops/views.cpp
   ops/walk.cpp

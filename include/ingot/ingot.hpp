@@ -19,6 +19,7 @@
 #include "ingot/ops/elementwise.hpp"
 #include "ingot/ops/joining.hpp"
 #include "ingot/ops/matmul.hpp"
+#include "ingot/ops/quantization.hpp"
 #include "ingot/ops/views.hpp"
 #include "ingot/precompile.hpp"
 #include "ingot/reflection.hpp"

@@ -8,3 +8,4 @@ endfunction()
 
 ingot_add_ops_test(elementwise_test elementwise_test.cpp)
 ingot_add_ops_test(matmul_test matmul_test.cpp)
+ingot_add_ops_test(quantization_test quantization_test.cpp)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common.h"
+#include "fp8.h"
 
 /// Highest power first.
 template <typename... Rest>
@@ -167,6 +168,9 @@ struct Elementwise {
     const T quotient = a / b;
     return quotient * b != a && (a < 0) != (b < 0) ? T(quotient - 1) : quotient;
   }
+
+  static uint to_fp8(float x) { return encode_e4m3(x); }
+  static float from_fp8(uchar x) { return decode_e4m3(x); }
 
   static float power(float a, float b) { return precise::pow(a, b); }
   template <typename T>
