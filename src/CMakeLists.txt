@@ -56,6 +56,10 @@ add_library(ingot SHARED
   ops/quantization/fused.cpp
   ops/quantization/packed.cpp
   ops/quantization/products.cpp
+  ops/reduction/normalization.cpp
+  ops/reduction/passes.cpp
+  ops/reduction/reductions.cpp
+  ops/reduction/scan.cpp
   ops/scalar.cpp
   ops/views.cpp
   ops/walk.cpp
