@@ -42,15 +42,18 @@ add_library(ingot SHARED
   kernels/translation_unit.cpp
   ops/builtin.cpp
   ops/checks.cpp
+  ops/convolution.cpp
   ops/creation.cpp
   ops/elementwise/expression.cpp
   ops/elementwise/functions.cpp
   ops/elementwise/launch.cpp
   ops/elementwise/source.cpp
+  ops/indexing.cpp
   ops/joining.cpp
   ops/matmul/matmul.cpp
   ops/matmul/product.cpp
   ops/matmul/schedules.cpp
+  ops/print.cpp
   ops/promotion.cpp
   ops/quantization/conversions.cpp
   ops/quantization/fused.cpp
@@ -61,6 +64,7 @@ add_library(ingot SHARED
   ops/reduction/reductions.cpp
   ops/reduction/scan.cpp
   ops/scalar.cpp
+  ops/sorting.cpp
   ops/views.cpp
   ops/walk.cpp
   runtime/allocator.cpp

@@ -1,6 +1,8 @@
 add_executable(ingot-op-bench
   case.cpp
+  cases/convolution.cpp
   cases/copy.cpp
+  cases/selection.cpp
   main.cpp)
 target_include_directories(ingot-op-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ingot-op-bench PRIVATE ingot::ingot)
