@@ -11,8 +11,19 @@ add_library(ingot SHARED
   backends/cpu/task_ring.cpp
   backends/cuda/device.cpp
   backends/cuda/driver.cpp
+  backends/cuda/graph.cpp
   backends/cuda/module.cpp
   backends/cuda/queue.cpp
+  graph/compiled.cpp
+  graph/dead_steps.cpp
+  graph/dot.cpp
+  graph/fusion.cpp
+  graph/lowering.cpp
+  graph/plan.cpp
+  graph/player.cpp
+  graph/scratch.cpp
+  graph/script.cpp
+  graph/trace.cpp
   kernels/aliasing.cpp
   kernels/argument_checks.cpp
   kernels/arguments.cpp

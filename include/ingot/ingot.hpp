@@ -6,6 +6,7 @@
 #include "ingot/array.hpp"
 #include "ingot/body_kernel.hpp"
 #include "ingot/buffer.hpp"
+#include "ingot/compile.hpp"
 #include "ingot/device.hpp"
 #include "ingot/dispatch.hpp"
 #include "ingot/dtype.hpp"

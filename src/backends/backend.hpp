@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -76,6 +77,12 @@ class Queue : public Interface {
   [[nodiscard]] virtual std::uintptr_t native_handle() const noexcept = 0;
 };
 
+/// Work that was enqueued once, and runs again for the cost of one launch.
+class Recording : public Interface {
+ public:
+  virtual void replay(Queue& queue) const = 0;
+};
+
 /// Any thread may call these.
 class Device : public Interface {
  public:
@@ -90,6 +97,12 @@ class Device : public Interface {
   virtual void copy_now(Address destination, Address source, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Queue> new_queue() = 0;
+
+  /// Recording is optional. The work may launch, fill and copy within the device.
+  [[nodiscard]] virtual bool can_record() const { return false; }
+  virtual std::unique_ptr<Recording> record(const std::function<void(Queue&)>& /*work*/) {
+    return nullptr;
+  }
 
   /// What to ask the compiler for, less what depends on a launch.
   [[nodiscard]] virtual protocol::Target target() const = 0;

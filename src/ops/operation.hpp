@@ -114,6 +114,11 @@ auto trace_operation(Tracer& tracer, std::string_view name, auto call, const Str
                      const auto&... arguments) {
   const OperationScope scope(tracer, name);
   auto result = call(stream, arguments...);
+  // An argument that came back unchanged might not at another shape, so it needs a new identity.
+  for_each_array(result, [](Array& array) {
+    array = Array::strided(array.buffer(), array.dtype(), array.shape(), array.strides(),
+                           array.byte_offset());
+  });
   auto repeat = [call, ... kept = owned(arguments)](const Stream& on, List<Array> inputs) {
     const Array* next = inputs.data();
     const auto substituted = [&](auto argument) {

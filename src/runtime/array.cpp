@@ -95,9 +95,10 @@ std::shared_ptr<const ArrayState> checked_view(ArrayState view) {
 
 Buffer allocate_for(const Stream& stream, std::size_t bytes) {
   const detail::StreamState& state = detail::state_of(stream);
+  detail::Recorder* recorder = detail::recorder_of(state);
   return detail::Access::wrap<Buffer>(
-      detail::recorder_of(state) != nullptr
-          ? std::make_shared<detail::Storage>(state.device, bytes)
+      recorder != nullptr
+          ? recorder->allocate(bytes)
           : std::make_shared<detail::Storage>(state.device, bytes, &state.timeline));
 }
 

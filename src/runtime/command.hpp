@@ -35,6 +35,8 @@ struct Command {
 /// Takes what one thread submits to one stream, in the device's place.
 class Recorder : public backend::Interface {
  public:
+  /// A placeholder for memory that the work needs.
+  virtual std::shared_ptr<Storage> allocate(std::size_t bytes) = 0;
   /// The caller keeps the operands alive until this returns.
   virtual void record(Command command) = 0;
 };

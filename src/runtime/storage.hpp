@@ -31,12 +31,16 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }
   [[nodiscard]] Use use(Effect effect) const {
+    check_is_real();
+    return {&block_->uses, effect};
+  }
+
+  void check_is_real() const {
     if (!block_) {
       fail(ErrorKind::invalid_trace,
            "this array was made while a function was traced, so it has no elements outside that "
            "function or on another stream; return it as an output");
     }
-    return {&block_->uses, effect};
   }
 
  private:

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/cuda/driver.hpp"
+#include "backends/cuda/graph.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/queue.hpp"
 #include "support/fail.hpp"
@@ -68,6 +69,11 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<Queue> new_queue() override { return make_queue(context()); }
+
+  [[nodiscard]] bool can_record() const override { return true; }
+  std::unique_ptr<Recording> record(const std::function<void(Queue&)>& work) override {
+    return record_graph(context(), work);
+  }
 
   [[nodiscard]] protocol::Target target() const override {
     protocol::Target target;

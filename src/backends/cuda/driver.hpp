@@ -14,6 +14,8 @@ using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
+using GraphHandle = struct OpaqueGraph*;
+using ExecutableHandle = struct OpaqueExecutable*;
 
 enum class Result : int {
   success = 0,
@@ -28,6 +30,7 @@ enum class DeviceAttribute : int {
   compute_capability_minor = 76,
 };
 
+enum class CaptureMode : int { relaxed = 2 };
 enum class PointerAttribute : int { memory_type = 2 };
 enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
 
@@ -64,6 +67,13 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(event_query, cuEventQuery, EventHandle)                                                    \
   X(event_synchronize, cuEventSynchronize, EventHandle)                                        \
   X(event_milliseconds, cuEventElapsedTime, float*, EventHandle, EventHandle)                  \
+  X(capture_begin, cuStreamBeginCapture_v2, StreamHandle, CaptureMode)                         \
+  X(capture_end, cuStreamEndCapture, StreamHandle, GraphHandle*)                               \
+  X(graph_instantiate, cuGraphInstantiateWithFlags, ExecutableHandle*, GraphHandle,            \
+    unsigned long long)                                                                        \
+  X(graph_destroy, cuGraphDestroy, GraphHandle)                                                \
+  X(executable_launch, cuGraphLaunch, ExecutableHandle, StreamHandle)                          \
+  X(executable_destroy, cuGraphExecDestroy, ExecutableHandle)                                  \
   X(module_load, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, JitOption*, void**) \
   X(module_unload, cuModuleUnload, ModuleHandle)                                               \
   X(module_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)          \

@@ -1,0 +1,57 @@
+#include "backends/cuda/graph.hpp"
+
+#include "backends/cuda/queue.hpp"
+
+namespace ingot::backend::cuda {
+namespace {
+
+StreamHandle stream_of(const Queue& queue) {
+  return reinterpret_cast<StreamHandle>(queue.native_handle());
+}
+
+class Graph final : public Recording {
+ public:
+  Graph(Context context, ExecutableHandle executable)
+      : context_(context), executable_(executable) {}
+
+  /// The driver frees it only once its launches have finished.
+  ~Graph() override {
+    const ContextScope scope(context_);
+    driver().executable_destroy(executable_);
+  }
+
+  void replay(Queue& queue) const override {
+    const ContextScope scope(context_);
+    check(driver().executable_launch(executable_, stream_of(queue)), "launch a graph");
+  }
+
+ private:
+  Context context_;
+  ExecutableHandle executable_;
+};
+
+}  // namespace
+
+std::unique_ptr<Recording> record_graph(Context context, const std::function<void(Queue&)>& work) {
+  const ContextScope scope(context);
+  // A stream of its own, and the relaxed mode, leave other threads free to call the driver.
+  const std::unique_ptr<Queue> queue = make_queue(context);
+  check(driver().capture_begin(stream_of(*queue), CaptureMode::relaxed), "record a graph");
+  GraphHandle graph = nullptr;
+  try {
+    work(*queue);
+  } catch (...) {
+    if (driver().capture_end(stream_of(*queue), &graph) == Result::success) {
+      driver().graph_destroy(graph);
+    }
+    throw;
+  }
+  check(driver().capture_end(stream_of(*queue), &graph), "record a graph");
+  ExecutableHandle executable = nullptr;
+  const Result result = driver().graph_instantiate(&executable, graph, 0);
+  driver().graph_destroy(graph);
+  check(result, "prepare a graph");
+  return std::make_unique<Graph>(context, executable);
+}
+
+}  // namespace ingot::backend::cuda

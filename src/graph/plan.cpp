@@ -1,0 +1,161 @@
+#include "graph/plan.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/passes.hpp"
+#include "graph/scratch.hpp"
+#include "runtime/array_state.hpp"
+
+namespace ingot::detail {
+namespace {
+
+/// Copying this much takes about as long as one launch.
+constexpr std::size_t kMostRelayedBytes = std::size_t{1} << 20;
+
+/// Copies that involve another device go through the host, so they cannot be recorded.
+backend::Device* recorder_for(const DeviceState& device, const Trace& trace) {
+  for (const TracedStep& step : trace.steps) {
+    for (const Operand& operand : operands_of(step)) {
+      if (&operand.storage->device != &device) return nullptr;
+    }
+  }
+  return device.backend().can_record() ? &device.backend() : nullptr;
+}
+
+}  // namespace
+
+Plan::Plan(const Stream& stream, std::unique_ptr<Trace> trace)
+    : stream_(stream),
+      trace_(std::move(trace)),
+      player_(recorder_for(state_of(stream).device, *trace_)) {
+  remove_dead_steps(*trace_);
+  fuse_expressions(*trace_);
+  remove_dead_steps(*trace_);
+  lower_expressions(*trace_, stream);
+  trace_->actions.clear();
+
+  for (const Array& input : trace_->inputs) {
+    ports_.push_back({storage_of(input), false, state_of(input).begin});
+  }
+  for (const Array& output : trace_->outputs) {
+    const Storage* storage = storage_of(output);
+    if (storage->is_placeholder() && port_of(storage) == ports_.size()) {
+      ports_.push_back({storage, true});
+    }
+  }
+  add_commands();
+}
+
+Plan::~Plan() { calls_.wait_until_finished(); }
+
+std::size_t Plan::port_of(const Storage* storage) const {
+  return std::ranges::find(ports_, storage, &Port::placeholder) - ports_.begin();
+}
+
+/// The player's bases are the ports, then the scratch block, then address zero.
+void Plan::add_commands() {
+  const ScratchLayout scratch = lay_out_scratch(*trace_);
+  scratch_bytes_ = scratch.bytes;
+  for (TracedStep& step : trace_->steps) {
+    auto& command = std::get<Command>(step.work);
+    std::vector<Player::Place> places;
+    for (const auto& [storage, offset, effect] : command.operands) {
+      if (!storage->is_placeholder()) {
+        places.push_back({ports_.size() + 1, storage->address() + offset});
+        Effect& strongest = captured_.try_emplace(storage, effect).first->second;
+        strongest = std::max(strongest, effect);
+      } else if (const auto found = scratch.offsets.find(storage); found != scratch.offsets.end()) {
+        places.push_back({ports_.size(), found->second + offset});
+      } else {
+        places.push_back({port_of(storage), offset});
+        ports_[places.back().base].written |= effect == Effect::write;
+      }
+    }
+    player_.add(std::move(command.enqueue), std::move(places));
+  }
+}
+
+std::vector<Plan::Binding> Plan::bind(List<Array> inputs) const {
+  const StreamState& stream = state_of(stream_);
+  std::vector<Binding> bindings;
+  bindings.reserve(ports_.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const std::size_t shift = inputs[i].byte_offset() - trace_->inputs[i].byte_offset();
+    bindings.push_back({inputs[i].buffer(), static_cast<std::ptrdiff_t>(shift)});
+  }
+  for (const Port& port : std::span(ports_).subspan(inputs.size())) {
+    bindings.push_back({Access::wrap<Buffer>(
+        std::make_shared<Storage>(stream.device, port.placeholder->size, &stream.timeline))});
+  }
+  return bindings;
+}
+
+bool Plan::should_relay(std::size_t index, std::span<const Binding> bindings) {
+  Port& port = ports_[index];
+  const std::size_t bytes = port.placeholder->size;
+  if (!player_.records() || bytes > kMostRelayedBytes || bytes == port.first_byte) return false;
+  if (!port.is_output) {
+    // A copy would miss what the call writes to the same memory.
+    const Buffer& buffer = bindings[index].buffer;
+    const auto captured = captured_.find(&state_of(buffer));
+    if (captured != captured_.end() && captured->second == Effect::write) return false;
+    for (std::size_t other = 0; other < ports_.size(); ++other) {
+      if (ports_[other].written && bindings[other].buffer == buffer) return false;
+    }
+  }
+  const backend::Address before = std::exchange(port.last_address, bindings[index].address());
+  if (!port.relay && before != 0 && before != port.last_address) {
+    const StreamState& stream = state_of(stream_);
+    port.relay = std::make_unique<Storage>(stream.device, bytes, &stream.timeline);
+  }
+  return port.relay != nullptr;
+}
+
+void Plan::enqueue(std::span<const Binding> bindings) {
+  const StreamState& stream = state_of(stream_);
+  // Taken for each call, so that graphs which are not running hold no memory.
+  const Storage scratch(stream.device, scratch_bytes_, &stream.timeline);
+  std::vector<Use> uses = {{&calls_, Effect::read}, scratch.use(Effect::write)};
+  for (const auto& [storage, effect] : captured_) uses.push_back(storage->use(effect));
+  std::vector<backend::Address> bases;
+  for (std::size_t i = 0; i < ports_.size(); ++i) {
+    uses.push_back(
+        state_of(bindings[i].buffer).use(ports_[i].written ? Effect::write : Effect::read));
+    const bool relayed = should_relay(i, bindings);
+    if (relayed) uses.push_back(ports_[i].relay->use(Effect::write));
+    bases.push_back(relayed ? ports_[i].relay->address() : bindings[i].address());
+  }
+  bases.insert(bases.end(), {scratch.address(), 0});
+
+  stream.timeline.submit(uses, [&](backend::Queue& queue) {
+    const auto copy_relays = [&](bool outputs) {
+      for (std::size_t i = 0; i < ports_.size(); ++i) {
+        const Port& port = ports_[i];
+        if (port.is_output != outputs || bases[i] == bindings[i].address()) continue;
+        const backend::Location relay{&stream.device.backend(), bases[i] + port.first_byte};
+        const backend::Location array{relay.device, bindings[i].address() + port.first_byte};
+        queue.copy(outputs ? array : relay, outputs ? relay : array,
+                   port.placeholder->size - port.first_byte);
+      }
+    };
+    copy_relays(false);
+    player_.play(queue, bases);
+    copy_relays(true);
+  });
+}
+
+std::vector<Array> Plan::run(List<Array> inputs) {
+  const std::vector<Binding> bindings = bind(inputs);
+  enqueue(bindings);
+  std::vector<Array> outputs = trace_->outputs;
+  for (Array& output : outputs) {
+    if (!storage_of(output)->is_placeholder()) continue;
+    const auto& [buffer, shift] = bindings[port_of(storage_of(output))];
+    output = Array::strided(buffer, output.dtype(), output.shape(), output.strides(),
+                            output.byte_offset() + shift);
+  }
+  return outputs;
+}
+
+}  // namespace ingot::detail

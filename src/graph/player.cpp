@@ -1,0 +1,43 @@
+#include "graph/player.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ingot::detail {
+namespace {
+
+/// The allocator hands a loop the same few blocks in turn.
+constexpr std::size_t kMostTakes = 8;
+
+}  // namespace
+
+void Player::add(decltype(Command::enqueue) enqueue, std::vector<Place> places) {
+  entries_.push_back({std::move(enqueue), std::move(places)});
+}
+
+void Player::enqueue_each(backend::Queue& queue, Addresses bases) {
+  for (const auto& [enqueue, places] : entries_) {
+    addresses_.clear();
+    for (const auto& [base, offset] : places) addresses_.push_back(bases[base] + offset);
+    enqueue(queue, addresses_);
+  }
+}
+
+void Player::play(backend::Queue& queue, Addresses bases) {
+  if (!records()) return enqueue_each(queue, bases);
+  const auto take = std::ranges::find_if(
+      takes_, [&](const Take& earlier) { return std::ranges::equal(earlier.bases, bases); });
+  // Recording costs several plays. Playing first also lets a vendor's library load its kernels.
+  if (take == takes_.end()) {
+    takes_.push_front({{bases.begin(), bases.end()}, nullptr});
+    if (takes_.size() > kMostTakes) takes_.pop_back();
+    return enqueue_each(queue, bases);
+  }
+  takes_.splice(takes_.begin(), takes_, take);
+  if (!take->recording) {
+    take->recording = recorder_->record([&](backend::Queue& into) { enqueue_each(into, bases); });
+  }
+  take->recording->replay(queue);
+}
+
+}  // namespace ingot::detail

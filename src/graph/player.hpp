@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/command.hpp"
+
+namespace ingot::detail {
+
+/// Enqueues a fixed list of commands, whose operands lie at fixed distances from a few addresses
+/// that may change. Where the device can record work, addresses that recur cost one launch.
+class Player {
+ public:
+  struct Place {
+    std::size_t base;  ///< Which of the changing addresses.
+    std::size_t offset;
+  };
+
+  /// `recorder` is null if the commands cannot be recorded.
+  explicit Player(backend::Device* recorder) : recorder_(recorder) {}
+
+  void add(decltype(Command::enqueue) enqueue, std::vector<Place> places);
+  void play(backend::Queue& queue, Addresses bases);
+
+  [[nodiscard]] bool records() const { return recorder_ != nullptr && entries_.size() > 1; }
+
+ private:
+  struct Entry {
+    decltype(Command::enqueue) enqueue;
+    std::vector<Place> places;
+  };
+
+  struct Take {
+    std::vector<backend::Address> bases;
+    std::unique_ptr<backend::Recording> recording;  ///< Null until the addresses recur.
+  };
+
+  void enqueue_each(backend::Queue& queue, Addresses bases);
+
+  backend::Device* recorder_;
+  std::vector<Entry> entries_;
+  std::list<Take> takes_;  ///< The latest first.
+  std::vector<backend::Address> addresses_;
+};
+
+}  // namespace ingot::detail

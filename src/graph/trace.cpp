@@ -1,0 +1,106 @@
+#include "graph/trace.hpp"
+
+#include <utility>
+
+#include "runtime/array_state.hpp"
+#include "support/arithmetic.hpp"
+#include "support/fail.hpp"
+
+namespace ingot::detail {
+namespace {
+
+/// Kernels are chosen by alignment up to the first of these, and vendors' up to the second.
+constexpr std::size_t kVectorBytes = 16;
+constexpr std::size_t kBlockBytes = 256;
+
+/// An offset that is never aligned better than the input's, and that few inputs differ in.
+std::size_t representative_offset(const Array& input) {
+  const std::size_t offset = input.byte_offset();
+  return offset % kBlockBytes == 0 ? 0 : kVectorBytes + offset % kVectorBytes;
+}
+
+}  // namespace
+
+std::vector<Operand> operands_of(const TracedStep& step) {
+  if (const auto* command = std::get_if<Command>(&step.work)) return command->operands;
+  const auto& expression = std::get<Expression>(step.work);
+  std::vector<Operand> operands;
+  operands.reserve(expression.inputs.size() + expression.outputs.size());
+  for (const Array& input : expression.inputs) {
+    operands.push_back({storage_of(input), input.byte_offset(), Effect::read});
+  }
+  for (const auto& [output, node] : expression.outputs) {
+    operands.push_back({storage_of(output), output.byte_offset(), Effect::write});
+  }
+  return operands;
+}
+
+void append_layout(std::vector<std::int64_t>& key, const Array& input) {
+  key.insert(key.end(),
+             {static_cast<std::int64_t>(input.dtype()), static_cast<std::int64_t>(input.rank()),
+              static_cast<std::int64_t>(representative_offset(input))});
+  key.insert(key.end(), input.shape().lengths().begin(), input.shape().lengths().end());
+  key.insert(key.end(), input.strides().begin(), input.strides().end());
+}
+
+Trace::Trace(DeviceState& device, List<Array> examples) : device_(device) {
+  for (const Array& example : examples) {
+    const ArrayState& view = state_of(example);
+    const std::size_t before = view.offset - view.begin;
+    const std::size_t offset = round_up(before, kBlockBytes) + representative_offset(example);
+    auto storage = std::make_shared<Storage>(device, offset + view.end - view.offset);
+    storages_.emplace(storage.get(), Known{storage, Role::input, false, offset - before});
+    inputs.push_back(Array::strided(Access::wrap<Buffer>(std::move(storage)), view.dtype,
+                                    view.shape, view.strides, offset));
+  }
+}
+
+std::shared_ptr<Storage> Trace::allocate(std::size_t bytes) {
+  auto storage = std::make_shared<Storage>(device_, bytes);
+  storages_.emplace(storage.get(), Known{storage, Role::intermediate, current_operation.empty()});
+  return storage;
+}
+
+void Trace::adopt(const Storage& intermediate) {
+  storages_.emplace(&intermediate,
+                    Known{intermediate.shared_from_this(), Role::intermediate, true});
+}
+
+void Trace::note_use(const Storage& storage, std::size_t offset) {
+  const auto found = storages_.find(&storage);
+  if (found == storages_.end()) {
+    storage.check_is_real();
+    storages_.emplace(&storage, Known{storage.shared_from_this(), Role::captured});
+  } else if (offset < found->second.first_byte) {
+    fail(ErrorKind::invalid_trace,
+         "a compiled function may use only the elements of an input, not the buffer around them");
+  }
+}
+
+void Trace::note_uses(List<Array> arrays) {
+  for (const Array& array : arrays) note_use(*storage_of(array), state_of(array).begin);
+}
+
+void Trace::record(Command command) {
+  for (const Operand& operand : command.operands) note_use(*operand.storage, operand.offset);
+  if (current_operation.empty()) actions.emplace_back(command);
+  steps.push_back({std::string(current_operation), std::move(command)});
+}
+
+void Trace::record(Expression expression) {
+  note_uses(expression.inputs);
+  for (const Expression::Output& output : expression.outputs) note_uses({output.array});
+  steps.push_back({std::string(current_operation), std::move(expression)});
+}
+
+void Trace::record(TracedOperation operation) {
+  note_uses(operation.inputs);
+  actions.emplace_back(std::move(operation));
+}
+
+void Trace::finish(std::vector<Array> results) {
+  note_uses(results);
+  outputs = std::move(results);
+}
+
+}  // namespace ingot::detail
