@@ -94,6 +94,8 @@ Array TensorFile::get(std::string_view name) const {
   if (auto storage = loaded.lock()) {
     return {Access::wrap<Buffer>(std::move(storage)), type, tensor.stored.shape};
   }
+  // A function that is being traced captures the tensor, and does not load it at every call.
+  const detail::RecordingScope untraced(detail::state_of(state_->stream), nullptr);
   Array array = upload(state_->stream, tensor, type);
   loaded = Access::pointer(array.buffer());
   return array;
