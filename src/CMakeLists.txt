@@ -51,6 +51,8 @@ add_library(ingot SHARED
   kernels/precompiled/precompile.cpp
   kernels/precompiled/targets.cpp
   kernels/translation_unit.cpp
+  ops/attention/attention.cpp
+  ops/attention/schedules.cpp
   ops/builtin.cpp
   ops/checks.cpp
   ops/convolution.cpp
@@ -74,6 +76,7 @@ add_library(ingot SHARED
   ops/reduction/passes.cpp
   ops/reduction/reductions.cpp
   ops/reduction/scan.cpp
+  ops/rope.cpp
   ops/scalar.cpp
   ops/sorting.cpp
   ops/views.cpp

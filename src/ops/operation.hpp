@@ -7,6 +7,7 @@
 #include <string_view>
 #include <tuple>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include "ingot/array.hpp"
@@ -74,6 +75,8 @@ void for_each_array(T& value, const Visitor& visit) {
                array_members(value));
   } else if constexpr (requires { value.has_value(); }) {
     if (value) for_each_array(*value, visit);
+  } else if constexpr (requires { value.valueless_by_exception(); }) {
+    std::visit([&](auto& held) { for_each_array(held, visit); }, value);
   } else if constexpr (std::ranges::range<T>) {
     for (auto& element : value) for_each_array(element, visit);
   }

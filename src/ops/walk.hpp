@@ -42,4 +42,14 @@ inline bool is_aligned(const Array& array, std::size_t bytes) {
   return array.byte_offset() % bytes == 0;
 }
 
+/// Whether every run along the last axis is made of whole, aligned chunks of 16 bytes.
+inline bool has_aligned_rows(const Array& array) {
+  const auto width = static_cast<std::int64_t>(16 / size_of(array.dtype()));
+  const std::size_t last = array.rank() - 1;
+  for (std::size_t axis = 0; axis < last; ++axis) {
+    if (array.shape()[axis] > 1 && array.strides()[axis] % width != 0) return false;
+  }
+  return array.strides()[last] == 1 && array.shape()[last] % width == 0 && is_aligned(array, 16);
+}
+
 }  // namespace ingot::detail

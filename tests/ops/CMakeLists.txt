@@ -6,6 +6,8 @@ function(ingot_add_ops_test name)
   target_link_libraries(${name} PRIVATE ingot_reference)
 endfunction()
 
+ingot_add_ops_test(attention_test attention_test.cpp)
+ingot_add_ops_test(elementwise_test elementwise_test.cpp)
 ingot_add_ops_test(matmul_test matmul_test.cpp)
 ingot_add_ops_test(quantization_test quantization_test.cpp)
 ingot_add_ops_test(reduction_test normalization_test.cpp reduction_test.cpp)

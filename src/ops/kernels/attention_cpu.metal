@@ -1,0 +1,143 @@
+// Attention for CPUs, where a threadgroup is one SIMD-group and its lanes are a vector.
+#include "attention.h"
+
+#define NO_UNROLL _Pragma("clang loop unroll(disable)")
+
+/// For few rows: lanes hold consecutive features, except in the softmax, where they hold keys.
+template <typename T, int D, int V, bool Packed, int Rows>
+kernel void attention_by_feature(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
+                                 uint lane [[thread_index_in_threadgroup]]) {
+  constexpr int kKeyParts = blocks_of(D, 32), kValueParts = blocks_of(V, 32);
+  const Task<T, D, V, Packed> task(operands, place, Rows, 32);
+  const int own = lane % 32;
+  threadgroup float weights[Rows][32];
+  float q[kKeyParts][Rows], sums[kValueParts][Rows];
+  Softmax softmax[Rows];
+  UNROLL for (int r = 0; r < Rows; ++r) {
+    const auto row = task.row(r);
+    for (int i = 0; i < kKeyParts; ++i) q[i][r] = task.queries(row.head).at(row.query, 32 * i + own);
+    for (int i = 0; i < kValueParts; ++i) sums[i][r] = 0;
+  }
+
+  for (int first = task.begin; first < task.end; first += 32) {
+    const int count = min(task.end - first, 32);
+    for (int key = 0; key < count; ++key) {
+      float products[Rows] = {};
+      for (int i = 0; i < kKeyParts; ++i) {
+        const float k = task.keys().at(first + key, 32 * i + own);
+        UNROLL for (int r = 0; r < Rows; ++r) products[r] = fma(q[i][r], k, products[r]);
+      }
+      UNROLL for (int r = 0; r < Rows; ++r) weights[r][key] = simd_sum(products[r]);
+    }
+    simdgroup_barrier(mem_flags::mem_threadgroup);
+
+    float shrink[Rows];
+    UNROLL for (int r = 0; r < Rows; ++r) {
+      const float logit = first + 32 <= task.plain_end
+                              ? weights[r][own] * task.scale()
+                              : task.logit(task.row(r), first + own, weights[r][own]);
+      shrink[r] = softmax[r].raise(simd_max(logit));
+      weights[r][own] = softmax[r].weight(logit);
+      softmax[r].total += weights[r][own];
+    }
+    simdgroup_barrier(mem_flags::mem_threadgroup);
+
+    for (int i = 0; i < kValueParts; ++i) {
+      float part[Rows];
+      UNROLL for (int r = 0; r < Rows; ++r) part[r] = sums[i][r] * shrink[r];
+      for (int key = 0; key < count; ++key) {
+        const float v = task.values().at(first + key, 32 * i + own);
+        UNROLL for (int r = 0; r < Rows; ++r) part[r] = fma(weights[r][key], v, part[r]);
+      }
+      UNROLL for (int r = 0; r < Rows; ++r) sums[i][r] = part[r];
+    }
+    simdgroup_barrier(mem_flags::mem_threadgroup);
+  }
+
+  UNROLL for (int r = 0; r < Rows; ++r) {
+    const auto row = task.row(r);
+    if (!row.exists) return;
+    const float factor = task.finish(row, {softmax[r].top, simd_sum(softmax[r].total)}, own == 0);
+    for (int i = 0; i < kValueParts; ++i) {
+      task.write(row, 32 * i + own, Chunk<float, 1>{sums[i][r] * factor});
+    }
+  }
+}
+
+/// Widens `count` rows into threadgroup memory.
+template <typename T, int Size, bool Packed, int Stride>
+void stage(Features<T, Size, Packed> source, int first, int count,
+           threadgroup float (*block)[Stride], int lane) {
+  simdgroup_barrier(mem_flags::mem_threadgroup);
+  for (int row = 0; row < count; ++row) {
+    for (int i = 0; i < blocks_of(Size, 32); ++i) {
+      block[row][32 * i + lane] = source.at(first + row, 32 * i + lane);
+    }
+  }
+  simdgroup_barrier(mem_flags::mem_threadgroup);
+}
+
+/// For many rows: each lane holds one, so both products multiply a vector by a scalar, as in a
+/// matrix product's inner loop, and the softmax needs no shuffle.
+template <typename T, int D, int V, bool Packed>
+kernel void attention_by_row(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
+                             uint lane [[thread_index_in_threadgroup]]) {
+  // This many sums of 32 floats fill three quarters of AVX2's or NEON's registers.
+  constexpr int kSums = 3;
+  constexpr int kStride = blocks_of(D > V ? D : V, 32) * 32 + 8;
+  constexpr int kFitting = 8192 / kStride / kSums * kSums, kKeys = kFitting < 48 ? kFitting : 48;
+  constexpr int kValues = blocks_of(V, kSums) * kSums;
+  const Task<T, D, V, Packed> task(operands, place, 32, kKeys);
+  const int own = lane % 32;
+  const auto row = task.row(own);
+  threadgroup float block[kKeys][kStride];
+  float q[D], sums[kValues], weights[kKeys];
+  Softmax softmax;
+  for (int i = 0; i < D; ++i) q[i] = task.queries(row.head).at(row.query, i);
+  for (int i = 0; i < kValues; ++i) sums[i] = 0;
+  // Sums that go unused read the padding, where a subnormal would slow them all.
+  for (int i = own; i < kKeys * kStride; i += 32) (&block[0][0])[i] = 0;
+
+  for (int first = task.begin; first < task.end; first += kKeys) {
+    const int count = min(task.end - first, kKeys);
+    stage(task.keys(), first, count, block, own);
+    for (int key = 0; key < count; key += kSums) {
+      float products[kSums] = {};
+      NO_UNROLL for (int i = 0; i < D; ++i) {
+        UNROLL for (int s = 0; s < kSums; ++s) {
+          products[s] = fma(q[i], block[key + s][i], products[s]);
+        }
+      }
+      UNROLL for (int s = 0; s < kSums; ++s) weights[key + s] = products[s];
+    }
+
+    float top = -FLT_MAX;
+    for (int key = 0; key < count; ++key) {
+      const float logit = first + key < task.plain_end ? weights[key] * task.scale()
+                                                       : task.logit(row, first + key, weights[key]);
+      weights[key] = logit;
+      top = logit > top ? logit : top;
+    }
+    const float shrink = softmax.raise(top);
+    for (int key = 0; key < count; ++key) {
+      weights[key] = softmax.weight(weights[key]);
+      softmax.total += weights[key];
+    }
+
+    stage(task.values(), first, count, block, own);
+    for (int i = 0; i < kValues; i += kSums) {
+      float part[kSums];
+      UNROLL for (int s = 0; s < kSums; ++s) part[s] = sums[i + s] * shrink;
+      NO_UNROLL for (int key = 0; key < count; ++key) {
+        UNROLL for (int s = 0; s < kSums; ++s) {
+          part[s] = fma(weights[key], block[key][i + s], part[s]);
+        }
+      }
+      UNROLL for (int s = 0; s < kSums; ++s) sums[i + s] = part[s];
+    }
+  }
+
+  if (!row.exists) return;
+  const float factor = task.finish(row, softmax, true);
+  for (int i = 0; i < V; ++i) task.write(row, i, Chunk<float, 1>{sums[i] * factor});
+}
