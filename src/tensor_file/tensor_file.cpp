@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "runtime/command.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/near_names.hpp"
