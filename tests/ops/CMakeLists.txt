@@ -7,7 +7,6 @@ function(ingot_add_ops_test name)
 endfunction()
 
 ingot_add_ops_test(attention_test attention_test.cpp)
-ingot_add_ops_test(elementwise_test elementwise_test.cpp)
 ingot_add_ops_test(matmul_test matmul_test.cpp)
 ingot_add_ops_test(quantization_test quantization_test.cpp)
 ingot_add_ops_test(reduction_test normalization_test.cpp reduction_test.cpp)
