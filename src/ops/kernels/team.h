@@ -7,6 +7,7 @@
 template <int Views>
 array<long, Views> offsets_in(constant long* walk, uint rank, ulong index) {
   array<long, Views> offsets = {};
+#pragma clang loop unroll(disable)
   for (uint axis = rank - 1; axis > 0; --axis) {
     constant long* row = walk + axis * (Views + 1);
     const ulong outer = index / ulong(row[0]);
