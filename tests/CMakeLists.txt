@@ -24,6 +24,19 @@ endfunction()
 
 find_program(INGOT_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/.venv/bin NO_CACHE)
 
+# A pytest file that reaches the library through ingot-op-bench. Status 5 means that all was skipped.
+function(ingot_add_op_bench_test name file)
+  if(INGOT_PYTEST AND INGOT_BUILD_BENCHMARKS)
+    add_test(NAME ${name} COMMAND ${INGOT_PYTEST} --quiet ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5
+      ENVIRONMENT "INGOT_OP_BENCH=$<TARGET_FILE:ingot-op-bench>;PYTHONDONTWRITEBYTECODE=1")
+  else()
+    add_test(NAME ${name}
+      COMMAND ${CMAKE_COMMAND} -E echo "Skipped: these tests need pytest and ingot-op-bench")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  endif()
+endfunction()
+
 add_subdirectory(cli)
 add_subdirectory(install)
 add_subdirectory(stdlib)

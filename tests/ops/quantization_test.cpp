@@ -34,7 +34,8 @@ Host pack(const Host& codes, int bits) {
 
 double e4m3(int code) {
   const int exponent = code >> 3 & 15;
-  const double magnitude = std::ldexp((code & 7) + (exponent > 0 ? 8 : 0), std::max(exponent, 1) - 10);
+  const double magnitude =
+      std::ldexp((code & 7) + (exponent > 0 ? 8 : 0), std::max(exponent, 1) - 10);
   return code >= 128 ? -magnitude : magnitude;
 }
 
@@ -194,21 +195,59 @@ TEST_P(QuantizationTest, MultipliesEveryWidth) {
       const auto w = affine({other, length}, format, dtype);
       check_product(inputs({1, length}, dtype), w, true, {1, other});
       check_product(inputs({1, other}, dtype), w, false, {1, length});
+      if (device().kind() == DeviceKind::cpu) continue;
+      // A GPU has another kernel for several rows of short floats.
+      check_product(inputs({5, length}, DType::float16),
+                    affine({other, length}, format, DType::float16), true, {5, other});
     }
   }
 }
 
 TEST_P(QuantizationTest, MultipliesAnyNumberOfRows) {
   const auto w = affine({37, 192}, {64, 4}, DType::bfloat16);
-  for (const std::int64_t rows : {2, 3, 7, 13, 70}) {
+  for (const std::int64_t rows : {2, 3, 7, 13, 45, 100}) {
     check_product(inputs({rows, 192}, DType::bfloat16), w, true, {rows, 37});
     check_product(inputs({rows, 37}, DType::bfloat16), w, false, {rows, 192});
   }
 }
 
+TEST_P(QuantizationTest, MultipliesManyColumns) {
+  const auto w = affine({16390, 32}, {32, 4}, DType::bfloat16);
+  for (const std::int64_t rows : {1, 3, 17}) {
+    check_product(inputs({rows, 32}, DType::bfloat16), w, true, {rows, 16390});
+  }
+}
+
+TEST_P(QuantizationTest, MultipliesVeryLongRows) {
+  for (const std::int64_t depth : {64000, 64032}) {
+    check_product(inputs({1, depth}, DType::float32), affine({5, depth}, {32, 3}, DType::float32),
+                  true, {1, 5});
+  }
+}
+
+TEST_P(QuantizationTest, MultipliesWeightsThatFillSeveralSlabs) {
+  // Every row of weights is the same, but for a scale that tells the columns of the result apart.
+  const std::int64_t side = device().kind() == DeviceKind::cpu ? 2112 : 5952;
+  const DType dtype = DType::float32;
+  const Host codes = random_codes({1, side}, 4);
+  const Sample steps = inputs({side, 1}, dtype);
+  const Array scales = broadcast_to(stream(), steps.array, {side, side / 64});
+  const Array words = place(pack(codes, 4), DType::uint32).array;
+  const QuantizedArray w{broadcast_to(stream(), words, {side, side / 8}), scales, scales, {64, 4}};
+  const Array x =
+      place(tabulate({17, side}, [](const Index& i) { return i[1] == 100 * i[0]; }), dtype).array;
+  for (const bool transpose : {true, false}) {
+    const Host expected = tabulate({17, side}, [&](const Index& i) {
+      const std::int64_t k = 100 * i[0];
+      return (codes.values[transpose ? k : i[1]] + 1) * steps.values[transpose ? i[1] : k];
+    });
+    EXPECT_TRUE(matches(quantized_matmul(stream(), x, w, transpose), dtype, expected, {1e-6}));
+  }
+}
+
 TEST_P(QuantizationTest, MultipliesBatchesOfViews) {
   const DType dtype = DType::float32;
-  for (const std::int64_t rows : {1, 70}) {
+  for (const std::int64_t rows : {1, 100}) {
     const auto w = affine({3, 1, 5, 64}, {32, 3}, dtype, Layout::strided);
     check_product(inputs({2, 1, 4, rows, 64}, dtype, Layout::broadcast), w, true,
                   {2, 3, 4, rows, 5});
@@ -257,11 +296,25 @@ TEST_P(QuantizationTest, GathersMatricesAndClampsIndices) {
   for (const bool transpose : {true, false}) {
     for (const std::int64_t rows : {1, 19}) {
       const Sample x = inputs({2, 1, rows, transpose ? 128 : 10}, DType::float16);
-      EXPECT_TRUE(matches(gather_qmm(stream(), x.array, w.packed, indices, {.transpose = transpose}),
-                          DType::float16,
-                          product({2, 4, rows, transpose ? 10 : 128}, x, w.values, transpose, matrix),
-                          product_tolerance(DType::float16, 128)));
+      EXPECT_TRUE(
+          matches(gather_qmm(stream(), x.array, w.packed, indices, {.transpose = transpose}),
+                  DType::float16,
+                  product({2, 4, rows, transpose ? 10 : 128}, x, w.values, transpose, matrix),
+                  product_tolerance(DType::float16, 128)));
     }
+  }
+}
+
+TEST_P(QuantizationTest, RunsInACompiledFunction) {
+  const auto function = [](const Stream& s, const Array& x, const Array& dense) {
+    return std::array{quantized_matmul(s, x, quantize(s, dense, {32, 3}), true)};
+  };
+  const auto compiled = compile<2, 1>(stream(), function);
+  for (const std::int64_t rows : {1, 1, 1, 100}) {
+    const Array x = inputs({rows, 64}, DType::float32).array;
+    const Array dense = inputs({9, 64}, DType::float32).array;
+    EXPECT_TRUE(matches(compiled(stream(), {x, dense})[0], DType::float32,
+                        download(function(stream(), x, dense)[0])));
   }
 }
 
@@ -271,7 +324,8 @@ TEST_P(QuantizationTest, TakesEmptyArrays) {
     const Sample x = inputs(shape, dtype);
     const QuantizedArray w = quantize(stream(), x.array, {64, 4});
     EXPECT_TRUE(matches(dequantize(stream(), w), dtype, x));
-    EXPECT_TRUE(matches(dequantize_mxfp8(stream(), quantize_mxfp8(stream(), x.array), dtype), dtype, x));
+    EXPECT_TRUE(
+        matches(dequantize_mxfp8(stream(), quantize_mxfp8(stream(), x.array), dtype), dtype, x));
     check_product(inputs({2, shape[1]}, dtype), {w, x}, true, {2, shape[0]});
     check_product(inputs({0, shape[0]}, dtype), {w, x}, false, {0, shape[1]});
   }
@@ -307,7 +361,8 @@ TEST_P(QuantizationTest, QuantizesMxfp8) {
   Host scales{{64, 1}, {}};
   for (auto first = codes.values.begin(); first != codes.values.end(); first += 32) {
     const auto [low, high] = std::minmax_element(first, first + 32);
-    const double exponent = std::max(std::round(std::log2(std::max(std::abs(*low), *high) / 448)), -127.0);
+    const double exponent =
+        std::max(std::round(std::log2(std::max(std::abs(*low), *high) / 448)), -127.0);
     scales.values.push_back(exponent + 127);
     std::transform(first, first + 32, first,
                    [&](double value) { return nearest_e4m3(value / std::exp2(exponent)); });
@@ -321,7 +376,7 @@ TEST_P(QuantizationTest, DecodesAndMultipliesMxfp8) {
   const auto w = mxfp8({2, 13, 160}, Layout::strided);
   EXPECT_TRUE(matches(dequantize_mxfp8(stream(), w.packed), DType::bfloat16, w.values));
   for (const bool transpose : {true, false}) {
-    for (const std::int64_t rows : {1, 70}) {
+    for (const std::int64_t rows : {1, 100}) {
       const Sample x = inputs({rows, transpose ? 160 : 13}, DType::float16);
       EXPECT_TRUE(matches(mxfp8_matmul(stream(), x.array, w.packed, transpose), DType::float16,
                           product({2, rows, transpose ? 13 : 160}, x, w.values, transpose),
@@ -353,11 +408,14 @@ TEST_P(QuantizationTest, RefusesWhatDoesNotFit) {
   const auto& [words, scales, biases, format] = w;
   EXPECT_REFUSED(invalid_quantization, "scales of shape [2, 5, 2], not [2, 5, 1]",
                  dequantize(s, {words, scales, biases, {32, 4}}));
-  EXPECT_REFUSED(invalid_quantization, "biases of shape", dequantize(s, {words, scales, x, format}));
-  EXPECT_REFUSED(invalid_quantization, "whole groups", dequantize(s, {words, scales, biases, {64, 3}}));
+  EXPECT_REFUSED(invalid_quantization, "biases of shape",
+                 dequantize(s, {words, scales, x, format}));
+  EXPECT_REFUSED(invalid_quantization, "whole groups",
+                 dequantize(s, {words, scales, biases, {64, 3}}));
   EXPECT_REFUSED(unsupported_dtype, "must be uint32", dequantize(s, {x, scales, biases, format}));
   EXPECT_REFUSED(unsupported_dtype, "must be uint8", dequantize_mxfp8(s, {words, scales}));
-  EXPECT_REFUSED(invalid_shape, "last axis of 5, but x is [2, 64]", quantized_matmul(s, x, w, false));
+  EXPECT_REFUSED(invalid_shape, "last axis of 5, but x is [2, 64]",
+                 quantized_matmul(s, x, w, false));
   EXPECT_REFUSED(invalid_shape, "broadcast",
                  quantized_matmul(s, empty(s, {3, 1, 64}, DType::float32), w, true));
   EXPECT_REFUSED(unsupported_dtype, "indices", gather_qmm(s, x, w, x, {.transpose = true}));

@@ -23,9 +23,9 @@ float scale_of(Scale stored) {
   }
 }
 
-template <typename Scale, typename Index>
-float bias_at(const device Scale* biases, Index group) {
-  return is_mxfp8<Scale> ? -0.0f : float(biases[group]);
+template <typename Scale>
+float bias_of(Scale stored) {
+  return is_mxfp8<Scale> ? -0.0f : float(stored);
 }
 
 /// The largest power of two, up to 16, that divides `bytes`.
@@ -40,7 +40,8 @@ struct alignas(alignment_of_run(Bits * Count / 8)) Codes {
   /// are meaningful.
   uint shifted(int i, int place, int width = Bits) const {
     const int word = i * Bits / 32, start = i * Bits % 32;
-    const uint low = start >= place ? words[word] >> (start - place) : words[word] << (place - start);
+    const uint low =
+        start >= place ? words[word] >> (start - place) : words[word] << (place - start);
     return start + width <= 32 ? low : low | words[word + 1] << (32 - start + place);
   }
 
@@ -69,7 +70,7 @@ Chunk<float, Width> decode_run(const device uint* weights, const device Scale* s
     stream = (weights[first / 32] | ulong(weights[(first + kLength - 1) / 32]) << 32) >> first % 32;
   }
   const Index group = run / (Group / Width);
-  const float scale = scale_of(scales[group]), bias = bias_at(biases, group);
+  const float scale = scale_of(scales[group]), bias = bias_of(biases[group]);
   Chunk<float, Width> values;
   UNROLL for (int i = 0; i < Width; ++i) {
     const uint code = kLength <= 32 ? uint(stream) >> i * Bits : uint(stream >> i * Bits);

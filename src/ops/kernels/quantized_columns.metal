@@ -3,7 +3,8 @@
 #include "quantized_product.h"
 
 /// Sums `span` of the depth into one slice of `partial`, which is [batch, rows, slices, columns].
-template <typename T, typename Scale, typename Index, int Bits, int Group, int Width, bool Transposed>
+template <typename T, typename Scale, typename Index, int Bits, int Group, int Width,
+          bool Transposed>
 kernel void quantized_columns(PRODUCT_OPERANDS(T), device float* partial, constant uint& span,
                               constant uint& slices, uint3 position [[thread_position_in_grid]]) {
   static_assert(!Transposed || Width == 1);
@@ -14,8 +15,9 @@ kernel void quantized_columns(PRODUCT_OPERANDS(T), device float* partial, consta
   Chunk<float, Width> sums = {};
   for (uint k = first; k < min(first + span, layout.depth); ++k) {
     const long line = Transposed ? run : k, groups = line * layout.group_stride;
-    const auto values = decode_run<Bits, Group, Width>(
-        weights + line * layout.weight_stride, scales + groups, biases + groups, Transposed ? k : run);
+    const auto values =
+        decode_run<Bits, Group, Width>(weights + line * layout.weight_stride, scales + groups,
+                                       biases + groups, Transposed ? k : run);
     UNROLL for (int i = 0; i < Width; ++i) sums.at[i] = fma(float(x[k]), values.at[i], sums.at[i]);
   }
   const ulong slice = ulong(position.z) * layout.rows * slices + position.y;

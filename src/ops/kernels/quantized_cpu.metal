@@ -1,9 +1,10 @@
-// x times transposed weights, for a few rows of x on a CPU. Eight lanes, which are one AVX register,
-// take consecutive pieces of a row of weights. A code is masked where it lies in its word, converted
-// and multiplied: x is rearranged and rescaled beforehand to match.
+// x times transposed weights, for a few rows of x on a CPU. A run of eight lanes, which is one AVX
+// register, takes consecutive pieces of a row of weights. A code is masked where it lies in its
+// word, converted and multiplied: x is rearranged and rescaled beforehand to match.
 #include "quantized_product.h"
 
 constant constexpr int kLanes = 8;
+constant constexpr int kRuns = 32 / kLanes;
 
 /// The fewest codes that fill whole words.
 template <int Bits>
@@ -15,78 +16,106 @@ constexpr int place_of(int i) {
   return is_mxfp8<Scale> || i * Bits % 32 + Bits >= 32 ? 0 : i * Bits % 32;
 }
 
-/// What `kLanes` pieces are multiplied by, and the sums that their biases are.
+/// What `kLanes` pieces are multiplied by.
 template <int Bits>
 struct Step {
   float factors[kPiece<Bits>][kLanes];
-  float sums[kLanes];
 };
 
-/// A thread for each piece of contiguous rows.
-template <typename T, typename Scale, int Bits>
-kernel void arrange_vectors(const device T* x, device Step<Bits>* steps, constant uint& pieces,
+/// A thread for each piece of contiguous rows. An arranged row starts with the sum of each group,
+/// which its bias is multiplied by, and has its steps from `first_step` on.
+template <typename T, typename Scale, int Bits, int Group>
+kernel void arrange_vectors(const device T* x, device float* arranged, constant uint& depth,
+                            constant ulong& stride, constant uint& first_step,
                             uint2 position [[thread_position_in_grid]]) {
-  const uint piece = position.x, lane = piece % kLanes;
-  if (piece >= pieces) return;
-  const ulong row = position.y;
-  device Step<Bits>& step = steps[row * ((pieces + kLanes - 1) / kLanes) + piece / kLanes];
-  x += (row * pieces + piece) * kPiece<Bits>;
-  float sum = 0;
+  const ulong piece = position.x;
+  if (piece >= depth / kPiece<Bits>) return;
+  x += ulong(position.y) * depth;
+  arranged += position.y * stride;
+  device auto& step = reinterpret_cast<device Step<Bits>*>(arranged + first_step)[piece / kLanes];
   UNROLL for (int i = 0; i < kPiece<Bits>; ++i) {
-    const float value = x[i];
-    sum += value;
-    step.factors[i][lane] = value * (1.0f / (1u << place_of<Scale, Bits>(i)));
+    step.factors[i][piece % kLanes] =
+        float(x[piece * kPiece<Bits> + i]) * (1.0f / (1u << place_of<Scale, Bits>(i)));
   }
-  step.sums[lane] = sum;
+  if (is_mxfp8<Scale> || piece >= depth / Group) return;
+  float sum = 0;
+  _Pragma("clang loop unroll(disable)") for (int i = 0; i < Group; i += 4) {
+    const auto values = load_chunk<4>(x + piece * Group + i);
+    UNROLL for (int j = 0; j < 4; ++j) sum += float(values.at[j]);
+  }
+  arranged[piece] = sum;
 }
 
-template <int Bits, int Group, typename Scale>
+template <typename Scale, int Bits>
+float level_in_place(Codes<Bits, kPiece<Bits>> codes, int i) {
+  // E4M3's fields become the lowest exponents of a float, which needs subnormals.
+  if (is_mxfp8<Scale>) {
+    return as_type<float>(int(codes.shifted(i, 24)) >> 4 & 0x87f00000) * 0x1p120f;
+  }
+  const int place = place_of<Scale, Bits>(i);
+  return int(codes.shifted(i, place) & ((1u << Bits) - 1) << place);
+}
+
+template <typename Scale, int Bits, int Group>
 float add_piece(float total, const device Step<Bits>* steps, const device uint* weights,
-                const device Scale* scales, const device Scale* biases, ulong step, uint lane) {
-  using Piece = Codes<Bits, kPiece<Bits>>;
+                const threadgroup float* scales, ulong step, uint lane) {
   constexpr int kPerGroup = Group / kPiece<Bits>;
   const ulong piece = step * kLanes + lane;
-  const Piece codes = reinterpret_cast<const device Piece*>(weights)[piece];
+  const auto codes = reinterpret_cast<const device Codes<Bits, kPiece<Bits>>*>(weights)[piece];
   float dot = -0.0f;
   UNROLL for (int i = 0; i < kPiece<Bits>; ++i) {
-    const int place = place_of<Scale, Bits>(i);
-    const uint code = codes.shifted(i, place) & ((1u << Bits) - 1) << place;
-    const float level = is_mxfp8<Scale> ? float(e4m3_as_half(code)) : float(int(code));
-    dot = fma(level, steps[step].factors[i][lane], dot);
+    dot = fma(level_in_place<Scale>(codes, i), steps[step].factors[i][lane], dot);
   }
   const ulong group = kPerGroup % kLanes == 0 ? step / (kPerGroup / kLanes) : piece / kPerGroup;
-  if (!is_mxfp8<Scale>) total = fma(bias_at(biases, group), steps[step].sums[lane], total);
-  return fma(dot, scale_of(scales[group]), total);
+  return fma(dot, scales[group], total);
+}
+
+/// Calls `body` for each step of a run along `count` items. Only a last, partial one is masked.
+template <typename Body>
+void for_each_step(uint count, uint lane, Body body) {
+  for (ulong step = 0; step < count / kLanes; ++step) body(step);
+  if (count % kLanes != 0 && lane < count % kLanes) body(count / kLanes);
 }
 
 /// A threadgroup is one SIMD-group, and computes `width` results of a row.
-template <typename T, typename Scale, typename Index, int Bits, int Group>
+template <typename T, typename Scale, typename Index, int Bits, int Group, int MostGroups>
 kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant uint& width,
-                             uint3 tile [[threadgroup_position_in_grid]],
+                             constant uint& first_step, uint3 tile [[threadgroup_position_in_grid]],
                              uint thread_index [[thread_index_in_simdgroup]]) {
   SEEK_PRODUCT(tile.z);
-  const auto steps = reinterpret_cast<const device Step<Bits>*>(x + tile.x * layout.x_stride);
+  x += tile.x * layout.x_stride;
   result += (ulong(tile.z) * layout.rows + tile.x) * layout.columns;
-  const uint lane = thread_index % kLanes;
-  const uint pieces = layout.depth / kPiece<Bits>;
-  const uint end = min((tile.y + 1) * width, layout.columns);
+  const auto steps = reinterpret_cast<const device Step<Bits>*>(x + first_step);
+  const uint lane = thread_index % kLanes, run = thread_index / kLanes;
+  // Each run streams through its own share of the columns, which hardware prefetches well. Shares
+  // overlap if the count does not divide, so that no run is ever idle.
+  const uint first = tile.y * width, count = min(width, layout.columns - first);
+  const long start = first + long(run) * (count / kRuns), share = count / kRuns + count % kRuns;
+  threadgroup float wide_scales[kRuns][MostGroups];
 
-  for (uint first = tile.y * width; first < end; first += 32 / kLanes) {
-    const long column = min(first + thread_index / kLanes, end - 1);
-    const device uint* row = weights + column * layout.weight_stride;
-    const long groups = column * layout.group_stride;
-    float total = 0;
-    for (ulong step = 0; step < pieces / kLanes; ++step) {
-      total = add_piece<Bits, Group>(total, steps, row, scales + groups, biases + groups, step, lane);
+  for (long done = 0; done < share; done += kLanes) {
+    float results = 0;
+    const uint batch = min(share - done, long(kLanes));
+    for (uint i = 0; i < batch; ++i) {
+      const long column = start + done + i;
+      float total = 0;
+      // With a lane for each group, biases and the widening of scales cost almost nothing.
+      simdgroup_barrier(mem_flags::mem_threadgroup);
+      for_each_step(layout.depth / Group, lane, [&](ulong step) {
+        const ulong group = step * kLanes + lane, stored = column * layout.group_stride + group;
+        wide_scales[run][group] = scale_of(scales[stored]);
+        if (!is_mxfp8<Scale>) total = fma(float(biases[stored]), x[group], total);
+      });
+      simdgroup_barrier(mem_flags::mem_threadgroup);
+      const device uint* row = weights + column * layout.weight_stride;
+      for_each_step(layout.depth / kPiece<Bits>, lane, [&](ulong step) {
+        total = add_piece<Scale, Bits, Group>(total, steps, row, wide_scales[run], step, lane);
+      });
+      UNROLL for (int distance = 1; distance < kLanes; distance *= 2) {
+        total += simd_shuffle_xor(total, distance);
+      }
+      results = lane == i ? total : results;
     }
-    if (pieces % kLanes != 0 && lane < pieces % kLanes) {
-      total = add_piece<Bits, Group>(total, steps, row, scales + groups, biases + groups,
-                                     pieces / kLanes, lane);
-    }
-    UNROLL for (int distance = 1; distance < kLanes; distance *= 2) {
-      total += simd_shuffle_xor(total, distance);
-    }
-    // The lanes of a column all store the same value, which needs no mask.
-    result[column] = T(is_mxfp8<Scale> ? total * kE4m3PerHalf : total);
+    if (lane < batch) result[start + done + lane] = T(results);
   }
 }

@@ -4,7 +4,6 @@
 
 /// The codes that a lane takes from each row at a time.
 constant constexpr int kBlock = 32;
-constant constexpr int kSimdgroups = 4;
 
 /// Turns a code into a float with one logical instruction, by laying an exponent over it while it
 /// lies in the mantissa. That float is the code plus a power of two, which is taken off later.
@@ -18,9 +17,12 @@ struct Levels {
   static constexpr int place(int i) { return 23 - (kTogether - i % kTogether) * Bits; }
   static constexpr float excess(int i) { return 1 << (23 - place(i)); }
 
-  /// An instruction holds one constant. `zero` hides the other, so that it stays in a register.
-  explicit Levels(uint zero) {
-    UNROLL for (int i = 0; i < kTogether; ++i) exponents[i] = as_type<uint>(excess(i)) + zero;
+  /// An instruction holds only one constant, the mask. The exponents stay in registers because they
+  /// seem to depend on `small`, which is any run-time value below 256.
+  explicit Levels(uint small) {
+    UNROLL for (int i = 0; i < kTogether; ++i) {
+      exponents[i] = as_type<uint>(excess(i)) + (small >> 8);
+    }
   }
 
   float operator()(Codes<Bits, kBlock> codes, int i) const {
@@ -33,6 +35,71 @@ struct Levels {
   }
 
   uint exponents[kTogether];
+};
+
+/// One block of the weights of each of `Count` columns of the result.
+template <typename Scale, int Bits, int Count>
+struct Blocks {
+  Codes<Bits, kBlock> codes[Count];
+  Scale scales[Count];
+  Scale biases[Count];
+};
+
+/// Reads `Count` columns that are `spacing` apart. Those past the end repeat the last.
+template <typename Scale, int Bits, int Group, int Count>
+struct BlockReader {
+  using Block = Codes<Bits, kBlock>;
+
+  BlockReader(const device uint* weights, const device Scale* scales, const device Scale* biases,
+              constant ProductLayout& layout, uint first, uint spacing)
+      : scales(scales), biases(biases) {
+    UNROLL for (int i = 0; i < Count; ++i) {
+      const long column = min(first + i * spacing, layout.columns - 1);
+      rows[i] = reinterpret_cast<const device Block*>(weights + column * layout.weight_stride);
+      groups[i] = column * layout.group_stride;
+    }
+  }
+
+  Blocks<Scale, Bits, Count> operator[](uint block) const {
+    Blocks<Scale, Bits, Count> read = {};
+    UNROLL for (int i = 0; i < Count; ++i) read.codes[i] = rows[i][block];
+    UNROLL for (int i = 0; i < Count; ++i) {
+      read.scales[i] = scales[groups[i] + block / (Group / kBlock)];
+      if (!is_mxfp8<Scale>) read.biases[i] = biases[groups[i] + block / (Group / kBlock)];
+    }
+    return read;
+  }
+
+  const device Block* rows[Count];
+  long groups[Count];
+  const device Scale* scales;
+  const device Scale* biases;
+};
+
+/// Each `1 << log2` neighbouring SIMD-groups take the same results, and divide the depth.
+template <int Simdgroups>
+struct Split {
+  uint share() const { return simdgroup & ((1 << log2) - 1); }
+  uint team(uint threadgroup_index) const {
+    return (threadgroup_index * Simdgroups + simdgroup) >> log2;
+  }
+
+  /// Adds the team's values to those of its first SIMD-group, and tells whether this is that.
+  template <int Count>
+  bool gather(thread float* values, threadgroup float* exchange, uint lane) const {
+    if (log2 == 0) return true;
+    exchange += simdgroup * Count * 32 + lane;
+    UNROLL for (int i = 0; i < Count; ++i) exchange[i * 32] = values[i];
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    if (share() != 0) return false;
+    _Pragma("clang loop unroll(disable)") for (uint other = 1; other >> log2 == 0; ++other) {
+      UNROLL for (int i = 0; i < Count; ++i) values[i] += exchange[(other * Count + i) * 32];
+    }
+    return true;
+  }
+
+  uint log2;
+  uint simdgroup;
 };
 
 /// Sums each of `Count` values over the SIMD-group. Lanes trade half of their values at each step,
@@ -51,34 +118,32 @@ float transposed_sum(thread float* values, uint lane) {
   return values[0];
 }
 
-/// A SIMD-group computes `Rows` by `Columns` results, or a share of each: `1 << split_log2`
-/// SIMD-groups divide the depth between them.
-template <typename T, typename Scale, typename Index, int Bits, int Group, int Rows, int Columns>
+/// A team computes `Rows` by `Columns` results, with its lanes along the depth. Scales and biases
+/// are applied to the sums of whole blocks.
+template <typename T, typename Scale, typename Index, int Bits, int Group, int Rows, int Columns,
+          int Simdgroups>
 kernel void quantized_matvec(PRODUCT_OPERANDS(T), device T* result, constant uint& split_log2,
                              uint3 tile [[threadgroup_position_in_grid]],
                              uint simdgroup [[simdgroup_index_in_threadgroup]],
                              uint lane [[thread_index_in_simdgroup]]) {
-  using Block = Codes<Bits, kBlock>;
   using Decoder = Levels<Scale, Bits>;
   SEEK_PRODUCT(tile.z);
-  const Decoder level(split_log2 >> 8);
-  const uint share = simdgroup & ((1 << split_log2) - 1);
-  const uint first_row = tile.x * Rows;
-  const uint first_column = (tile.y * kSimdgroups + simdgroup >> split_log2) * Columns;
+  const Decoder level(split_log2);
+  const Split<Simdgroups> split{split_log2, simdgroup};
+  const uint first_row = tile.x * Rows, first_column = split.team(tile.y) * Columns;
+  const BlockReader<Scale, Bits, Group, Columns> reader(weights, scales, biases, layout,
+                                                        first_column, 1);
+  const uint blocks = layout.depth / kBlock;
 
   float totals[Rows * Columns] = {};
-  for (uint block = share * 32 + lane; block < layout.depth / kBlock; block += 32 << split_log2) {
-    Block codes[Columns];
-    float scale[Columns], bias[Columns];
-    UNROLL for (int c = 0; c < Columns; ++c) {
-      const long column = min(first_column + c, layout.columns - 1);
-      const long group = column * layout.group_stride + block / (Group / kBlock);
-      codes[c] = reinterpret_cast<const device Block*>(weights + column * layout.weight_stride)[block];
-      scale[c] = scale_of(scales[group]);
-      bias[c] = bias_at(biases, group);
-    }
-
+  for (uint block = split.share() * 32 + lane; block < blocks; block += 32 << split_log2) {
+    const auto read = reader[block];
     float dots[Rows][Columns] = {};
+    // These zeros make the scales and biases load along with the codes, and not a latency later.
+    // Wider tiles need the registers more.
+    UNROLL for (int c = 0; c < Columns && Columns <= 4; ++c) {
+      dots[0][c] = 0 * scale_of(read.scales[c]) * bias_of(read.biases[c]);
+    }
     float sums[Rows][Decoder::kTogether] = {};
     UNROLL for (int first = 0; first < kBlock; first += 8) {
       UNROLL for (int r = 0; r < Rows; ++r) {
@@ -88,7 +153,7 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(T), device T* result, constant uin
           const float value = chunk.at[i];
           sums[r][i % Decoder::kTogether] += value;
           UNROLL for (int c = 0; c < Columns; ++c) {
-            dots[r][c] = fma(level(codes[c], first + i), value, dots[r][c]);
+            dots[r][c] = fma(level(read.codes[c], first + i), value, dots[r][c]);
           }
         }
       }
@@ -96,33 +161,97 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(T), device T* result, constant uin
 
     UNROLL for (int r = 0; r < Rows; ++r) {
       float sum = -0.0f, excess = -0.0f;
-      UNROLL for (int i = 0; i < Decoder::kTogether; ++i) {
+      UNROLL for (int i = 0; i < Decoder::kTogether && !is_mxfp8<Scale>; ++i) {
         sum += sums[r][i];
         excess = fma(sums[r][i], Decoder::excess(i), excess);
       }
       UNROLL for (int c = 0; c < Columns; ++c) {
         thread float& total = totals[r * Columns + c];
-        total = is_mxfp8<Scale> ? fma(dots[r][c], scale[c], total)
-                                : fma(dots[r][c] - excess, scale[c], fma(sum, bias[c], total));
+        if (!is_mxfp8<Scale>) total = fma(sum, bias_of(read.biases[c]), total);
+        total = fma(dots[r][c] - excess, scale_of(read.scales[c]), total);
       }
     }
   }
 
   float total = transposed_sum<Rows * Columns>(totals, lane);
-  threadgroup float shares[kSimdgroups][32];
-  if (split_log2 != 0) {
-    shares[simdgroup][lane] = total;
-    threadgroup_barrier(mem_flags::mem_threadgroup);
-    if (share != 0) return;
-    UNROLL for (int i = 1; i < kSimdgroups; ++i) {
-      if (i >> split_log2 == 0) total += shares[simdgroup + i][lane];
-    }
-  }
+  threadgroup float exchange[Simdgroups * 32];
+  if (!split.template gather<1>(&total, exchange, lane)) return;
   constexpr int kCopies = 32 / (Rows * Columns);
   const uint row = first_row + lane / kCopies / Columns;
   const uint column = first_column + lane / kCopies % Columns;
   if (lane % kCopies == 0 && row < layout.rows && column < layout.columns) {
     result[(ulong(tile.z) * layout.rows + row) * layout.columns + column] =
         T(total * Decoder::kUnit);
+  }
+}
+
+/// A team computes `Rows` by `Columns` results as 8 x 8 matrix products, with weights on the left.
+/// The order of a sum is free, so a lane decodes its block straight into its own two elements,
+/// which are codes `i` and `16 + i`, and x is read to match.
+template <typename T, typename Scale, typename Index, int Bits, int Group, int Rows, int Columns,
+          int Simdgroups>
+kernel void quantized_tiles(PRODUCT_OPERANDS(T), device T* result, constant uint& split_log2,
+                            uint3 tile [[threadgroup_position_in_grid]],
+                            uint simdgroup [[simdgroup_index_in_threadgroup]],
+                            uint lane [[thread_index_in_simdgroup]]) {
+  using Decoder = Levels<Scale, Bits>;
+  constexpr int kRowTiles = Rows / 8, kColumnTiles = Columns / 8, kSums = Rows * Columns / 32;
+  SEEK_PRODUCT(tile.z);
+  const Decoder level(split_log2);
+  const Split<Simdgroups> split{split_log2, simdgroup};
+  // The lane's row in a tile, and its pair of columns.
+  const uint line = (lane >> 2 & 4) | (lane >> 1 & 3), pair = (lane >> 2 & 2) | (lane & 1);
+  const uint first_row = tile.x * Rows + 2 * pair;
+  const uint first_column = split.team(tile.y) * Columns + line;
+  const BlockReader<Scale, Bits, Group, kColumnTiles> reader(weights, scales, biases, layout,
+                                                             first_column, 8);
+  const uint blocks = layout.depth / kBlock;
+
+  simdgroup_float8x8 totals[kRowTiles][kColumnTiles] = {};
+  for (uint first = split.share() * 4; first < blocks; first += 4 << split_log2) {
+    const auto read = reader[min(first + pair, blocks - 1)];
+    UNROLL for (int part = 0; part < 16; part += 8) {
+      Chunk<uint, 4> inputs[kRowTiles][2] = {};
+      UNROLL for (int r = 0; r < 2 * kRowTiles; ++r) {
+        const long row = min(first_row + r / 2 * 8 + r % 2, layout.rows - 1);
+        const device T* run = x + row * layout.x_stride + (first * kBlock + line * 16) + part;
+        if (first + line / 2 < blocks) {
+          inputs[r / 2][r % 2] = load_chunk<4>(reinterpret_cast<const device uint*>(run));
+        }
+      }
+      UNROLL for (int i = 0; i < 8; ++i) {
+        simdgroup_matrix<T, 8, 8> left[kColumnTiles], right;
+        UNROLL for (int c = 0; c < kColumnTiles; ++c) {
+          const float2 levels = {level(read.codes[c], part + i),
+                                 level(read.codes[c], 16 + part + i)};
+          const float scale = scale_of(read.scales[c]) * Decoder::kUnit;
+          const float bias =
+              is_mxfp8<Scale> ? -0.0f : fma(-Decoder::excess(i), scale, float(read.biases[c]));
+          left[c].thread_elements() = vec<T, 2>(fma(levels, float2(scale), float2(bias)));
+        }
+        UNROLL for (int r = 0; r < kRowTiles; ++r) {
+          right.thread_elements() = {as_type<vec<T, 2>>(inputs[r][0].at[i / 2])[i % 2],
+                                     as_type<vec<T, 2>>(inputs[r][1].at[i / 2])[i % 2]};
+          UNROLL for (int c = 0; c < kColumnTiles; ++c) {
+            simdgroup_multiply_accumulate(totals[r][c], left[c], right, totals[r][c]);
+          }
+        }
+      }
+    }
+  }
+
+  float sums[kSums];
+  UNROLL for (int i = 0; i < kSums; ++i) {
+    sums[i] = totals[i / 2 / kColumnTiles][i / 2 % kColumnTiles].thread_elements()[i % 2];
+  }
+  threadgroup float exchange[Simdgroups * kSums * 32];
+  if (!split.template gather<kSums>(sums, exchange, lane)) return;
+  result += ulong(tile.z) * layout.rows * layout.columns;
+  UNROLL for (int i = 0; i < kSums; ++i) {
+    const uint row = first_row + i / 2 / kColumnTiles * 8 + i % 2;
+    const uint column = first_column + i / 2 % kColumnTiles * 8;
+    if (row < layout.rows && column < layout.columns) {
+      result[ulong(row) * layout.columns + column] = T(sums[i]);
+    }
   }
 }

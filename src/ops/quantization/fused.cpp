@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <numeric>
+#include <string_view>
 #include <vector>
 
 #include "ops/builtin.hpp"
@@ -13,6 +15,8 @@ namespace ingot::detail {
 namespace {
 
 constexpr std::uint32_t kSimdWidth = 32;
+/// The CPU's kernel keeps the scales of four rows in threadgroup memory.
+constexpr std::int64_t kMostCpuGroups = 2000;
 
 /// As in quantized_product.h.
 struct ProductLayout {
@@ -40,6 +44,46 @@ std::vector<std::int64_t> broadcast_strides(Strides lengths, Strides strides, st
   return result;
 }
 
+bool suits_matvec(const Stream& stream, const QuantizedProduct& product) {
+  return product.transpose && product.w.group_size % kBlockCodes == 0 &&
+         (!is_cpu(stream) || product.w.scales.shape().lengths().back() <= kMostCpuGroups);
+}
+
+/// A team of `1 << split_log2` SIMD-groups computes `rows` by `columns` results.
+struct GpuSchedule {
+  std::string_view kernel;
+  std::uint32_t rows;
+  std::uint32_t columns;
+  std::uint32_t simdgroups;  ///< In a threadgroup.
+  std::uint32_t lanes_along_depth;
+  std::uint32_t split_log2 = 0;
+};
+
+/// Wide tiles read x less often, but there must be enough of them to fill a large GPU. While there
+/// are not, teams grow and divide the depth.
+GpuSchedule schedule_for_gpu(DType dtype, int bits, std::size_t batches, std::uint32_t rows,
+                             std::uint32_t columns, std::uint32_t depth) {
+  constexpr std::size_t kWantedSimdgroups = 4096;
+  const bool by_tiles = dtype != DType::float32 && rows > 2;
+  const std::uint32_t height =
+      by_tiles ? std::clamp(std::bit_ceil(rows), 8U, 32U) : std::min(std::bit_ceil(rows), 4U);
+  const std::size_t strips = batches * divide_rounding_up(rows, height);
+  const bool is_wide = strips * columns >= (by_tiles ? 16384 : 4096);
+  const bool suits_widest = height == 32 && bits <= 4;
+  GpuSchedule schedule =
+      by_tiles
+          ? GpuSchedule{"quantized_tiles", height, is_wide && suits_widest ? 64U : 32U,
+                        is_wide ? 4U : 8U, 4}
+          : GpuSchedule{"quantized_matvec", height, is_wide && height < 4 ? 8U : 4U, 4, kSimdWidth};
+  const std::size_t tiles = strips * divide_rounding_up(columns, schedule.columns);
+  for (std::uint32_t team = 1; team < schedule.simdgroups && team * tiles < kWantedSimdgroups &&
+                               team * schedule.lanes_along_depth * kBlockCodes < depth;
+       team *= 2) {
+    ++schedule.split_log2;
+  }
+  return schedule;
+}
+
 class FusedProduct {
  public:
   FusedProduct(const Stream& stream, const QuantizedProduct& product)
@@ -56,57 +100,56 @@ class FusedProduct {
         batches_(product.result.size() / rows_ / columns_) {}
 
   void on_gpu() const {
-    constexpr std::uint32_t kSimdgroups = 4;
-    // Enough to fill a large GPU. With fewer, the depth is split to hide latency.
-    constexpr std::size_t kWantedSimdgroups = 16384;
-    const std::uint32_t rows = std::min(std::bit_ceil(rows_), 4U);
-    const std::uint32_t columns = 4;
-    const std::uint32_t row_tiles = divide_rounding_up(rows_, rows);
-    const std::size_t tiles = batches_ * row_tiles * divide_rounding_up(columns_, columns);
-    std::uint32_t split = 1;
-    while (split < kSimdgroups && split * kSimdWidth * kBlockCodes < depth_ &&
-           tiles * split < kWantedSimdgroups) {
-      split *= 2;
-    }
+    const GpuSchedule schedule = schedule_for_gpu(dtype_, bits_, batches_, rows_, columns_, depth_);
+    const std::uint32_t teams = schedule.simdgroups >> schedule.split_log2;
     launch({stream_,
             "quantized_gpu.metal",
-            "quantized_matvec",
-            {dtype_, scale_, index_, bits_, group_, rows, columns}},
-           with_plain_rows(stream_, product_.x, dtype_, 16), 4 * std::gcd(bits_, 4),
+            schedule.kernel,
+            {dtype_, scale_, index_, bits_, group_, schedule.rows, schedule.columns,
+             schedule.simdgroups}},
+           with_plain_rows(stream_, product_.x, dtype_, 16), std::gcd(4 * bits_, 16),
            [&](Builtin& kernel) {
              kernel.buffer(product_.result)
-                 .value(static_cast<std::uint32_t>(std::countr_zero(split)))
-                 .launch(Threadgroups(row_tiles,
-                                      divide_rounding_up(columns_, columns * kSimdgroups / split),
-                                      batches_),
-                         kSimdgroups * kSimdWidth);
+                 .value(schedule.split_log2)
+                 .launch(
+                     Threadgroups(divide_rounding_up(rows_, schedule.rows),
+                                  divide_rounding_up(columns_, schedule.columns * teams), batches_),
+                     schedule.simdgroups * kSimdWidth);
            });
   }
 
   void on_cpu() const {
     constexpr std::uint32_t kLanes = 8;
-    // A threadgroup's weights stay in the first-level cache from one row of x to the next.
-    constexpr std::uint32_t kTileWeights = 32768;
+    constexpr std::uint32_t kThreadgroup = 256;
     const std::uint32_t piece = kWordBits / std::gcd(bits_, kWordBits);
-    const std::uint32_t pieces = depth_ / piece;
-    const Array x = packed_tightly(stream_, product_.x, dtype_, 1);
-    const Array steps = empty(
-        stream_, with_last_axis(x.shape(), std::int64_t{round_up(pieces, kLanes)} * (piece + 1)),
-        DType::float32);
-    Builtin(stream_, "quantized_cpu.metal", "arrange_vectors", {dtype_, scale_, bits_})
+    const std::uint32_t first_step = round_up(depth_ / group_, kLanes);
+    const std::uint64_t stride = std::uint64_t{first_step} + round_up(depth_, piece * kLanes);
+    const Array x = packed_tightly(stream_, product_.x, dtype_, 16);
+    const Array arranged = empty(
+        stream_, with_last_axis(x.shape(), static_cast<std::int64_t>(stride)), DType::float32);
+    Builtin(stream_, "quantized_cpu.metal", "arrange_vectors", {dtype_, scale_, bits_, group_})
         .buffer(x)
-        .buffer(steps)
-        .value(pieces)
-        .launch(Threadgroups(divide_rounding_up(pieces, 256U), x.size() / depth_), 256);
+        .buffer(arranged)
+        .value(depth_)
+        .value(stride)
+        .value(first_step)
+        .launch(Threadgroups(divide_rounding_up(depth_ / piece, kThreadgroup), x.size() / depth_),
+                kThreadgroup);
 
-    const std::uint32_t width = round_up(divide_rounding_up(kTileWeights, depth_), 4U);
+    // Long tiles stream best, but they must go round the cores, and stay in the second-level cache
+    // from one row of x to the next.
+    constexpr std::uint32_t kWantedTiles = 64;
+    constexpr std::uint32_t kLargestTile = 1 << 19;
+    const std::uint32_t width =
+        round_up(std::min(columns_ / kWantedTiles, kLargestTile / depth_) + 1, kSimdWidth);
     launch({stream_,
             "quantized_cpu.metal",
             "quantized_matvec",
-            {dtype_, scale_, index_, bits_, group_}},
-           steps, 4, [&](Builtin& kernel) {
+            {dtype_, scale_, index_, bits_, group_, kMostCpuGroups}},
+           arranged, 4, [&](Builtin& kernel) {
              kernel.buffer(product_.result)
                  .value(width)
+                 .value(first_step)
                  .launch(Threadgroups(rows_, divide_rounding_up(columns_, width), batches_),
                          kSimdWidth);
            });
@@ -149,10 +192,11 @@ class FusedProduct {
     std::exclusive_scan(matrices.rbegin(), matrices.rend(), numbers.rbegin(), std::int64_t{1},
                         std::multiplies());
     const std::optional<Array>& indices = product_.indices;
-    return {batch,
-            {broadcast_strides(batch_part(x.shape().lengths()), x.strides(), batch.size()),
-             indices ? broadcast_strides(indices->shape().lengths(), indices->strides(), batch.size())
-                     : broadcast_strides(matrices, numbers, batch.size())}};
+    return {
+        batch,
+        {broadcast_strides(batch_part(x.shape().lengths()), x.strides(), batch.size()),
+         indices ? broadcast_strides(indices->shape().lengths(), indices->strides(), batch.size())
+                 : broadcast_strides(matrices, numbers, batch.size())}};
   }
 
   /// Binds `PRODUCT_OPERANDS`, and leaves the rest to `finish`.
@@ -168,16 +212,16 @@ class FusedProduct {
     const Strides matrices = batch_part(weights.shape().lengths());
     const Walk batch = batch_walk(x);
     const Walk matrix(matrices, {weights.strides(), scales.strides()});
-    const ProductLayout layout{
-        .x_stride = row_stride(x),
-        .weight_stride = row_stride(weights),
-        .group_stride = row_stride(scales),
-        .matrices = std::reduce(matrices.begin(), matrices.end(), std::int64_t{1}, std::multiplies()),
-        .rows = rows_,
-        .columns = columns_,
-        .depth = depth_,
-        .batch_rank = static_cast<std::uint32_t>(batch.rank()),
-        .matrix_rank = static_cast<std::uint32_t>(matrix.rank())};
+    const ProductLayout layout{.x_stride = row_stride(x),
+                               .weight_stride = row_stride(weights),
+                               .group_stride = row_stride(scales),
+                               .matrices = std::reduce(matrices.begin(), matrices.end(),
+                                                       std::int64_t{1}, std::multiplies()),
+                               .rows = rows_,
+                               .columns = columns_,
+                               .depth = depth_,
+                               .batch_rank = static_cast<std::uint32_t>(batch.rank()),
+                               .matrix_rank = static_cast<std::uint32_t>(matrix.rank())};
     kernel.buffer(x).buffer(weights).buffer(scales).buffer(biases).buffer(product_.indices);
     finish(kernel.value(layout).bytes(batch.bytes()).bytes(matrix.bytes()));
   }
@@ -197,9 +241,14 @@ class FusedProduct {
 
 }  // namespace
 
+std::int64_t most_fused_rows(const Stream& stream, const QuantizedProduct& product) {
+  if (!suits_matvec(stream, product)) return 4;
+  return is_cpu(stream) || product.result.dtype() == DType::float32 ? 16 : 96;
+}
+
 void multiply_fused(const Stream& stream, const QuantizedProduct& product) {
   const FusedProduct fused(stream, product);
-  if (!product.transpose || product.w.group_size % kBlockCodes != 0) {
+  if (!suits_matvec(stream, product)) {
     fused.by_columns();
   } else if (is_cpu(stream)) {
     fused.on_cpu();

@@ -1,11 +1,14 @@
 // The public products: their shapes, and the choice between fused kernels and dense slabs.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <vector>
 
 #include "ingot/ops/creation.hpp"
+#include "ingot/ops/elementwise.hpp"
 #include "ingot/ops/views.hpp"
 #include "ops/builtin.hpp"
+#include "ops/matmul/product.hpp"
 #include "ops/quantization/fused.hpp"
 #include "support/fail.hpp"
 
@@ -43,8 +46,8 @@ Shape product_shape(std::string_view operation, const Array& x, const Packed& w,
          to_string(x.shape()));
   }
   const Shape choices = batch_of(values);
-  const Shape batch =
-      detail::broadcast_shapes(operation, batch_of(x.shape()), indices ? indices->shape() : choices);
+  const Shape batch = detail::broadcast_shapes(operation, batch_of(x.shape()),
+                                               indices ? indices->shape() : choices);
   if (choices.elements() == 0 && batch.elements() != 0) {
     fail(ErrorKind::invalid_operation, "{}: weights {} have no matrix to pick", operation,
          to_string(values));
@@ -57,6 +60,44 @@ Shape product_shape(std::string_view operation, const Array& x, const Packed& w,
          operation, to_string(x.shape()), to_string(values), kLongest);
   }
   return matrices(batch, rows, columns);
+}
+
+/// At most `count` positions of an axis, from `first` on.
+Array part_of(const Stream& stream, const Array& x, std::size_t axis, std::int64_t first,
+              std::int64_t count) {
+  std::vector<std::int64_t> starts(x.rank());
+  std::vector<std::int64_t> stops(x.shape().lengths().begin(), x.shape().lengths().end());
+  starts[axis] = first;
+  stops[axis] = first + count;
+  return slice(stream, x, starts, stops);
+}
+
+/// Decodes the weights of some columns at a time, so that they never take much memory.
+void multiply_in_slabs(const Stream& stream, const detail::QuantizedProduct& product) {
+  const auto& [x, w, indices, transpose, result] = product;
+  const std::int64_t slab_elements = detail::is_cpu(stream) ? 1 << 22 : 1 << 25;
+  const std::int64_t columns = result.shape().lengths().back();
+  // Slabs start at whole words and whole groups, and suit the tiles of a dense product.
+  const std::int64_t unit = std::lcm<std::int64_t>(128, transpose ? 1 : w.group_size);
+  const auto column_elements = static_cast<std::int64_t>(w.shape().elements()) / columns;
+  const std::int64_t width = std::max(slab_elements / column_elements / unit * unit, unit);
+  const std::size_t axis = w.weights.rank() - (transpose ? 2 : 1);
+  const Array rows = astype(stream, x, result.dtype());
+  for (std::int64_t first = 0; first < columns; first += width) {
+    // A packed row of the part has this many elements for so many values.
+    const auto cut = [&](const Array& part, std::int64_t elements, std::int64_t per_values) {
+      if (transpose) return part_of(stream, part, axis, first, width);
+      return part_of(stream, part, axis, first / per_values * elements,
+                     width / per_values * elements);
+    };
+    Packed slab = w;
+    slab.weights = cut(w.weights, w.bits, detail::kBlockCodes);
+    slab.scales = cut(w.scales, 1, w.group_size);
+    if (w.biases) slab.biases = cut(*w.biases, 1, w.group_size);
+    const Array dense = detail::decode(stream, slab, result.dtype());
+    detail::multiply_into(stream, part_of(stream, result, result.rank() - 1, first, width),
+                          {rows, transpose ? swap_axes(stream, dense, -1, -2) : dense});
+  }
 }
 
 Array multiply(std::string_view operation, const Stream& stream, const Array& x, const Packed& w,
@@ -72,8 +113,15 @@ Array multiply(std::string_view operation, const Stream& stream, const Array& x,
   // One matrix of weights is read once for the whole batch.
   const bool is_shared = !indices && w.weights.rank() == 2;
   const Shape worked = is_shared ? Shape(shape.elements() / columns, columns) : shape;
-  const Array rows = is_shared || x.rank() == 1 ? reshape(stream, x, {x.size() / depth, depth}) : x;
-  detail::multiply_fused(stream, {rows, w, indices, transpose, {result.buffer(), dtype, worked}});
+  const bool flattens = is_shared ? x.rank() != 2 : x.rank() == 1;
+  const Array rows = flattens ? reshape(stream, x, {x.size() / depth, depth}) : x;
+  const detail::QuantizedProduct product{
+      rows, w, indices, transpose, {result.buffer(), dtype, worked}};
+  if (indices || worked[worked.rank() - 2] <= detail::most_fused_rows(stream, product)) {
+    detail::multiply_fused(stream, product);
+  } else {
+    multiply_in_slabs(stream, product);
+  }
   return result;
 }
 
