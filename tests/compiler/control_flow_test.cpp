@@ -150,5 +150,18 @@ TEST_P(ControlFlow, AnIgnoredLoadThroughNullLeavesTheKernelWhole) {
   EXPECT_EQ(output, std::vector(3, 7U));
 }
 
+TEST_P(ControlFlow, AnEndlessLoopThatNoLaneEntersLeavesThemTogether) {
+  const auto output = run<unsigned>(R"(
+    kernel void test(device const uint* x, device uint* out, uint i [[thread_position_in_grid]]) {
+      if (x[i] == 1) {
+        if (x[0] == 7) for (;;) {}
+        out[i] = 1;
+      }
+      out[i] += simd_sum(x[i]);
+    })",
+                                    kThreads, per_thread([](unsigned i) { return i % 2; }));
+  EXPECT_EQ(output, per_thread([](unsigned i) { return 16 + i % 2; }));
+}
+
 }  // namespace
 }  // namespace ingot::test
