@@ -158,6 +158,9 @@ TEST_P(Normalization, InfinityAndNanStayInTheirRows) {
                          DType::float32);
   EXPECT_TRUE(matches(softmax(stream(), x.array), DType::float32,
                       {x.shape, {0, 0.5, 0.5, kNan, kNan, kNan, kNan, kNan, kNan, 1, 0, 0}}));
+  const Sample z = place({{3, 2}, {kNan, 1, kInfinity, 1, 2, -2}}, DType::bfloat16);
+  EXPECT_TRUE(matches(rms_norm_unit(stream(), z.array, 0), DType::bfloat16,
+                      {z.shape, {kNan, kNan, kNan, 0, 1, -1}}));
   const Sample y = place({{3, 2}, {0, 0, kNan, 1, 3, -4}}, DType::float32);
   EXPECT_TRUE(matches(l2_normalize(stream(), y.array, 1, kEps), DType::float32,
                       {y.shape, {0, 0, kNan, kNan, 0.6, -0.8}}, {2e-7}));

@@ -96,7 +96,7 @@ struct Case {
 /// Rows and columns: short and long, few and many, aligned and not, in one part and in several.
 const std::vector<Case> kCases = {
     {{1}, 0},         {{1000, 3}, 1},   {{300, 16}, 1},   {{37, 131}, 1}, {{5, 4096}, 1},
-    {{49'152}, 0},    {{3, 70'001}, 1}, {{3, 1000}, 0},   {{700, 64}, 0}, {{301, 1101}, 0},
+    {{49'152}, 0},    {{3, 70'001}, 1}, {{3, 1000}, 0},   {{700, 64}, 0}, {{67, 4201}, 0},
     {{40'000, 3}, 0}, {{50, 5, 3}, 1},  {{3, 600, 40}, 1}};
 
 TEST_P(Reduction, RowsAndColumnsOfAnyLength) {

@@ -12,6 +12,15 @@ struct Rows {
 
 enum class Scaling { softmax, log_softmax, rms, layer, l2 };
 
+/// A CPU is spared packing a bfloat and testing for NaN. Its NaNs keep their operands' payloads, so
+/// those that come from bfloats have no low bits that could carry.
+template <typename T, bool Cpu>
+float rounded_as(float value) {
+  if (!Cpu || !is_same_v<T, bfloat>) return float(T(value));
+  const uint bits = as_type<uint>(value);
+  return as_type<float>((bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000);
+}
+
 /// Stores `result(slot, offset)` for each of the row's chunks.
 template <int Width, typename Row, typename Out, typename Result>
 void store_row(const thread Row& row, device Out* y, Result result) {
@@ -67,11 +76,14 @@ kernel void normalize_rows(const device In* x, device Out* y, const device Out* 
     if (How == Scaling::layer) mean = row.template fold<AddFloats>(scratch[0], same) / rows.length;
     const float squares = row.template fold<AddFloats>(
         scratch[1], [&](float value, long) { return (value - mean) * (value - mean); });
-    const float norm = precise::sqrt(How == Scaling::l2 ? squares : squares / rows.length + rows.eps);
+    const float norm =
+        precise::sqrt(How == Scaling::l2 ? squares : squares / rows.length + rows.eps);
     const float scale = 1 / (How == Scaling::l2 && norm < rows.eps ? rows.eps : norm);
     store_row<Width>(row, y, [&](long slot, long offset) {
       auto values = row.values(slot, offset);
-      UNROLL for (int i = 0; i < Width; ++i) values[i] = float(Out((values[i] - mean) * scale));
+      UNROLL for (int i = 0; i < Width; ++i) {
+        values[i] = rounded_as<Out, Cpu>((values[i] - mean) * scale);
+      }
       if (weight) {
         const auto factors = weights.values(slot, offset);
         UNROLL for (int i = 0; i < Width; ++i) values[i] *= factors[i];

@@ -192,7 +192,7 @@ kernel void reduce_columns(const device typename Op::Input* x, device typename O
   }
 }
 
-constant constexpr uint kStripColumns = 1024;
+constant constexpr uint kStripColumns = 4096;
 
 /// For CPUs, whose prefetchers need long runs of addresses: a SIMD-group sweeps a wide strip of
 /// consecutive columns row by row. The grid's z numbers the walk's positions.

@@ -15,7 +15,8 @@ using Total =
     conditional_t<is_floating_point_v<T>, float, conditional_t<sizeof(T) == 8, ulong, uint>>;
 
 template <typename T>
-using Comparable = conditional_t<is_floating_point_v<T>, float, conditional_t<sizeof(T) < 4, int, T>>;
+using Comparable =
+    conditional_t<is_floating_point_v<T>, float, conditional_t<sizeof(T) < 4, int, T>>;
 
 template <typename T>
 using AtLeastFloat = conditional_t<is_floating_point_v<T>, T, float>;

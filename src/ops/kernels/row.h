@@ -15,8 +15,8 @@ struct LargerFloat {
   static float merge(float a, float b) { return Cpu ? (a > b ? a : b) : fmax(a, b); }
 };
 
-/// The row is cut into chunks, which are dealt to the members in turn. A thread holds its chunks, at
-/// most `Held`, in registers. With 0, each pass reads them again.
+/// The row is cut into chunks, which are dealt to the members in turn. A thread holds its chunks,
+/// at most `Held`, in registers. With 0, each pass reads them again.
 template <typename T, bool Cpu, int Width, int Held>
 class Row {
  public:

@@ -38,6 +38,7 @@ template <bool Cpu>
 struct Team {
   Team(uint threads, uint group, uint thread_in_group, uint group_size)
       : size(Cpu ? 32 : threads), member(thread_in_group), index(group) {
+    __builtin_assume(size > 0);
     if (!Cpu && size <= 32) {
       member = thread_in_group & (size - 1);
       index = (index * group_size + thread_in_group) >> ctz(size);

@@ -20,7 +20,7 @@ namespace {
 // These are as in reduce.metal.
 constexpr std::size_t kBatch = 4;
 constexpr std::size_t kColumnThreads = 256;
-constexpr std::size_t kStripColumns = 1024;
+constexpr std::size_t kStripColumns = 4096;
 
 struct Pass {
   std::int64_t outputs;
@@ -96,7 +96,9 @@ Schedule cpu_schedule(const Axis& along, const Axis& inner, std::size_t outputs)
   const Schedule rows{Schedule::Kernel::rows, kLanes * kBatch * kLongestChain};
   if (along.stride == 1 && along.length >= kShortestCpuRun) return rows;
   if (inner.stride == 1 && inner.length >= kShortestCpuRun) {
-    return {Schedule::Kernel::strips, kBatch * kLongestChain};
+    // Wide strips are few, so shorter parts keep the cores busy.
+    const std::size_t chain = inner.length > kStripColumns / 4 ? kLongestChain / 4 : kLongestChain;
+    return {Schedule::Kernel::strips, kBatch * chain};
   }
   if (along.length >= std::min(outputs, kLanes)) return rows;
   return {Schedule::Kernel::columns, kBatch * kLongestChain, kColumnThreads};
