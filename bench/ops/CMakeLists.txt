@@ -2,6 +2,7 @@ add_executable(ingot-op-bench
   case.cpp
   cases/convolution.cpp
   cases/copy.cpp
+  cases/elementwise.cpp
   cases/selection.cpp
   cases/reductions.cpp
   cases/quantization.cpp

@@ -1,0 +1,205 @@
+"""Checks ingot-llama against transformers, then measures its speed and memory beside it.
+
+The exit status is 1 if a result is wrong; a missed target does not change it.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import torch
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_file
+from transformers import AutoModelForCausalLM, LlamaConfig, LlamaForCausalLM, StaticCache
+from transformers.utils import logging
+
+# SmolLM2's chat template around "Tell me about the history of iron."
+PROMPT = [1, 4093, 198, 31530, 549, 563, 260, 1463, 282, 4688, 30, 2, 198, 1, 520, 9531, 198]
+CHECKED_TOKENS = 64
+TIMED_TOKENS = 128
+MEBIBYTE = 2**20
+
+
+@dataclass(frozen=True)
+class Ingot:
+    program: Path
+    folder: Path
+    device: str
+
+    def tokens(self, precision: str, count: int, *options: str) -> Iterator[tuple[int, int]]:
+        """Each token as it is made, with the id of the process."""
+        command = [str(self.program), str(self.folder), *map(str, PROMPT), "--ignore-end", *options]
+        command += [f"--precision={precision}", f"--count={count}", f"--device={self.device}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            yield from ((int(line), process.pid) for line in process.stdout or ())
+        if process.returncode != 0:
+            sys.exit("ingot-llama failed")
+
+
+def save_random_model(folder: Path) -> None:
+    """One of the shape of SmolLM2-135M."""
+    torch.manual_seed(1)
+    config = LlamaConfig(
+        vocab_size=49152,
+        hidden_size=576,
+        intermediate_size=1536,
+        num_hidden_layers=30,
+        num_attention_heads=9,
+        num_key_value_heads=3,
+        tie_word_embeddings=True,
+        initializer_range=1 / 24,
+    )
+    LlamaForCausalLM(config).to(torch.bfloat16).save_pretrained(folder)
+
+
+def load_peer(ingot: Ingot, dtype: torch.dtype) -> Any:
+    model = AutoModelForCausalLM.from_pretrained(ingot.folder, dtype=dtype)
+    return model.to("cuda" if ingot.device == "gpu" else "cpu").eval()
+
+
+def greedy_steps(model: Any, count: int, compiled: bool = False) -> Iterator[tuple[int, Any]]:
+    """A bare loop, since `generate` would add its own time to the peer's."""
+    cache = StaticCache(model.config, len(PROMPT) + count) if compiled else None
+    decode = torch.compile(model.forward, mode="reduce-overhead") if compiled else model
+    step, tokens = model, torch.tensor([PROMPT], device=model.device)
+    for _ in range(count):
+        result = step(tokens, past_key_values=cache, use_cache=True)
+        logits = result.logits[:, -1:].clone()
+        step, tokens, cache = decode, logits.argmax(-1), result.past_key_values
+        yield int(tokens), logits
+
+
+def check(ingot: Ingot, scratch: Path) -> bool:
+    model = load_peer(ingot, torch.float32)
+    expected_tokens = [token for token, _ in greedy_steps(model, CHECKED_TOKENS)]
+    saved = scratch / "logits.bin"
+    correct = True
+    for precision, tolerance in (("float32", 1e-4), ("bfloat16", 0.1)):
+        tokens = [
+            token for token, _ in ingot.tokens(precision, CHECKED_TOKENS, f"--logits={saved}")
+        ]
+        sequence = torch.tensor([PROMPT + tokens[:-1]], device=model.device)
+        expected = model(sequence).logits[0, -CHECKED_TOKENS:].cpu()
+        error = float((load_file(saved)["logits"] - expected).abs().max() / expected.abs().max())
+        same = sum(a == b for a, b in zip(tokens, expected_tokens, strict=True))
+        print(
+            f"{precision}: logits within {error:.1e} of the largest; {same} of 64 tokens the same"
+        )
+        correct &= error < tolerance and (precision != "float32" or same == CHECKED_TOKENS)
+    return correct
+
+
+def tokens_per_second(steps: Iterator[object]) -> float:
+    """From the median step, which leaves out the prompt and compiling."""
+    times = [time.perf_counter() for _ in steps]
+    return 1 / statistics.median(end - start for start, end in pairwise(times))
+
+
+def measure_speed(ingot: Ingot) -> None:
+    on_gpu = ingot.device == "gpu"
+    dtypes = [torch.bfloat16] if on_gpu else [torch.bfloat16, torch.float32]
+    peer = 0.0
+    for dtype in dtypes:
+        speed = tokens_per_second(greedy_steps(load_peer(ingot, dtype), TIMED_TOKENS, on_gpu))
+        print(f"transformers, {dtype}{', compiled' if on_gpu else ''}: {speed:.1f} tokens/s")
+        peer = max(peer, speed)
+    target = 3 if on_gpu else 1.5
+    for precision in ("bfloat16", "4bit"):
+        speed = tokens_per_second(ingot.tokens(precision, TIMED_TOKENS))
+        verdict = "met" if speed >= target * peer else "MISSED"
+        print(
+            f"{precision}: {speed:.1f} tokens/s, {speed / peer:.2f}x, target {target}x: {verdict}"
+        )
+
+
+def resident_bytes(process: int) -> int:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.split("VmRSS:")[1].split()[0]) * 1024
+
+
+def gpu_bytes(_process: int) -> int:
+    free, total = torch.cuda.mem_get_info()
+    return int(total - free)
+
+
+def memory_at(ingot: Ingot, precision: str, steps: int, read: Callable[[int], int]) -> list[int]:
+    """Early and late in a run, which goes on a little so that the process is still there."""
+    marks = (min(100, steps // 2), steps)
+    made = ingot.tokens(precision, steps + steps // 10)
+    return [read(process) for step, (_, process) in enumerate(made) if step in marks]
+
+
+def measure_memory(ingot: Ingot, steps: int, scratch: Path) -> None:
+    read = gpu_bytes if ingot.device == "gpu" else resident_bytes
+    # The idle process: the same program with next to no weights.
+    tiny = LlamaConfig(
+        vocab_size=max(PROMPT) + 1,
+        hidden_size=64,
+        intermediate_size=64,
+        num_hidden_layers=1,
+        num_attention_heads=1,
+        tie_word_embeddings=True,
+    )
+    LlamaForCausalLM(tiny).save_pretrained(scratch / "tiny")
+    idle = memory_at(Ingot(ingot.program, scratch / "tiny", ingot.device), "4bit", 4000, read)[0]
+
+    config = json.loads((ingot.folder / "config.json").read_text())
+    head_size = config["hidden_size"] // config["num_attention_heads"]
+    slots = config["num_hidden_layers"] * config["num_key_value_heads"] * 2 * head_size
+    cache = 2 * slots * (len(PROMPT) + steps + steps // 10)
+    parameters = sum(p.numel() for p in load_peer(ingot, torch.bfloat16).parameters())
+    for precision, bits in (("bfloat16", 16), ("4bit", 4.5)):
+        early, late = (used - idle for used in memory_at(ingot, precision, steps, read))
+        ratio = max(early, late) / (parameters * bits / 8 + cache)
+        print(
+            f"{precision}: {early / MEBIBYTE:.1f} MiB early, {late / MEBIBYTE:.1f} at step {steps};",
+            f"{ratio:.2f}x weights and cache, target 1.2x: {'met' if ratio <= 1.2 else 'MISSED'}",
+        )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=["cpu", "gpu"], help="by default, the GPU if any")
+    parser.add_argument(
+        "--model",
+        default="HuggingFaceTB/SmolLM2-135M-Instruct",
+        help="a hub name, a folder, or `random` for random weights of the default's shape",
+    )
+    parser.add_argument("--only", choices=["check", "speed", "memory"], action="append")
+    parser.add_argument("--steps", type=int, default=10_000, help="of the run that memory is for")
+    parser.add_argument(
+        "--program", type=Path, default=Path(__file__).parents[1] / "build/bin/ingot-llama"
+    )
+    arguments = parser.parse_args()
+    logging.disable_progress_bar()
+    parts = arguments.only or ["check", "speed", "memory"]
+    device = arguments.device or ("gpu" if torch.cuda.is_available() else "cpu")
+
+    with tempfile.TemporaryDirectory() as name, torch.no_grad():
+        scratch, folder = Path(name), Path(arguments.model)
+        if arguments.model == "random":
+            save_random_model(folder := scratch / "model")
+        elif not folder.is_dir():
+            patterns = ["*.json", "model*.safetensors"]
+            folder = Path(snapshot_download(arguments.model, allow_patterns=patterns))
+        ingot = Ingot(arguments.program, folder, device)
+        if "check" in parts and not check(ingot, scratch):
+            return 1
+        if "speed" in parts:
+            measure_speed(ingot)
+        if "memory" in parts:
+            measure_memory(ingot, arguments.steps, scratch)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
