@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
-BUILT = Path(__file__).parents[2] / "build/bin/ingot-llama"
+BUILT = Path(__file__).parent / "../../build/bin/ingot-llama"
 PROGRAM = os.environ.get("INGOT_LLAMA", BUILT)
 WIDTH, HEADS, KEY_HEADS, SIZE, INNER, VOCABULARY, LAYERS = 128, 4, 2, 32, 192, 97, 2
 CONFIG = {

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <cstring>
 #include <fstream>
 
 #include "backends/cpu/executor.hpp"
@@ -42,7 +41,7 @@ class CpuDevice final : public Device {
     release_buffer(address, bytes);
   }
   void copy_now(Address destination, Address source, std::size_t bytes) override {
-    std::memcpy(to_pointer(destination), to_pointer(source), bytes);
+    copy_bytes(to_pointer(destination), to_pointer(source), bytes);
   }
 
   std::unique_ptr<Queue> new_queue() override { return make_queue(*this); }

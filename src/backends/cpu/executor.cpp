@@ -26,6 +26,17 @@ std::byte* thread_scratch(std::size_t bytes) {
   return scratch.data();
 }
 
+/// Calls `work(offset, bytes)` on parts that are each worth waking a thread for.
+void in_parts(std::size_t bytes, const auto& work) {
+  constexpr std::size_t kLeastPart = std::size_t{1} << 20;
+  if (bytes <= kLeastPart) return work(0, bytes);
+  using Range = tbb::blocked_range<std::size_t>;
+  tbb::this_task_arena::isolate([&] {
+    tbb::parallel_for(Range(0, bytes, kLeastPart),
+                      [&](const Range& part) { work(part.begin(), part.size()); });
+  });
+}
+
 class Execution {
  public:
   Execution(const Image& image, const std::byte* arguments) : image_(image), arguments_(arguments) {
@@ -100,6 +111,18 @@ void enlist_thread() {
 
 void execute(const Image& image, const std::byte* argument_block) {
   Execution(image, argument_block).run();
+}
+
+void copy_bytes(std::byte* destination, const std::byte* source, std::size_t bytes) {
+  in_parts(bytes, [&](std::size_t offset, std::size_t count) {
+    std::memcpy(destination + offset, source + offset, count);
+  });
+}
+
+void fill_bytes(std::byte* destination, std::byte value, std::size_t bytes) {
+  in_parts(bytes, [&](std::size_t offset, std::size_t count) {
+    std::memset(destination + offset, std::to_integer<int>(value), count);
+  });
 }
 
 }  // namespace ingot::backend::cpu

@@ -16,4 +16,8 @@ void enlist_thread();
 /// part, and works alone if that is quicker than waking the pool.
 void execute(const Image& image, const std::byte* argument_block);
 
+/// As `memcpy` and `memset`, on several threads when that is faster.
+void copy_bytes(std::byte* destination, const std::byte* source, std::size_t bytes);
+void fill_bytes(std::byte* destination, std::byte value, std::size_t bytes);
+
 }  // namespace ingot::backend::cpu

@@ -75,9 +75,7 @@ class CpuQueue final : public Queue {
   }
 
   void fill(Address destination, std::byte value, std::size_t bytes) override {
-    ring_->push([=](const std::byte*) {
-      std::memset(to_pointer(destination), std::to_integer<int>(value), bytes);
-    });
+    ring_->push([=](const std::byte*) { fill_bytes(to_pointer(destination), value, bytes); });
   }
 
   std::shared_ptr<Marker> signal(Timing timing) override {
