@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -67,7 +68,7 @@ def load_peer(ingot: Ingot, dtype: torch.dtype) -> Any:
 
 
 def greedy_steps(model: Any, count: int, compiled: bool = False) -> Iterator[tuple[int, Any]]:
-    """A bare loop, since `generate` would add its own time to the peer's."""
+    """A bare loop around the model, without the work that `generate` adds to each step."""
     cache = StaticCache(model.config, len(PROMPT) + count) if compiled else None
     decode = torch.compile(model.forward, mode="reduce-overhead") if compiled else model
     step, tokens = model, torch.tensor([PROMPT], device=model.device)
@@ -76,6 +77,21 @@ def greedy_steps(model: Any, count: int, compiled: bool = False) -> Iterator[tup
         logits = result.logits[:, -1:].clone()
         step, tokens, cache = decode, logits.argmax(-1), result.past_key_values
         yield int(tokens), logits
+
+
+def generated_per_second(model: Any, compiled: bool) -> float:
+    """With `generate`, which compiles by itself on a GPU when it is given a static cache."""
+    times: list[float] = []
+    clock = SimpleNamespace(put=lambda _: times.append(time.perf_counter()), end=lambda: None)
+    model.generate(
+        torch.tensor([PROMPT], device=model.device),
+        do_sample=False,
+        min_new_tokens=TIMED_TOKENS,
+        max_new_tokens=TIMED_TOKENS,
+        cache_implementation="static" if compiled else None,
+        streamer=clock,
+    )
+    return median_rate(times)
 
 
 def check(ingot: Ingot, scratch: Path) -> bool:
@@ -98,27 +114,33 @@ def check(ingot: Ingot, scratch: Path) -> bool:
     return correct
 
 
-def tokens_per_second(steps: Iterator[object]) -> float:
-    """From the median step, which leaves out the prompt and compiling."""
-    times = [time.perf_counter() for _ in steps]
+def median_rate(times: list[float]) -> float:
+    """The median step leaves out the prompt and compiling."""
     return 1 / statistics.median(end - start for start, end in pairwise(times))
+
+
+def tokens_per_second(steps: Iterator[object]) -> float:
+    return median_rate([time.perf_counter() for _ in steps])
 
 
 def measure_speed(ingot: Ingot) -> None:
     on_gpu = ingot.device == "gpu"
     dtypes = [torch.bfloat16] if on_gpu else [torch.bfloat16, torch.float32]
-    peer = 0.0
+    peers = {"generate": 0.0, "a bare loop": 0.0}
     for dtype in dtypes:
-        speed = tokens_per_second(greedy_steps(load_peer(ingot, dtype), TIMED_TOKENS, on_gpu))
-        print(f"transformers, {dtype}{', compiled' if on_gpu else ''}: {speed:.1f} tokens/s")
-        peer = max(peer, speed)
+        model = load_peer(ingot, dtype)
+        usual = generated_per_second(model, on_gpu)
+        bare = tokens_per_second(greedy_steps(model, TIMED_TOKENS, on_gpu))
+        for name, speed in zip(peers, (usual, bare), strict=True):
+            print(f"transformers, {dtype}, {name}: {speed:.1f} tokens/s")
+            peers[name] = max(peers[name], speed)
     target = 3 if on_gpu else 1.5
     for precision in ("bfloat16", "4bit"):
         speed = tokens_per_second(ingot.tokens(precision, TIMED_TOKENS))
-        verdict = "met" if speed >= target * peer else "MISSED"
-        print(
-            f"{precision}: {speed:.1f} tokens/s, {speed / peer:.2f}x, target {target}x: {verdict}"
-        )
+        print(f"{precision}: {speed:.1f} tokens/s")
+        for name, peer in peers.items():
+            verdict = "met" if speed >= target * peer else "MISSED"
+            print(f"    {speed / peer:.2f}x {name}, target {target}x: {verdict}")
 
 
 def resident_bytes(process: int) -> int:

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "ops/reference.hpp"
+#include "support/temporary_directory.hpp"
 
 namespace ingot::test {
 namespace {
@@ -232,6 +233,53 @@ TEST_P(Graphs, AShapelessFunctionIsTracedOncePerRankAndDType) {
                         })));
     EXPECT_EQ(compiled.trace_count(), shape.rank() == 2 ? 1 : 2);
   }
+}
+
+/// Each family's own tests hold its eager results to a reference.
+TEST_P(Graphs, EveryFamilyOfOperationsCanBeRepeatedAtAnotherShape) {
+  const Array weight = sample({64}, DType::float32).array;
+  const Array matrix = sample({64, 64}, DType::float32).array;
+  const auto function = [&](const Stream& s, const Array& x, const Array& position) {
+    const Array heads = expand_dims(s, x, 0);
+    const Array turned = rope(s, heads, 1e4, {.offset = position});
+    const Array mask = greater(s, matmul(s, x, swap_axes(s, x, 1, 2)), position);
+    const QuantizedArray packed = quantize(s, x, Quantization(32, 4));
+    return std::array{
+        scaled_dot_product_attention(s, turned, turned, heads,
+                                     {.mask = mask, .key_length = position}),
+        addmm(s, x, softmax(s, x), matrix, 2, 3),
+        layer_norm(s, rms_norm(s, x, weight, 1e-5F), weight, mean(s, x, {0, 1}), 1e-5F),
+        cumulative_sum(s, take_along_axis(s, x, argsort(s, x), -1), 1),
+        take(s, x, argmax_axis(s, x, 1), -1),
+        quantized_matmul(s, x, packed, /*transpose=*/true),
+        dequantize_mxfp8(s, quantize_mxfp8(s, x)),
+        conv1d(s, x, expand_dims(s, matrix, 1), {.padding = 1}),
+        repeat(s, stack(s, {x, x}), 2, 1),
+    };
+  };
+  const auto compiled = compile<2, 9>(stream(), function, {.shapeless = true});
+  for (const int rows : {3, 5, 5, 5, 5}) {
+    const Array x = sample({2, rows, 64}, DType::float32).array;
+    const Array position = array<int>(stream(), {static_cast<int>(pick(1, rows))});
+    const auto replayed = compiled(stream(), {x, position});
+    const auto eager = function(stream(), x, position);
+    for (std::size_t i = 0; i < eager.size(); ++i) {
+      EXPECT_TRUE(matches(replayed[i], eager[i].dtype(), download(eager[i]))) << "output " << i;
+    }
+  }
+  EXPECT_EQ(compiled.trace_count(), 1);
+}
+
+TEST_P(Graphs, AFunctionMayLoadTensorsButNotPrintThem) {
+  const TemporaryDirectory folder;
+  const std::filesystem::path path = folder.path() / "w.safetensors";
+  TensorFile::save(stream(), path, {{"w", array<float>(stream(), {1, 2})}});
+  const TensorFile file = TensorFile::load(stream(), path);
+  const auto compiled = compile<1, 1>(stream(), [&](const Stream& s, const Array& x) {
+    EXPECT_REFUSED(invalid_trace, "", to_string(s, x));
+    return add(s, x, file.get("w"));
+  });
+  EXPECT_THAT(stream().read<float>(compiled(stream(), {file.get("w")})[0]), ElementsAre(2, 4));
 }
 
 TEST_P(Graphs, AShapelessFunctionRefusesFixedSizes) {
