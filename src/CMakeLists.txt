@@ -3,12 +3,14 @@ find_package(Threads REQUIRED)
 find_path(INGOT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(ingot SHARED
+  backends/cpu/blas.cpp
   backends/cpu/device.cpp
   backends/cpu/executor.cpp
   backends/cpu/image.cpp
   backends/cpu/memory.cpp
   backends/cpu/queue.cpp
   backends/cpu/task_ring.cpp
+  backends/cuda/cublas.cpp
   backends/cuda/device.cpp
   backends/cuda/driver.cpp
   backends/cuda/graph.cpp
@@ -53,6 +55,9 @@ add_library(ingot SHARED
   kernels/translation_unit.cpp
   ops/attention/attention.cpp
   ops/attention/schedules.cpp
+  ndarray/descriptor.cpp
+  ndarray/multiplication.cpp
+  ndarray/ndarray.cpp
   ops/builtin.cpp
   ops/checks.cpp
   ops/convolution.cpp
@@ -67,6 +72,7 @@ add_library(ingot SHARED
   ops/matmul/product.cpp
   ops/matmul/schedules.cpp
   ops/print.cpp
+  ops/matmul/vendor.cpp
   ops/promotion.cpp
   ops/quantization/conversions.cpp
   ops/quantization/fused.cpp

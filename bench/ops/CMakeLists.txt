@@ -6,6 +6,7 @@ add_executable(ingot-op-bench
   cases/selection.cpp
   cases/reductions.cpp
   cases/quantization.cpp
+  cases/matmul.cpp
   main.cpp)
 target_include_directories(ingot-op-bench PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ingot-op-bench PRIVATE ingot::ingot)

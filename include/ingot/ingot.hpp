@@ -18,6 +18,7 @@
 #include "ingot/list.hpp"
 #include "ingot/ops/convolution.hpp"
 #include "ingot/ops/attention.hpp"
+#include "ingot/ndarray.hpp"
 #include "ingot/ops/creation.hpp"
 #include "ingot/ops/elementwise.hpp"
 #include "ingot/ops/indexing.hpp"

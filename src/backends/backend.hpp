@@ -20,6 +20,8 @@ using Address = std::uintptr_t;
 inline constexpr std::size_t kMaxArgumentBlockBytes = 4096;
 
 class Device;
+struct MatmulProblem;
+class Routine;
 
 /// The base of objects that are owned through a pointer to their interface.
 class Interface {
@@ -109,6 +111,11 @@ class Device : public Interface {
   [[nodiscard]] virtual protocol::LaunchShape launch_shape(
       const protocol::Geometry& geometry) const = 0;
   virtual std::unique_ptr<Kernel> load(const protocol::Program& program) = 0;
+
+  /// Null if no vendor's library is there that takes the problem.
+  virtual std::shared_ptr<const Routine> plan_matmul(const MatmulProblem& /*problem*/) {
+    return nullptr;
+  }
 };
 
 /// The dispatch layer keeps this below 2^62.

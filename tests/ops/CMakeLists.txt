@@ -7,10 +7,13 @@ function(ingot_add_ops_test name)
 endfunction()
 
 ingot_add_ops_test(attention_test attention_test.cpp)
-ingot_add_ops_test(matmul_test matmul_test.cpp)
+ingot_add_ops_test(matmul_test matmul_test.cpp ndarray_test.cpp)
 ingot_add_ops_test(quantization_test quantization_test.cpp)
 ingot_add_op_bench_test(quantization.mlx test_quantization.py)
 ingot_add_ops_test(reduction_test normalization_test.cpp reduction_test.cpp)
 ingot_add_ops_test(selection_test convolution_test.cpp selection_test.cpp)
 ingot_add_ops_test(elementwise_test elementwise_test.cpp views_test.cpp)
 ingot_add_ops_test(graph_test graph_test.cpp)
+
+gtest_discover_tests(matmul_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+  TEST_PREFIX without_vendor_libraries. PROPERTIES ENVIRONMENT INGOT_VENDOR_LIBRARIES=0)

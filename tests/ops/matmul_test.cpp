@@ -91,8 +91,23 @@ TEST_P(Matmul, MultipliesFewRowsOrColumns) {
     check(DType::bfloat16, 1, 200, 576, Order::rows, order);
     check(DType::bfloat16, 1, 72, 2600, Order::rows, order);
     check(DType::float16, 2, 131, 77, Order::padded_rows, order);
+    check(DType::float16, 4, 64, 200, Order::rows, order);
     check(DType::float32, 3, 300, 1100, Order::padded_rows, order);
     check(DType::float32, 70, 1, 36, order, Order::rows);
+  }
+}
+
+TEST_P(Matmul, TakesTheSchedulesOfLargeProducts) {
+  check(DType::float32, 400, 270, 140, Order::rows, Order::columns);
+  check(DType::bfloat16, 264, 256, 256, Order::rows, Order::columns);
+  for (const std::int64_t n : {4200, 8800})
+    check(DType::bfloat16, 1, n, 24, Order::rows, Order::rows);
+  check(DType::bfloat16, 1, 9, 40000, Order::rows, Order::columns);
+  // Two batch axes that cannot merge.
+  const Sample a = factor({3, 1, 150, 256}, DType::float32);
+  check(a, factor({3, 256, 150}, DType::float32), {3, 3, 150, 150});
+  if (device().kind() == DeviceKind::gpu) {
+    check(DType::bfloat16, 2056, 1928, 40, Order::columns, Order::rows);
   }
 }
 
@@ -188,6 +203,21 @@ TEST_P(Matmul, IgnoresATermScaledByZero) {
   const Array c = full(stream(), {40, 40}, std::nan(""), DType::float32);
   EXPECT_TRUE(matches(addmm(stream(), c, a.array, a.array, 2, 0), DType::float32,
                       product(a, a, {40, 40}, 2), tolerance(DType::float32, 40)));
+}
+
+TEST_P(Matmul, ReplaysOnOtherArrays) {
+  const auto compiled =
+      compile<2, 1>(stream(), [](const Stream& on, const Array& a, const Array& b) {
+        return addmm(on, matmul(on, a, b), a, b, 1, 2);
+      });
+  // A long sum in a small result makes a library ask for a workspace.
+  for (int call = 0; call < 4; ++call) {
+    const Sample a = factor({16, 4096}, DType::float32);
+    const Sample b = factor({4096, 24}, DType::float32);
+    EXPECT_TRUE(matches(compiled(stream(), {a.array, b.array})[0], DType::float32,
+                        product(a, b, {16, 24}, 3), tolerance(DType::float32, 4096)));
+  }
+  EXPECT_EQ(compiled.trace_count(), 1);
 }
 
 TEST_P(Matmul, RefusesWhatDoesNotFit) {

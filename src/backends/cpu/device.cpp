@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "backends/cpu/blas.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/image.hpp"
 #include "backends/cpu/memory.hpp"
@@ -59,6 +60,10 @@ class CpuDevice final : public Device {
 
   std::unique_ptr<Kernel> load(const protocol::Program& program) override {
     return std::make_unique<Image>(program);
+  }
+
+  std::shared_ptr<const Routine> plan_matmul(const MatmulProblem& problem) override {
+    return plan_blas_matmul(problem);
   }
 };
 

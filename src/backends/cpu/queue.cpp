@@ -78,6 +78,10 @@ class CpuQueue final : public Queue {
     ring_->push([=](const std::byte*) { fill_bytes(to_pointer(destination), value, bytes); });
   }
 
+  void call(std::function<void()> function) {
+    ring_->push([function = std::move(function)](const std::byte*) { function(); });
+  }
+
   std::shared_ptr<Marker> signal(Timing timing) override {
     auto marker = std::make_shared<RingMarker>();
     if (timing == Timing::timed) {
@@ -120,6 +124,10 @@ std::unique_ptr<Queue> make_queue(Device& device) {
   } catch (const std::system_error& error) {
     detail::fail(ErrorKind::device_failure, "cannot start a stream's thread: {}", error.what());
   }
+}
+
+void enqueue_call(Queue& queue, std::function<void()> call) {
+  static_cast<CpuQueue&>(queue).call(std::move(call));
 }
 
 }  // namespace ingot::backend::cpu

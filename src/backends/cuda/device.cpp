@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "backends/cuda/cublas.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/graph.hpp"
 #include "backends/cuda/module.hpp"
@@ -92,6 +93,10 @@ class CudaDevice final : public Device {
     return std::make_unique<Module>(context(), program.code);
   }
 
+  std::shared_ptr<const Routine> plan_matmul(const MatmulProblem& problem) override {
+    return cublas_.plan(context(), problem);
+  }
+
  private:
   [[nodiscard]] int attribute(DeviceAttribute which) const {
     int value = 0;
@@ -114,6 +119,7 @@ class CudaDevice final : public Device {
   int capability_ = 0;
   std::mutex context_mutex_;
   Context context_ = nullptr;
+  Cublas cublas_;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 
 #include "common.h"
 
+#define LOOP _Pragma("clang loop unroll(disable)")
+
 struct Strides {
   long row, column;
 
@@ -41,7 +43,7 @@ struct Matrices {
   }
 
   void select(constant Product& p, constant BatchAxis* batch, uint index) {
-    _Pragma("clang loop unroll(disable)") for (uint axis = p.batch_rank - 1; axis > 0; --axis) {
+    LOOP for (uint axis = p.batch_rank - 1; axis > 0; --axis) {
       advance(batch[axis], index % uint(batch[axis].length));
       index /= uint(batch[axis].length);
     }
@@ -53,6 +55,10 @@ struct Matrices {
     if (row >= p.m || column >= p.n) return;
     sum *= p.alpha;
     if (p.beta != 0) sum = fma(p.beta, float(c[p.c.at(row, column)]), sum);
-    out[p.out.at(row, column)] = T(sum);
+    if (p.out.column == 1) {
+      (out + row * p.out.row)[column] = T(sum);  // A CPU can then store a vector.
+    } else {
+      out[p.out.at(row, column)] = T(sum);
+    }
   }
 };

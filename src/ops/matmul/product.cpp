@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ingot/ops/elementwise.hpp"
+#include "ops/builtin.hpp"
 #include "ops/checks.hpp"
 #include "ops/elementwise/expression.hpp"
 #include "ops/walk.hpp"
@@ -109,6 +110,28 @@ Product describe(const Stream& stream, const Array& out, const ProductTerms& ter
   return product;
 }
 
+void multiply(const Stream& stream, const Array& out, ProductTerms terms) {
+  // A library reads the term in the result's order, or not at all.
+  if (terms.c && rows_of(out) > 1 && columns_of(out) > 1 &&
+      terms.c->strides().back() != out.strides().back()) {
+    store(stream, "matmul", out, *terms.c);
+    terms.c = out;
+  }
+  Product product = describe(stream, out, terms);
+  if (product.n < product.m) product.transpose();
+  if (outruns_vendor(stream, product) || !submit_to_vendor(stream, product)) {
+    launch_own_kernel(stream, std::move(product));
+  }
+}
+
+/// Whether a library that has only float32 would repay the copies.
+bool is_worth_widening(const Stream& stream, const Array& out, const ProductTerms& terms) {
+  constexpr std::int64_t kLeastSide = 256;
+  return std::min({rows_of(out), columns_of(out), columns_of(terms.a)}) >= kLeastSide &&
+         is_cpu(stream) && out.dtype() != DType::float32 &&
+         vendor_multiplies(stream, DType::float32);
+}
+
 }  // namespace
 
 std::int64_t Product::batches() const {
@@ -138,11 +161,12 @@ void multiply_into(const Stream& stream, const Array& out, ProductTerms terms) {
          kLongestSide, side);
   }
 
-  Product product = describe(stream, out, terms);
-  if (product.n < product.m) product.transpose();
-  if (suits_vector_kernels(stream, product)) return launch_vector_kernel(stream, product);
-  if (product.out.column_stride != 1) product.transpose();
-  launch_tiled_kernel(stream, product);
+  if (is_worth_widening(stream, out, terms)) {
+    const Array wide = empty(stream, out.shape(), DType::float32);
+    multiply(stream, wide, std::move(terms));
+    return store(stream, "matmul", out, wide);
+  }
+  multiply(stream, out, std::move(terms));
 }
 
 }  // namespace ingot::detail

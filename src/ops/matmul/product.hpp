@@ -53,9 +53,12 @@ struct ProductTerms {
 /// rank 2 or more. `out` may be the same view as `c`, and overlaps nothing else.
 void multiply_into(const Stream& stream, const Array& out, ProductTerms terms);
 
-/// Whether the matrix-vector kernels take this product faster than anything else would.
-bool suits_vector_kernels(const Stream& stream, const Product& product);
-void launch_vector_kernel(const Stream& stream, const Product& product);
-void launch_tiled_kernel(const Stream& stream, const Product& product);
+/// These two expect `m` to be no more than `n`.
+bool outruns_vendor(const Stream& stream, const Product& product);
+void launch_own_kernel(const Stream& stream, Product product);
+
+/// Returns false, having done nothing, if no library takes the product as it lies.
+bool submit_to_vendor(const Stream& stream, Product product);
+bool vendor_multiplies(const Stream& stream, DType dtype);
 
 }  // namespace ingot::detail

@@ -4,16 +4,19 @@
 #include <array>
 #include <bit>
 
+#include "backends/cpu/executor.hpp"
 #include "ops/builtin.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/walk.hpp"
 #include "support/arithmetic.hpp"
+#include "support/host_cpu.hpp"
 
 namespace ingot::detail {
 namespace {
 
 constexpr std::int64_t kMostVectors = 4;
 constexpr std::int64_t kLanes = 32;
+constexpr std::int64_t kColumnsToFillGpu = 4096;
 
 /// `Product` in matmul.h.
 struct Parameters {
@@ -65,49 +68,127 @@ bool is_chunked(const Product& product, const Matrix& factor, std::int64_t run,
 }
 
 /// Each result is the dot product of two runs.
-bool is_dot_form(const Product& product) {
-  return product.b.row_stride == 1 && product.a.column_stride == 1;
+bool is_dot_form(const Product& p) { return p.b.row_stride == 1 && p.a.column_stride == 1; }
+
+bool has_chunked_dots(const Product& p) {
+  return is_chunked(p, p.a, p.k, p.a.row_stride) && is_chunked(p, p.b, p.k, p.b.column_stride);
 }
 
-int vector_count(const Product& product) {
-  return static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(product.m)));
-}
-
-void launch_dots(const Stream& stream, const Product& product) {
-  const bool chunked = is_chunked(product, product.a, product.k, product.a.row_stride) &&
-                       is_chunked(product, product.b, product.k, product.b.column_stride);
-  const std::int64_t width = chunked && !is_cpu(stream) ? chunk_width(product) : 1;
-  const std::int64_t columns = 2;
-  const std::int64_t simdgroups = is_cpu(stream) ? 1 : 4;
+void launch_dots_on_gpu(const Stream& stream, const Product& p) {
+  constexpr std::int64_t kColumns = 2;
+  constexpr std::int64_t kSimdgroups = 4;
+  constexpr std::int64_t kThreads = kSimdgroups * kLanes;
+  const std::int64_t width = has_chunked_dots(p) ? chunk_width(p) : 1;
+  const std::int64_t packets = p.k / width;
+  // Each further round of loads costs the memory's latency, unless other columns hide it.
+  const bool shares_columns =
+      packets >= 3 * kThreads || (packets > kThreads && p.n * p.batches() <= kColumnsToFillGpu);
+  const std::int64_t team = shares_columns ? kSimdgroups : 1;
+  const int loads = packets > 3 * kThreads && width > 1 ? 2 : 3;
   launch(Builtin(stream, "matvec.metal", "dot_products",
-                 {product.dtype(), vector_count(product), columns, width, is_cpu(stream) ? 1 : 4}),
-         product, blocks(product.n, columns * simdgroups), simdgroups * kLanes);
+                 {p.dtype(), p.m, kColumns, width, loads, kSimdgroups, team}),
+         p, blocks(p.n, kColumns * kSimdgroups / team), kThreads);
+}
+
+void launch_dots_on_cpu(const Stream& stream, const Product& p) {
+  // A pair of bfloats widens with a shift and a mask, where single ones need shuffles too.
+  const int width = p.dtype() == DType::bfloat16 && has_chunked_dots(p) ? 2 : 1;
+  const int columns = p.m <= 2 ? 4 : 1;
+  launch(Builtin(stream, "matvec.metal", "dot_products", {p.dtype(), p.m, columns, width, 1, 1, 1}),
+         p, blocks(p.n, columns), kLanes);
+}
+
+void launch_strips_on_gpu(const Stream& stream, const Product& p) {
+  constexpr int kLoads = 4;
+  const std::int64_t width = is_chunked(p, p.b, p.n, p.b.row_stride) ? chunk_width(p) : 1;
+  // Narrow strips spread a small matrix over more multiprocessors, and wide ones read whole lines.
+  const std::int64_t packets = p.n / width * p.batches();
+  const std::int64_t across =
+      width == 1 ? kLanes : std::clamp<std::int64_t>(std::bit_floor(blocks(packets, 128)), 2, 8);
+  const std::int64_t simdgroups = across == 8 ? 8 : 16;
+  launch(Builtin(stream, "matvec.metal", "strip_sums",
+                 {p.dtype(), p.m, width, across, kLoads, simdgroups}),
+         p, blocks(p.n, across * width), simdgroups * kLanes);
+}
+
+/// How many threadgroups each matrix needs to occupy every core.
+std::uint64_t cores_per_matrix(const Product& p) {
+  return blocks(backend::cpu::thread_count(), p.batches());
+}
+
+void launch_strips_on_cpu(const Stream& stream, const Product& p) {
+  constexpr std::int64_t kMostSteps = 128;
+  const std::uint64_t strips = std::max(blocks(p.n, kMostSteps * kLanes),
+                                        std::min(cores_per_matrix(p), blocks(p.n, 4 * kLanes)));
+  launch(Builtin(stream, "matvec.metal", "wide_strip_sums", {p.dtype(), p.m, kMostSteps}), p,
+         strips, kLanes);
+}
+
+/// A row of sums is 32 floats: two of AVX-512's 32 registers, but four of AVX2's 16.
+int rows_in_registers() {
+  static const bool has_avx512 = std::ranges::any_of(portable_cpus(), [](const PortableCpu& cpu) {
+    return cpu.name == "x86-64-v4" && cpu.runs_here;
+  });
+  return has_avx512 ? 12 : 2;
+}
+
+void launch_panels(const Stream& stream, const Product& p) {
+  // The sums of a block, and its panels, are to stay in the second-level cache.
+  constexpr std::int64_t kMostRows = 384;
+  constexpr std::int64_t kMostPanels = 8;
+  std::uint64_t strips = blocks(p.n, kMostPanels * kLanes);
+  std::uint64_t bands = blocks(p.m, kMostRows);
+  while (strips * bands < cores_per_matrix(p) &&
+         std::max(p.m / bands, p.n / strips) >= 2 * kLanes) {
+    ++(p.m / bands > p.n / strips ? bands : strips);
+  }
+  launch(Builtin(stream, "gemm_cpu.metal", "gemm_cpu",
+                 {p.dtype(), rows_in_registers(), kMostRows, kMostPanels, p.b.column_stride != 1}),
+         p, {strips, bands}, kLanes);
+}
+
+void launch_tiles(const Stream& stream, const Product& p) {
+  constexpr std::uint64_t kBlocksToFillGpu = 256;
+  const bool a_transposed = p.a.column_stride != 1;
+  const bool b_transposed = p.b.column_stride != 1;
+  const bool chunked = (a_transposed ? is_chunked(p, p.a, p.m, p.a.column_stride)
+                                     : is_chunked(p, p.a, p.k, p.a.row_stride)) &&
+                       (b_transposed ? is_chunked(p, p.b, p.k, p.b.column_stride)
+                                     : is_chunked(p, p.b, p.n, p.b.row_stride));
+  // Only tensor cores need large blocks to keep them fed.
+  const bool large = chunked && p.dtype() != DType::float32 && std::min(p.m, p.n) > 64 &&
+                     blocks(p.m, 128) * blocks(p.n, 128) * p.batches() >= kBlocksToFillGpu;
+  const std::int64_t side = large ? 128 : 64;
+  launch(Builtin(stream, "gemm.metal", "gemm",
+                 {p.dtype(), side, chunked ? chunk_width(p) : 1, a_transposed, b_transposed}),
+         p, {blocks(p.n, side), blocks(p.m, side)}, 4 * kLanes);
+}
+
+bool has_vector_form(const Product& p) {
+  return p.m <= kMostVectors && (is_dot_form(p) || p.b.column_stride == 1);
 }
 
 }  // namespace
 
-bool suits_vector_kernels(const Stream& /*stream*/, const Product& product) {
-  return product.m <= kMostVectors && is_dot_form(product);
+bool outruns_vendor(const Stream& stream, const Product& p) {
+  if (!has_vector_form(p)) return false;
+  if (is_cpu(stream)) return true;
+  // A library splits a long sum over the whole GPU, and gives several rows to the tensor cores.
+  if (!is_dot_form(p)) return p.m == 1 && p.n * p.k <= 1 << 20;
+  if (p.k > 64 * p.n * p.batches() && p.k > 1 << 14) return false;
+  return p.m == 1 || p.dtype() == DType::float32 || p.n * p.k <= (1 << 22) / p.m;
 }
 
-void launch_vector_kernel(const Stream& stream, const Product& product) {
-  launch_dots(stream, product);
-}
-
-void launch_tiled_kernel(const Stream& stream, const Product& product) {
-  const auto& [a, b] = std::tie(product.a, product.b);
-  const bool a_transposed = a.column_stride != 1;
-  const bool b_transposed = b.column_stride != 1;
-  const bool chunked = !is_cpu(stream) &&
-                       (a_transposed ? is_chunked(product, a, product.m, a.column_stride)
-                                     : is_chunked(product, a, product.k, a.row_stride)) &&
-                       (b_transposed ? is_chunked(product, b, product.k, b.column_stride)
-                                     : is_chunked(product, b, product.n, b.row_stride));
-  const std::int64_t side = is_cpu(stream) ? 32 : 64;
-  launch(Builtin(stream, "gemm.metal", "gemm",
-                 {product.dtype(), side, chunked ? chunk_width(product) : 1, a_transposed,
-                  b_transposed}),
-         product, {blocks(product.n, side), blocks(product.m, side)}, 4 * kLanes);
+void launch_own_kernel(const Stream& stream, Product p) {
+  const bool cpu = is_cpu(stream);
+  if (!has_vector_form(p)) {
+    if (p.out.column_stride != 1) p.transpose();
+    cpu ? launch_panels(stream, p) : launch_tiles(stream, p);
+  } else if (is_dot_form(p)) {
+    cpu ? launch_dots_on_cpu(stream, p) : launch_dots_on_gpu(stream, p);
+  } else {
+    cpu ? launch_strips_on_cpu(stream, p) : launch_strips_on_gpu(stream, p);
+  }
 }
 
 }  // namespace ingot::detail

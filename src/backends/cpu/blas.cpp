@@ -1,0 +1,184 @@
+#include "backends/cpu/blas.hpp"
+
+#include <dlfcn.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <string_view>
+
+#include "backends/cpu/executor.hpp"
+#include "backends/cpu/memory.hpp"
+#include "backends/cpu/queue.hpp"
+#include "support/arithmetic.hpp"
+
+namespace ingot::backend::cpu {
+namespace {
+
+// From cblas.h.
+constexpr int kRowMajor = 101;
+constexpr int kNotTransposed = 111;
+constexpr int kTransposed = 112;
+enum class Threading : int { none = 0, own_pool = 1, openmp = 2 };
+
+/// Fewer multiplications than this finish before another core could help with them.
+constexpr double kLeastTaskProducts = 1 << 19;
+/// A library with a pool of its own wakes it for more than this many.
+constexpr double kLeastPoolProducts = 1 << 18;
+/// A multiple of the sides of the library's register tiles.
+constexpr std::uint64_t kBlockUnit = 16;
+
+struct OpenBlas {
+  void (*sgemm)(int order, int transpose_a, int transpose_b, int m, int n, int k, float alpha,
+                const float* a, int a_pitch, const float* b, int b_pitch, float beta, float* c,
+                int c_pitch);
+  const char* (*configuration)();
+  Threading (*threading)();
+  int (*pool_threads)();
+  // OpenMP's limit belongs to the calling thread, so setting it disturbs nobody else.
+  int (*openmp_threads)();
+  void (*set_openmp_threads)(int);
+};
+
+template <class Function>
+bool resolve(void* library, const char* symbol, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, symbol));
+  return function != nullptr;
+}
+
+std::optional<OpenBlas> load_openblas() {
+  void* library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+  OpenBlas blas{};
+  if (library == nullptr || !resolve(library, "cblas_sgemm", blas.sgemm) ||
+      !resolve(library, "openblas_get_config", blas.configuration) ||
+      !resolve(library, "openblas_get_parallel", blas.threading) ||
+      !resolve(library, "openblas_get_num_threads", blas.pool_threads)) {
+    return std::nullopt;
+  }
+  if (blas.threading() == Threading::openmp &&
+      !(resolve(library, "omp_get_max_threads", blas.openmp_threads) &&
+        resolve(library, "omp_set_num_threads", blas.set_openmp_threads))) {
+    return std::nullopt;
+  }
+  const auto has = [&](std::string_view option) {
+    return std::string_view(blas.configuration()).find(option) != std::string_view::npos;
+  };
+  // A build without threads is unsafe for two streams to call unless it has locks.
+  if (has("USE64BITINT") || (blas.threading() == Threading::none && !has("USE_LOCKING"))) {
+    return std::nullopt;
+  }
+  return blas;
+}
+
+struct Block {
+  std::int64_t rows, columns;
+};
+
+/// Every block packs its share of both factors, so the fewest and squarest are best.
+Block block_for(const MatmulProblem& problem, std::int64_t blocks) {
+  const auto share = [](std::int64_t length, std::int64_t parts) {
+    return static_cast<std::int64_t>(
+        detail::round_up(detail::divide_rounding_up<std::uint64_t>(length, parts), kBlockUnit));
+  };
+  Block best{problem.m, problem.n};
+  for (std::int64_t bands = 1; bands <= blocks; ++bands) {
+    const Block block{share(problem.m, bands), share(problem.n, blocks / bands)};
+    if (blocks % bands == 0 && block.rows + block.columns < best.rows + best.columns) best = block;
+  }
+  return best;
+}
+
+/// One call of a plan.
+class Multiplication {
+ public:
+  Multiplication(const OpenBlas& blas, const MatmulProblem& problem,
+                 std::span<const Address> addresses)
+      : blas_(blas), problem_(problem) {
+    std::ranges::copy(addresses.first(addresses_.size()), addresses_.begin());
+  }
+
+  /// Only one pool may work at a time. It is oneTBB's, unless the library insists on its own.
+  void operator()() const {
+    const MatmulProblem& p = problem_;
+    const bool has_own_pool = blas_.threading() == Threading::own_pool && blas_.pool_threads() > 1;
+    const double products = static_cast<double>(p.batches * p.m * p.n) * static_cast<double>(p.k);
+    const auto threads = static_cast<std::int64_t>(
+        std::clamp<double>(products / kLeastTaskProducts, 1, thread_count()));
+    if (threads == 1 ||
+        (has_own_pool && products / static_cast<double>(p.batches) > kLeastPoolProducts)) {
+      for (std::int64_t matrix = 0; matrix < p.batches; ++matrix)
+        multiply(matrix, 0, 0, {p.m, p.n});
+      return;
+    }
+
+    const Block block =
+        block_for(p, p.batches >= 4 * threads ? 1 : threads / std::gcd(threads, p.batches));
+    const std::int64_t bands = (p.m - 1) / block.rows + 1;
+    const std::int64_t strips = (p.n - 1) / block.columns + 1;
+    // Isolation keeps a host's own TBB tasks, which might wait for this stream, off this thread.
+    tbb::this_task_arena::isolate([&] {
+      tbb::parallel_for(std::int64_t{0}, p.batches * bands * strips, [&](std::int64_t task) {
+        multiply(task / strips / bands, task / strips % bands * block.rows,
+                 task % strips * block.columns, block);
+      });
+    });
+  }
+
+ private:
+  void multiply(std::int64_t matrix, std::int64_t row, std::int64_t column, Block block) const {
+    const MatmulProblem& p = problem_;
+    const auto at = [&](Address first, const MatmulProblem::Layout& layout, std::int64_t i,
+                        std::int64_t j) {
+      return reinterpret_cast<float*>(to_pointer(first)) + matrix * layout.batch_stride +
+             (layout.transposed ? j * layout.pitch + i : i * layout.pitch + j);
+    };
+    const auto rows = static_cast<int>(std::min(block.rows, p.m - row));
+    const auto columns = static_cast<int>(std::min(block.columns, p.n - column));
+    const float* c = at(addresses_[2], p.c, row, column);
+    float* out = at(addresses_[3], p.out, row, column);
+    for (int i = 0; c != out && i < rows; ++i) {
+      std::copy_n(c + i * p.c.pitch, columns, out + i * p.out.pitch);
+    }
+
+    const int previous = blas_.openmp_threads != nullptr ? blas_.openmp_threads() : 1;
+    if (previous > 1) blas_.set_openmp_threads(1);
+    blas_.sgemm(kRowMajor, p.a.transposed ? kTransposed : kNotTransposed,
+                p.b.transposed ? kTransposed : kNotTransposed, rows, columns, static_cast<int>(p.k),
+                p.alpha, at(addresses_[0], p.a, row, 0), static_cast<int>(p.a.pitch),
+                at(addresses_[1], p.b, 0, column), static_cast<int>(p.b.pitch), p.beta, out,
+                static_cast<int>(p.out.pitch));
+    if (previous > 1) blas_.set_openmp_threads(previous);
+  }
+
+  const OpenBlas& blas_;
+  MatmulProblem problem_;
+  std::array<Address, 4> addresses_{};
+};
+
+class BlasMatmul final : public Routine {
+ public:
+  BlasMatmul(const OpenBlas& blas, const MatmulProblem& problem) : blas_(blas), problem_(problem) {}
+
+  [[nodiscard]] std::size_t workspace_bytes() const override { return 0; }
+  void enqueue(Queue& queue, std::span<const Address> addresses) const override {
+    enqueue_call(queue, Multiplication(blas_, problem_, addresses));
+  }
+
+ private:
+  const OpenBlas& blas_;
+  MatmulProblem problem_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Routine> plan_blas_matmul(const MatmulProblem& problem) {
+  if (problem.dtype != DType::float32) return nullptr;
+  static const std::optional<OpenBlas> blas = load_openblas();
+  return blas ? std::make_shared<BlasMatmul>(*blas, problem) : nullptr;
+}
+
+}  // namespace ingot::backend::cpu
