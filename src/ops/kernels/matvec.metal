@@ -205,6 +205,8 @@ kernel void wide_strip_sums(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_si
   LOOP for (uint step = 0; step < steps; ++step) {
     UNROLL for (int i = 0; i < Rows; ++i) sums[step][i] = 0;
   }
+  // Lanes that need not meet would run half at a time, and each half would skip every other line.
+  simdgroup_barrier(mem_flags::mem_none);
   const uint spacing = p.k / kStreams;
   LOOP for (uint k = 0; k < spacing; ++k) add_rows<kStreams>(sums, x, p, k, spacing, width, lane);
   LOOP for (uint k = kStreams * spacing; k < p.k; ++k) add_rows<1>(sums, x, p, k, 0, width, lane);
