@@ -64,6 +64,7 @@ std::vector<BatchAxis> batch_of(const Product& product) {
        product.c ? batch_strides(product.c->array, rank) : Lengths(rank), out.strides()});
   if (walk.length(0) == 1) return {{1, 0, 0, 0, 0}};
   std::vector<BatchAxis> axes;
+  axes.reserve(walk.rank());
   for (std::size_t i = 0; i < walk.rank(); ++i) {
     axes.push_back({walk.length(i), walk.stride(i, 0), walk.stride(i, 1), walk.stride(i, 2),
                     walk.stride(i, 3)});
