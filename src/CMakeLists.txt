@@ -14,6 +14,7 @@ add_library(ingot SHARED
   backends/cuda/device.cpp
   backends/cuda/driver.cpp
   backends/cuda/graph.cpp
+  backends/cuda/memory.cpp
   backends/cuda/module.cpp
   backends/cuda/queue.cpp
   graph/compiled.cpp

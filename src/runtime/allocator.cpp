@@ -19,9 +19,9 @@ constexpr std::size_t kMostBusyBlocks = 8;
 /// The cache may hold this much, or as much as was ever active.
 constexpr std::size_t kLeastCacheBytes = 256 * kMebibyte;
 
-/// Wastes at most an eighth, so that similar sizes share blocks.
+/// Wastes at most a sixteenth, so that similar sizes share blocks.
 std::size_t block_bytes(std::size_t bytes) {
-  const std::size_t step = std::clamp<std::size_t>(std::bit_floor(bytes) / 8, 256, 2 * kMebibyte);
+  const std::size_t step = std::clamp<std::size_t>(std::bit_floor(bytes) / 16, 256, 2 * kMebibyte);
   return round_up(std::max<std::size_t>(bytes, 1), step);
 }
 

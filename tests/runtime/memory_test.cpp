@@ -52,6 +52,20 @@ TEST_P(Memory, ASimilarSizeReusesTheBlock) {
   EXPECT_EQ(Buffer(device(), 100004).native_handle(), address);
 }
 
+TEST_P(Memory, BlocksThatSharePagesOutliveEachOther) {
+  std::vector<std::optional<Buffer>> buffers;
+  for (std::size_t i = 0; i < 12; ++i) {
+    buffers.emplace_back(Buffer(device(), 300'000 + i * kMebibyte / 3));
+    stream().fill(*buffers[i], static_cast<std::byte>(i));
+  }
+  for (std::size_t i = 0; i < 12; i += 2) buffers[i].reset();
+  device().clear_cache();
+  for (std::size_t i = 1; i < 12; i += 2) {
+    const std::vector<std::byte> bytes = stream().read_bytes(*buffers[i]);
+    EXPECT_EQ(bytes, std::vector(bytes.size(), static_cast<std::byte>(i)));
+  }
+}
+
 TEST_P(Memory, OneStreamReusesABlockThatItStillUses) {
   device().clear_cache();
   for (int i = 0; i < 100; ++i) zeros(stream(), {4 * kMebibyte}, DType::uint8);

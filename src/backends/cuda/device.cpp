@@ -4,11 +4,13 @@
 
 #include <array>
 #include <mutex>
+#include <optional>
 #include <utility>
 
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/graph.hpp"
+#include "backends/cuda/memory.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/queue.hpp"
 #include "support/fail.hpp"
@@ -26,6 +28,7 @@ class CudaDevice final : public Device {
     check(driver().driver_version(&driver_version_), "read the driver's version");
     capability_ = 10 * attribute(DeviceAttribute::compute_capability_major) +
                   attribute(DeviceAttribute::compute_capability_minor);
+    memory_.emplace(index, attribute(DeviceAttribute::has_memory_pools) != 0);
   }
 
   [[nodiscard]] std::string problem() const {
@@ -49,24 +52,18 @@ class CudaDevice final : public Device {
 
   Address allocate(std::size_t bytes) override {
     const ContextScope scope(context());
-    DevicePointer address = 0;
-    const Result result = driver().allocate(&address, bytes);
-    if (result == Result::out_of_memory) return 0;
-    check(result, "allocate memory");
-    return address;
+    return memory_->allocate(bytes);
   }
 
-  void release(Address address, std::size_t /*bytes*/) noexcept override {
+  void release(Address address, std::size_t bytes) noexcept override {
     const ContextScope scope(context());
-    driver().release(address);
+    memory_->release(address, bytes);
   }
 
   void copy_now(Address destination, Address source, std::size_t bytes) override {
-    // This handle names the calling thread's own stream, which waits for none of Ingot's.
-    auto* const per_thread_stream = reinterpret_cast<StreamHandle>(0x2);
     const ContextScope scope(context());
-    check(driver().copy(destination, source, bytes, per_thread_stream), "copy memory");
-    check(driver().stream_synchronize(per_thread_stream), "copy memory");
+    check(driver().copy(destination, source, bytes, per_thread_stream()), "copy memory");
+    check(driver().stream_synchronize(per_thread_stream()), "copy memory");
   }
 
   std::unique_ptr<Queue> new_queue() override { return make_queue(context()); }
@@ -117,6 +114,7 @@ class CudaDevice final : public Device {
   DeviceHandle handle_ = 0;
   int driver_version_ = 0;
   int capability_ = 0;
+  std::optional<Memory> memory_;
   std::mutex context_mutex_;
   Context context_ = nullptr;
   Cublas cublas_;

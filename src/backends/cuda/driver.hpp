@@ -2,6 +2,7 @@
 // neither building nor starting needs CUDA.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 
@@ -14,6 +15,7 @@ using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
+using PoolHandle = struct OpaquePool*;
 using GraphHandle = struct OpaqueGraph*;
 using ExecutableHandle = struct OpaqueExecutable*;
 
@@ -28,56 +30,72 @@ enum class DeviceAttribute : int {
   multiprocessor_count = 16,
   compute_capability_major = 75,
   compute_capability_minor = 76,
+  has_memory_pools = 115,
 };
 
 enum class CaptureMode : int { relaxed = 2 };
 enum class PointerAttribute : int { memory_type = 2 };
 enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
 
+struct PoolProperties {
+  int allocation_type = 1;  ///< Pinned.
+  int handle_types = 0;
+  int location_type = 1;  ///< A device.
+  int device_index = 0;
+  void* security_attributes = nullptr;
+  std::array<unsigned char, 64> reserved = {};
+};
+
+/// Names the calling thread's own stream, which waits for none of Ingot's.
+inline StreamHandle per_thread_stream() { return reinterpret_cast<StreamHandle>(0x2); }
+
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
 
 // Each row gives our name, the driver's symbol and the parameters.
-#define INGOT_CUDA_SYMBOLS(X)                                                                  \
-  X(init, cuInit, unsigned)                                                                    \
-  X(driver_version, cuDriverGetVersion, int*)                                                  \
-  X(error_name, cuGetErrorName, Result, const char**)                                          \
-  X(error_string, cuGetErrorString, Result, const char**)                                      \
-  X(device_count, cuDeviceGetCount, int*)                                                      \
-  X(device_get, cuDeviceGet, DeviceHandle*, int)                                               \
-  X(device_name, cuDeviceGetName, char*, int, DeviceHandle)                                    \
-  X(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, DeviceHandle)               \
-  X(device_memory, cuDeviceTotalMem_v2, std::size_t*, DeviceHandle)                            \
-  X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, DeviceHandle)                  \
-  X(current_context, cuCtxGetCurrent, Context*)                                                \
-  X(set_context, cuCtxSetCurrent, Context)                                                     \
-  X(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                      \
-  X(release, cuMemFree_v2, DevicePointer)                                                      \
-  X(pointer_attributes, cuPointerGetAttributes, unsigned, PointerAttribute*, void**,           \
-    DevicePointer)                                                                             \
-  X(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, StreamHandle)              \
-  X(fill, cuMemsetD8Async, DevicePointer, unsigned char, std::size_t, StreamHandle)            \
-  X(stream_create, cuStreamCreate, StreamHandle*, unsigned)                                    \
-  X(stream_destroy, cuStreamDestroy_v2, StreamHandle)                                          \
-  X(stream_synchronize, cuStreamSynchronize, StreamHandle)                                     \
-  X(stream_wait, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                       \
-  X(event_create, cuEventCreate, EventHandle*, unsigned)                                       \
-  X(event_destroy, cuEventDestroy_v2, EventHandle)                                             \
-  X(event_record, cuEventRecord, EventHandle, StreamHandle)                                    \
-  X(event_query, cuEventQuery, EventHandle)                                                    \
-  X(event_synchronize, cuEventSynchronize, EventHandle)                                        \
-  X(event_milliseconds, cuEventElapsedTime, float*, EventHandle, EventHandle)                  \
-  X(capture_begin, cuStreamBeginCapture_v2, StreamHandle, CaptureMode)                         \
-  X(capture_end, cuStreamEndCapture, StreamHandle, GraphHandle*)                               \
-  X(graph_instantiate, cuGraphInstantiateWithFlags, ExecutableHandle*, GraphHandle,            \
-    unsigned long long)                                                                        \
-  X(graph_destroy, cuGraphDestroy, GraphHandle)                                                \
-  X(executable_launch, cuGraphLaunch, ExecutableHandle, StreamHandle)                          \
-  X(executable_destroy, cuGraphExecDestroy, ExecutableHandle)                                  \
-  X(module_load, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, JitOption*, void**) \
-  X(module_unload, cuModuleUnload, ModuleHandle)                                               \
-  X(module_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)          \
-  X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,  \
+#define INGOT_CUDA_SYMBOLS(X)                                                                      \
+  X(init, cuInit, unsigned)                                                                        \
+  X(driver_version, cuDriverGetVersion, int*)                                                      \
+  X(error_name, cuGetErrorName, Result, const char**)                                              \
+  X(error_string, cuGetErrorString, Result, const char**)                                          \
+  X(device_count, cuDeviceGetCount, int*)                                                          \
+  X(device_get, cuDeviceGet, DeviceHandle*, int)                                                   \
+  X(device_name, cuDeviceGetName, char*, int, DeviceHandle)                                        \
+  X(device_attribute, cuDeviceGetAttribute, int*, DeviceAttribute, DeviceHandle)                   \
+  X(device_memory, cuDeviceTotalMem_v2, std::size_t*, DeviceHandle)                                \
+  X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, DeviceHandle)                      \
+  X(current_context, cuCtxGetCurrent, Context*)                                                    \
+  X(set_context, cuCtxSetCurrent, Context)                                                         \
+  X(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                          \
+  X(release, cuMemFree_v2, DevicePointer)                                                          \
+  X(pool_create, cuMemPoolCreate, PoolHandle*, const PoolProperties*)                              \
+  X(pool_allocate, cuMemAllocFromPoolAsync, DevicePointer*, std::size_t, PoolHandle, StreamHandle) \
+  X(pool_release, cuMemFreeAsync, DevicePointer, StreamHandle)                                     \
+  X(pointer_attributes, cuPointerGetAttributes, unsigned, PointerAttribute*, void**,               \
+    DevicePointer)                                                                                 \
+  X(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, StreamHandle)                  \
+  X(fill, cuMemsetD8Async, DevicePointer, unsigned char, std::size_t, StreamHandle)                \
+  X(stream_create, cuStreamCreate, StreamHandle*, unsigned)                                        \
+  X(stream_destroy, cuStreamDestroy_v2, StreamHandle)                                              \
+  X(stream_synchronize, cuStreamSynchronize, StreamHandle)                                         \
+  X(stream_wait, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                           \
+  X(event_create, cuEventCreate, EventHandle*, unsigned)                                           \
+  X(event_destroy, cuEventDestroy_v2, EventHandle)                                                 \
+  X(event_record, cuEventRecord, EventHandle, StreamHandle)                                        \
+  X(event_query, cuEventQuery, EventHandle)                                                        \
+  X(event_synchronize, cuEventSynchronize, EventHandle)                                            \
+  X(event_milliseconds, cuEventElapsedTime, float*, EventHandle, EventHandle)                      \
+  X(capture_begin, cuStreamBeginCapture_v2, StreamHandle, CaptureMode)                             \
+  X(capture_end, cuStreamEndCapture, StreamHandle, GraphHandle*)                                   \
+  X(graph_instantiate, cuGraphInstantiateWithFlags, ExecutableHandle*, GraphHandle,                \
+    unsigned long long)                                                                            \
+  X(graph_destroy, cuGraphDestroy, GraphHandle)                                                    \
+  X(executable_launch, cuGraphLaunch, ExecutableHandle, StreamHandle)                              \
+  X(executable_destroy, cuGraphExecDestroy, ExecutableHandle)                                      \
+  X(module_load, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, JitOption*, void**)     \
+  X(module_unload, cuModuleUnload, ModuleHandle)                                                   \
+  X(module_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)              \
+  X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, StreamHandle, void**, void**)
 
 struct Driver {
