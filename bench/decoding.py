@@ -5,12 +5,14 @@ The exit status is 1 if a result is wrong; a missed target does not change it.
 
 import argparse
 import json
+import os
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -153,15 +155,21 @@ def gpu_bytes(_process: int) -> int:
     return int(total - free)
 
 
-def memory_at(ingot: Ingot, precision: str, steps: int, read: Callable[[int], int]) -> list[int]:
-    """Early and late in a run, which goes on a little so that the process is still there."""
-    marks = (min(100, steps // 2), steps)
-    made = ingot.tokens(precision, steps + steps // 10)
-    return [read(process) for step, (_, process) in enumerate(made) if step in marks]
+def memory_at(ingot: Ingot, precision: str, steps: int, marks: Container[int]) -> list[int]:
+    """The run goes on a little past the last step, so that the process is still there."""
+    read = gpu_bytes if ingot.device == "gpu" else resident_bytes
+    read(os.getpid())  # The first reading is slow.
+    readings = []
+    for step, (_, process) in enumerate(ingot.tokens(precision, steps + steps // 10)):
+        if step in marks:
+            os.kill(process, signal.SIGSTOP)
+            resident_bytes(process)  # It fails if the process has ended.
+            readings.append(read(process))
+            os.kill(process, signal.SIGCONT)
+    return readings
 
 
 def measure_memory(ingot: Ingot, steps: int, scratch: Path) -> None:
-    read = gpu_bytes if ingot.device == "gpu" else resident_bytes
     # The idle process: the same program with next to no weights.
     tiny = LlamaConfig(
         vocab_size=max(PROMPT) + 1,
@@ -172,7 +180,7 @@ def measure_memory(ingot: Ingot, steps: int, scratch: Path) -> None:
         tie_word_embeddings=True,
     )
     LlamaForCausalLM(tiny).save_pretrained(scratch / "tiny")
-    idle = memory_at(Ingot(ingot.program, scratch / "tiny", ingot.device), "4bit", 4000, read)[0]
+    idle = memory_at(Ingot(ingot.program, scratch / "tiny", ingot.device), "4bit", 1000, {10})[0]
 
     config = json.loads((ingot.folder / "config.json").read_text())
     head_size = config["hidden_size"] // config["num_attention_heads"]
@@ -180,7 +188,8 @@ def measure_memory(ingot: Ingot, steps: int, scratch: Path) -> None:
     cache = 2 * slots * (len(PROMPT) + steps + steps // 10)
     parameters = sum(p.numel() for p in load_peer(ingot, torch.bfloat16).parameters())
     for precision, bits in (("bfloat16", 16), ("4bit", 4.5)):
-        early, late = (used - idle for used in memory_at(ingot, precision, steps, read))
+        readings = memory_at(ingot, precision, steps, {min(100, steps // 2), steps})
+        early, late = (used - idle for used in readings)
         ratio = max(early, late) / (parameters * bits / 8 + cache)
         print(
             f"{precision}: {early / MEBIBYTE:.1f} MiB early, {late / MEBIBYTE:.1f} at step {steps};",

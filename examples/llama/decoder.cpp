@@ -80,9 +80,10 @@ std::array<Array, 2> Decoder::forward(const Array& tokens) {
   Array x = weights_.embedding.rows(s, tokens);
   for (std::size_t index = 0; index < caches_.size(); ++index) {
     const Layer& layer = weights_.layers[index];
-    x = add(s, x,
-            attend(layer, caches_[index], rms_norm(s, x, layer.attention_norm, epsilon), length));
-    x = add(s, x, feed_forward(layer, rms_norm(s, x, layer.mlp_norm, epsilon)));
+    const Array mixed =
+        attend(layer, caches_[index], rms_norm(s, x, layer.attention_norm, epsilon), length);
+    x = layer.attention_output.project(s, mixed, x);
+    x = layer.down.project(s, expand(layer, rms_norm(s, x, layer.mlp_norm, epsilon)), x);
   }
   assign(s, position_, length);
 
@@ -110,16 +111,15 @@ Array Decoder::attend(const Layer& layer, const Cache& cache, const Array& x, co
                            part(s, heads, 1, values_start, all), position_});
   const Array mixed = scaled_dot_product_attention(s, part(s, turned, 1, 0, keys_start), keys,
                                                    values, {.causal = true, .key_length = length});
-  return layer.attention_output.project(
-      s, reshape(s, swap_axes(s, mixed, 1, 2), {count, config_.heads * size}));
+  return reshape(s, swap_axes(s, mixed, 1, 2), {count, config_.heads * size});
 }
 
-Array Decoder::feed_forward(const Layer& layer, const Array& x) const {
+Array Decoder::expand(const Layer& layer, const Array& x) const {
   const Stream& s = stream_;
   const Array both = layer.gate_up.project(s, x);
   const std::int64_t width = both.shape()[1] / 2;
   const Array gate = silu(s, part(s, both, 1, 0, width));
-  return layer.down.project(s, multiply(s, gate, part(s, both, 1, width, 2 * width)));
+  return multiply(s, gate, part(s, both, 1, width, 2 * width));
 }
 
 }  // namespace llama

@@ -32,7 +32,7 @@ class Decoder {
   std::array<ingot::Array, 2> forward(const ingot::Array& tokens);
   ingot::Array attend(const Layer& layer, const Cache& cache, const ingot::Array& x,
                       const ingot::Array& length);
-  [[nodiscard]] ingot::Array feed_forward(const Layer& layer, const ingot::Array& x) const;
+  [[nodiscard]] ingot::Array expand(const Layer& layer, const ingot::Array& x) const;
 
   ingot::Stream stream_;
   Config config_;

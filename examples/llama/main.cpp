@@ -46,15 +46,18 @@ void generate(const Options& options) {
   for (; rest.size() > kLongestStep; rest = rest.subspan(kLongestStep)) {
     decoder.advance(array<std::uint32_t>(stream, rest.first(kLongestStep)));
   }
-  Array tokens = array<std::uint32_t>(stream, rest);
+  std::array step = decoder.advance(array<std::uint32_t>(stream, rest));
   std::vector<Array> all_logits;
-  for (std::uint32_t made = 0; made < options.count; ++made) {
-    const auto [logits, next] = decoder.advance(tokens);
+  const Stream reader = device.new_stream();
+  for (std::uint32_t made = 1; made <= options.count; ++made) {
+    const auto [logits, next] = step;
     if (!options.logits.empty()) all_logits.push_back(astype(stream, logits, DType::float32));
-    const std::uint32_t token = stream.read<std::uint32_t>(next)[0];
+    // The copy waits for this step alone, so the device can be given the next one before the read.
+    const Array copied = copy(reader, next);
+    if (made < options.count) step = decoder.advance(next);
+    const std::uint32_t token = reader.read<std::uint32_t>(copied)[0];
     std::cout << token << '\n' << std::flush;
     if (!options.ignore_end && std::ranges::count(config.end_tokens, token) != 0) break;
-    tokens = next;
   }
   if (!options.logits.empty()) {
     TensorFile::save(stream, options.logits, {{"logits", concatenate(stream, all_logits)}});

@@ -6,11 +6,14 @@ namespace llama {
 
 using namespace ingot;
 
-Array Matrix::project(const Stream& stream, const Array& x) const {
+Array Matrix::project(const Stream& stream, const Array& x,
+                      const std::optional<Array>& residual) const {
   if (const auto* dense = std::get_if<Array>(&values)) {
-    return matmul(stream, x, transpose(stream, *dense));
+    const Array columns = transpose(stream, *dense);
+    return residual ? addmm(stream, *residual, x, columns) : matmul(stream, x, columns);
   }
-  return quantized_matmul(stream, x, std::get<QuantizedArray>(values), /*transpose=*/true);
+  const Array y = quantized_matmul(stream, x, std::get<QuantizedArray>(values), /*transpose=*/true);
+  return residual ? add(stream, *residual, y) : y;
 }
 
 Array Matrix::rows(const Stream& stream, const Array& indices) const {

@@ -18,8 +18,9 @@ struct Precision {
 struct Matrix {
   std::variant<ingot::Array, ingot::QuantizedArray> values;
 
-  /// `x` times the transpose.
-  [[nodiscard]] ingot::Array project(const ingot::Stream& stream, const ingot::Array& x) const;
+  /// `x` times the transpose, plus `residual` if there is one.
+  [[nodiscard]] ingot::Array project(const ingot::Stream& stream, const ingot::Array& x,
+                                     const std::optional<ingot::Array>& residual = {}) const;
   [[nodiscard]] ingot::Array rows(const ingot::Stream& stream, const ingot::Array& indices) const;
 };
 
