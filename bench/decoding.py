@@ -192,7 +192,7 @@ def measure_memory(ingot: Ingot, steps: int, scratch: Path) -> None:
         early, late = (used - idle for used in readings)
         ratio = max(early, late) / (parameters * bits / 8 + cache)
         print(
-            f"{precision}: {early / MEBIBYTE:.1f} MiB early, {late / MEBIBYTE:.1f} at step {steps};",
+            f"{precision}: {early / MEBIBYTE:.1f} MiB early, {late / MEBIBYTE:.1f} at the end;",
             f"{ratio:.2f}x weights and cache, target 1.2x: {'met' if ratio <= 1.2 else 'MISSED'}",
         )
 

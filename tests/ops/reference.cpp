@@ -66,8 +66,10 @@ Host tabulate(const Shape& shape, const std::function<double(const Index&)>& ele
   Index index(shape.rank());
   for (double& value : host.values) {
     value = element(index);
-    for (std::size_t axis = index.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (std::size_t axis = index.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
+    }
   }
   return host;
 }

@@ -169,6 +169,7 @@ class Piece {
 
 void launch(const Stream& stream, const Expression& expression) {
   std::vector<const Array*> arrays;
+  arrays.reserve(expression.inputs.size() + expression.outputs.size());
   for (const Array& input : expression.inputs) arrays.push_back(&input);
   for (const Expression::Output& output : expression.outputs) arrays.push_back(&output.array);
   std::vector<Strides> strides(arrays.size());
