@@ -96,6 +96,36 @@ TEST_P(Matrices, ASumKeepsItsValueWhileLaterOnesAreMadeFromIt) {
   }
 }
 
+TEST_P(Matrices, ARightFactorMayChangeInAnOuterLoopAlone) {
+  const std::vector<float> values = tiles(4);
+  const auto output = run<float>(R"(
+    simdgroup_half8x8 narrow(device const float* tile) {
+      simdgroup_float8x8 wide;
+      simdgroup_load(wide, tile);
+      simdgroup_half8x8 result;
+      result.thread_elements() = half2(wide.thread_elements());
+      return result;
+    }
+    kernel void test(device const float* in, device float* out, uint n [[threads_per_grid]]) {
+      simdgroup_float8x8 sum = {};
+      for (uint right = 0; right < n / 8; ++right) {
+        const simdgroup_half8x8 b = narrow(in + 64 * right);
+        for (uint left = 0; left < right; ++left) {
+          simdgroup_multiply_accumulate(sum, narrow(in + 64 * left), b, sum);
+        }
+      }
+      simdgroup_store(sum, out);
+    })",
+                                 {.threads = 32, .threadgroup = 32, .outputs = kTile}, values);
+  for (unsigned i = 0; i < kTile; ++i) {
+    float expected = 0;
+    for (unsigned right = 0; right < 4; ++right) {
+      for (unsigned left = 0; left < right; ++left) expected += product(values, left, right, i);
+    }
+    ASSERT_EQ(output[i], expected) << i;
+  }
+}
+
 TEST_P(Matrices, TilesAreLoadedAndStoredInsideWiderMatrices) {
   const std::vector<float> values = tiles(4);
   const auto output = run<float>(R"(

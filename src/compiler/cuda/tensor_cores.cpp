@@ -1,6 +1,8 @@
 #include "compiler/cuda/tensor_cores.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
@@ -24,7 +26,7 @@ Value* narrow_operand(const CallInst& product, unsigned index) {
 /// The instruction multiplies sixteen rows, so it does two products with the same right factor.
 class BlockLowering {
  public:
-  explicit BlockLowering(const LaneMasks& masks) : masks_(masks) {}
+  BlockLowering(const LaneMasks& masks, const LoopInfo& loops) : masks_(masks), loops_(loops) {}
 
   void run(ArrayRef<CallInst*> products) {
     MapVector<std::pair<Value*, Value*>, CallInst*> waiting;
@@ -71,11 +73,27 @@ class BlockLowering {
     return builder.CreateBitCast(pair, builder.getInt32Ty());
   }
 
+  /// Where the whole warp runs a product, it also entered the loops around it together, so a right
+  /// factor that they do not change can be prepared before them. LICM moves no convergent call.
+  Instruction* place_for_right(CallInst& product) const {
+    Instruction* place = &product;
+    if (!isa<Constant>(masks_.of_call.at(&product))) return place;
+    for (const Loop* loop = loops_.getLoopFor(product.getParent());
+         loop && loop->getLoopPreheader() &&
+         loop->isLoopInvariant(narrow_operand(product, kRight)) &&
+         loop->isLoopInvariant(narrow_operand(product, kRight + 1));
+         loop = loop->getParentLoop()) {
+      place = loop->getLoopPreheader()->getTerminator();
+    }
+    return place;
+  }
+
   /// Tensor cores want the right factor by columns.
-  Value* transposed_right(IRBuilderBase& builder, const CallInst& product) {
+  Value* transposed_right(CallInst& product) {
     Value*& known =
         transposed_[{narrow_operand(product, kRight), narrow_operand(product, kRight + 1)}];
     if (known) return known;
+    IRBuilder<> builder(place_for_right(product));
     auto* type = FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty()}, false);
     CallInst* call = builder.CreateCall(
         InlineAsm::get(type, "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", false),
@@ -93,7 +111,7 @@ class BlockLowering {
     }
     SmallVector<Value*> operands = {pack(builder, later, kLeft),
                                     earlier ? pack(builder, *earlier, kLeft) : builder.getInt32(0),
-                                    transposed_right(builder, later)};
+                                    transposed_right(later)};
     const bool is_half = narrow_operand(later, kLeft)->getType()->isHalfTy();
     for (Value*& operand : operands) {
       if (is_half)
@@ -129,6 +147,7 @@ class BlockLowering {
   }
 
   const LaneMasks& masks_;
+  const LoopInfo& loops_;
   DenseMap<std::pair<Value*, Value*>, Value*> transposed_;
 };
 
@@ -147,7 +166,9 @@ void lower_to_tensor_cores(Function& function, const LaneMasks& masks) {
   for (const auto& [call, primitive] : primitive_calls(function)) {
     if (primitive == Primitive::tile_product) by_block[call->getParent()].push_back(call);
   }
-  for (const auto& [block, products] : by_block) BlockLowering(masks).run(products);
+  const DominatorTree dominators(function);
+  const LoopInfo loops(dominators);
+  for (const auto& [block, products] : by_block) BlockLowering(masks, loops).run(products);
 }
 
 }  // namespace ingot::compiler
