@@ -11,6 +11,8 @@ add_library(ingot SHARED
   backends/cpu/queue.cpp
   backends/cpu/task_ring.cpp
   backends/cuda/cublas.cpp
+  backends/cuda/cudnn.cpp
+  backends/cuda/cudnn_graph.cpp
   backends/cuda/device.cpp
   backends/cuda/driver.cpp
   backends/cuda/graph.cpp
@@ -59,6 +61,7 @@ add_library(ingot SHARED
   ndarray/descriptor.cpp
   ndarray/multiplication.cpp
   ndarray/ndarray.cpp
+  ops/attention/vendor.cpp
   ops/builtin.cpp
   ops/checks.cpp
   ops/convolution.cpp

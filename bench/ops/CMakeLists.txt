@@ -1,5 +1,6 @@
 add_executable(ingot-op-bench
   case.cpp
+  cases/attention.cpp
   cases/convolution.cpp
   cases/copy.cpp
   cases/elementwise.cpp

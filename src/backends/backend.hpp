@@ -19,6 +19,7 @@ using Address = std::uintptr_t;
 /// Every back end takes an argument block of this size, which is also CUDA's portable limit.
 inline constexpr std::size_t kMaxArgumentBlockBytes = 4096;
 
+struct AttentionProblem;
 class Device;
 struct MatmulProblem;
 class Routine;
@@ -91,6 +92,8 @@ class Device : public Interface {
   [[nodiscard]] virtual std::string description() const = 0;
   /// 0 if unknown.
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+  /// The CPU's threads or the GPU's multiprocessors, among which threadgroups are shared.
+  [[nodiscard]] virtual int processor_count() const { return 1; }
 
   /// At least 128-byte aligned; 0 if the device is full.
   virtual Address allocate(std::size_t bytes) = 0;
@@ -114,6 +117,10 @@ class Device : public Interface {
 
   /// Null if no vendor's library is there that takes the problem.
   virtual std::shared_ptr<const Routine> plan_matmul(const MatmulProblem& /*problem*/) {
+    return nullptr;
+  }
+  /// Likewise. The device remembers its answers.
+  virtual std::shared_ptr<const Routine> plan_attention(const AttentionProblem& /*problem*/) {
     return nullptr;
   }
 };

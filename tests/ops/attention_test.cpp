@@ -3,6 +3,7 @@
 #include <limits>
 #include <numeric>
 #include <optional>
+#include <tuple>
 
 #include "ops/reference.hpp"
 
@@ -176,6 +177,8 @@ Host attended(const Host& q, const Host& k, const Host& v, const Extras& extras)
   });
 }
 
+Tolerance tolerance_of(DType dtype) { return {epsilon(dtype), epsilon(dtype) / 2 + 1e-5}; }
+
 /// What selects a kernel's instantiation.
 struct Heads {
   DType dtype;
@@ -194,7 +197,7 @@ class Attention : public OperationTest {
     const DType dtype = promote(q.array.dtype(), k.array.dtype());
     return matches(
         scaled_dot_product_attention(stream(), q.array, k.array, v.array, extras.options()), dtype,
-        attended(q, k, v, extras), {epsilon(dtype), epsilon(dtype) / 2 + 1e-5});
+        attended(q, k, v, extras), tolerance_of(dtype));
   }
 
   /// Keys and values that do not exist are NaN.
@@ -265,11 +268,55 @@ TEST_P(Attention, TakesLongSequencesWithAnyOptions) {
 }
 
 TEST_P(Attention, AlignsCausalMasksAtTheBottomRight) {
-  // These are long enough for a vendor's library.
-  for (const Lengths& n : {Lengths{2, 1, 2, 257, 257}, {1, 2, 1, 256, 391}, {1, 1, 1, 300, 256}}) {
+  for (const Lengths& n : {Lengths{2, 1, 2, 129, 129}, {1, 2, 1, 64, 391}, {1, 1, 1, 200, 70}}) {
     EXPECT_TRUE(attends(kCommon, n, {.causal = true}));
   }
-  EXPECT_TRUE(attends(kHeads[2], {1, 1, 2, 256, 300}, {}));
+}
+
+TEST_P(Attention, TakesProblemsLargeEnoughForAVendorsLibrary) {
+  if (stream().device().kind() == DeviceKind::cpu) GTEST_SKIP() << "only GPUs have such a library";
+  // The batch repeats one entry, so that the reference stays small.
+  constexpr std::int64_t kBatch = 130;
+  const auto repeated = [&](const Array& x) { return repeat(stream(), x, kBatch, 0); };
+  for (const auto& [dtype, keys, causal] : {std::tuple(DType::bfloat16, 260, true),
+                                            {DType::float16, 391, true},
+                                            {DType::bfloat16, 300, false}}) {
+    const Sample q = sample({1, 4, 260, 64}, dtype);
+    const Sample k = sample({1, 2, keys, 64}, dtype, {.low = -2, .high = 2});
+    const Sample v = sample({1, 2, keys, 64}, dtype, {.low = -1, .high = 1});
+    const Extras extras{.causal = causal};
+    const auto attend = [&](const Stream& on, const Array& queries) {
+      const Array result = scaled_dot_product_attention(
+          on, swap_axes(on, queries, 1, 2), repeated(k.array), repeated(v.array), extras.options());
+      return slice(on, result, {kBatch - 1, 0, 0, 0}, {kBatch, 4, 260, 64});
+    };
+    const Array queries = repeated(swap_axes(stream(), q.array, 1, 2));
+    const Host expected = attended(q, k, v, extras);
+    EXPECT_TRUE(matches(attend(stream(), queries), dtype, expected, tolerance_of(dtype)));
+    const auto compiled = compile<1, 1>(stream(), attend);
+    for (int call = 0; call < 3; ++call) {
+      EXPECT_TRUE(matches(compiled(stream(), {queries})[0], dtype, expected, tolerance_of(dtype)));
+    }
+  }
+}
+
+TEST_P(Attention, MovesThroughACacheWithOneTrace) {
+  const Sample q = sample({1, 3, 1, 64}, kCommon.dtype);
+  const Sample cache = sample({1, 1, 1500, 64}, kCommon.dtype, {.low = -1, .high = 1});
+  const auto step = compile<1, 2>(stream(), [&](const Stream& on, const Array& length) {
+    const Array turned = rope(on, q.array, 1e4, {.offset = length});
+    return std::array{turned, scaled_dot_product_attention(on, q.array, cache.array, cache.array,
+                                                           {.key_length = length})};
+  });
+  for (const double length : {1, 2, 1400}) {
+    const Sample position = place({{}, {length}}, DType::int32);
+    const auto [turned, result] = step(stream(), {position.array});
+    EXPECT_TRUE(matches(turned, kCommon.dtype, rotated(q, {}, position, powers_of(1e4, 64)),
+                        rope_tolerance(kCommon.dtype)));
+    EXPECT_TRUE(matches(result, kCommon.dtype, attended(q, cache, cache, {.key_length = position}),
+                        tolerance_of(kCommon.dtype)));
+  }
+  EXPECT_EQ(step.trace_count(), 1U);
 }
 
 TEST_P(Attention, ReadsOnlyTheFilledPartOfACache) {

@@ -37,6 +37,8 @@ class CpuDevice final : public Device {
     return pages > 0 ? static_cast<std::size_t>(pages) * page_bytes() : 0;
   }
 
+  [[nodiscard]] int processor_count() const override { return thread_count(); }
+
   Address allocate(std::size_t bytes) override { return allocate_buffer(bytes); }
   void release(Address address, std::size_t bytes) noexcept override {
     release_buffer(address, bytes);

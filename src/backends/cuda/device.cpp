@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backends/cuda/cublas.hpp"
+#include "backends/cuda/cudnn.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/cuda/graph.hpp"
 #include "backends/cuda/memory.hpp"
@@ -29,6 +30,7 @@ class CudaDevice final : public Device {
     capability_ = 10 * attribute(DeviceAttribute::compute_capability_major) +
                   attribute(DeviceAttribute::compute_capability_minor);
     memory_.emplace(index, attribute(DeviceAttribute::has_memory_pools) != 0);
+    multiprocessors_ = attribute(DeviceAttribute::multiprocessor_count);
   }
 
   [[nodiscard]] std::string problem() const {
@@ -40,8 +42,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] std::string description() const override {
     std::array<char, 256> name{};
     check(driver().device_name(name.data(), name.size() - 1, handle_), "read the device's name");
-    return fmt::format("{}, sm_{}, {} multiprocessors", name.data(), capability_,
-                       attribute(DeviceAttribute::multiprocessor_count));
+    return fmt::format("{}, sm_{}, {} multiprocessors", name.data(), capability_, multiprocessors_);
   }
 
   [[nodiscard]] std::size_t memory_bytes() const override {
@@ -49,6 +50,8 @@ class CudaDevice final : public Device {
     check(driver().device_memory(&bytes, handle_), "read the memory's size");
     return bytes;
   }
+
+  [[nodiscard]] int processor_count() const override { return multiprocessors_; }
 
   Address allocate(std::size_t bytes) override {
     const ContextScope scope(context());
@@ -94,6 +97,10 @@ class CudaDevice final : public Device {
     return cublas_.plan(context(), problem);
   }
 
+  std::shared_ptr<const Routine> plan_attention(const AttentionProblem& problem) override {
+    return cudnn_.plan(context(), problem);
+  }
+
  private:
   [[nodiscard]] int attribute(DeviceAttribute which) const {
     int value = 0;
@@ -115,9 +122,11 @@ class CudaDevice final : public Device {
   int driver_version_ = 0;
   int capability_ = 0;
   std::optional<Memory> memory_;
+  int multiprocessors_ = 0;
   std::mutex context_mutex_;
   Context context_ = nullptr;
   Cublas cublas_;
+  Cudnn cudnn_;
 };
 
 }  // namespace

@@ -105,7 +105,9 @@ Array scaled_dot_product_attention(const Stream& stream, const Array& q, const A
     attention.mask = detail::broadcast(kName, astype(stream, *mask, kept), scores);
   }
   if (options.sinks) attention.sinks = astype(stream, *options.sinks, dtype);
-  detail::launch_attention(stream, attention, result);
+  if (!detail::submit_to_vendor(stream, attention, result)) {
+    detail::launch_attention(stream, attention, result);
+  }
   return result;
 }
 

@@ -20,6 +20,9 @@ struct Attention {
   BatchIntegers key_length_layout;
 };
 
+/// Has a vendor's library fill `result`, or returns false.
+bool submit_to_vendor(const Stream& stream, const Attention& attention, const Array& result);
+
 /// Fills `result`, which is not empty, with Ingot's own kernels.
 void launch_attention(const Stream& stream, const Attention& attention, const Array& result);
 

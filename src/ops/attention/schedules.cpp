@@ -2,19 +2,26 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdlib>
 #include <numbers>
 
-#include "backends/cpu/executor.hpp"
 #include "ops/attention/attention.hpp"
 #include "ops/builtin.hpp"
 #include "ops/walk.hpp"
+#include "runtime/stream_state.hpp"
+#include "support/access.hpp"
 
 namespace ingot::detail {
 namespace {
 
 constexpr std::int64_t kLanes = 32;
-/// Metal's 32 KiB, less room for padding and small variables.
-constexpr std::int64_t kThreadgroupBytes = 31 << 10;
+constexpr std::int64_t kThreadgroupBytes = 32 << 10;
+/// A GPU's multiprocessor has registers for this many SIMD-groups that use all they can.
+constexpr std::int64_t kResidentSimdgroups = 8;
+/// With more rows than this, the products take longer than reading the keys.
+constexpr std::int64_t kFewRows = 16;
+/// Below this many floats, a stride in bytes fits 32 bits.
+constexpr std::int64_t kPackedStride = 1 << 29;
 
 /// As in attention.h.
 struct Problem {
@@ -41,8 +48,9 @@ struct Schedule {
   Builtin kernel;
   std::int64_t rows;  ///< Of a threadgroup.
   std::int64_t simdgroups;
-  /// Keys are split until there are this many threadgroups, or each has only `least_keys`.
-  std::int64_t threadgroups;
+  /// How many threadgroups a processor runs at once.
+  std::int64_t resident;
+  /// The fewest keys that are worth a threadgroup, which is also about what starting one costs.
   std::int64_t least_keys;
 };
 
@@ -55,7 +63,7 @@ std::int64_t power_of_two_within(std::int64_t count, std::int64_t most) {
       std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(count, 1, most))));
 }
 
-/// An upper bound on the features that `TileAttention` holds.
+/// The features that `TileAttention` holds.
 std::int64_t padded(std::int64_t size) { return blocks_of(size, 32) * 32; }
 
 std::int64_t bytes_per_key(const Sizes& s) {
@@ -63,48 +71,60 @@ std::int64_t bytes_per_key(const Sizes& s) {
 }
 
 Schedule cpu_schedule(const Stream& stream, const Sizes& s) {
-  const std::int64_t threads = backend::cpu::thread_count();
-  const std::int64_t threadgroups = threads == 1 ? 1 : 4 * threads;
-  if (s.rows > 12) {
+  if (s.rows > kFewRows) {
     return {Builtin(stream, "attention_cpu.metal", "attention_by_row",
                     {s.dtype, s.key_size, s.value_size, s.packed}),
-            kLanes, 1, threadgroups, 512};
+            kLanes, 1, 1, 256};
   }
   const std::int64_t rows = blocks_of(s.rows, blocks_of(s.rows, 4));
   return {Builtin(stream, "attention_cpu.metal", "attention_by_feature",
                   {s.dtype, s.key_size, s.value_size, s.packed, rows}),
-          rows, 1, threadgroups, 256};
+          rows, 1, 1, 64};
 }
 
 Schedule streamed_schedule(const Stream& stream, const Sizes& s) {
-  // A SIMD-group holds 8 KiB of keys and values, which is 64 registers of each thread.
-  const std::int64_t key_tiles = power_of_two_within(1024 / bytes_per_key(s), 4);
-  const std::int64_t sum_bytes = 8 * padded(s.value_size) * 4;
+  // A SIMD-group holds 8 KiB of keys and values, which is 64 registers of each thread, or twice
+  // that if it is what two tiles take: one alone wastes half of each product.
+  const std::int64_t bytes = bytes_per_key(s);
+  const std::int64_t key_tiles = bytes <= 256 ? 4 : power_of_two_within(2048 / bytes, 2);
+  const std::int64_t sum_bytes = 8 * (padded(s.value_size) + 3) * 4;
   const std::int64_t simdgroups = power_of_two_within(kThreadgroupBytes / sum_bytes, 4);
   return {Builtin(stream, "attention_gpu.metal", "attention_streamed",
                   {s.dtype, s.key_size, s.value_size, s.packed, key_tiles, simdgroups}),
-          8, simdgroups, 1024, 8 * key_tiles * simdgroups};
+          8, simdgroups, kResidentSimdgroups / simdgroups, 128};
 }
 
 Schedule gpu_schedule(const Stream& stream, const Sizes& s) {
-  constexpr std::int64_t kPaddingBytes = 80;
-  const std::int64_t fitting_tiles = kThreadgroupBytes / (8 * (bytes_per_key(s) + kPaddingBytes));
-  if (s.rows <= 16 || fitting_tiles == 0) return streamed_schedule(stream, s);
+  const std::int64_t fitting_tiles = kThreadgroupBytes / (8 * bytes_per_key(s));
+  if (s.rows <= kFewRows || fitting_tiles == 0) return streamed_schedule(stream, s);
   const std::int64_t key_tiles = power_of_two_within(fitting_tiles, 8);
   const std::int64_t row_tiles = bytes_per_key(s) <= 512 ? 2 : 1;
-  const std::int64_t simdgroups = 4;
+  // Wide heads need every thread's registers to hold the next block.
+  const std::int64_t simdgroups = bytes_per_key(s) <= 256 ? 4 : kResidentSimdgroups;
   return {Builtin(stream, "attention_gpu.metal", "attention_tiled",
                   {s.dtype, s.key_size, s.value_size, s.packed, row_tiles, key_tiles, simdgroups}),
-          8 * row_tiles * simdgroups, simdgroups, 256, 256};
+          8 * row_tiles * simdgroups, simdgroups, kResidentSimdgroups / simdgroups, 256};
 }
 
-std::int64_t count_splits(const Schedule& schedule, const Sizes& s) {
+/// Threadgroups run in waves that fill the device, and this finds the count that ends soonest.
+std::int64_t count_splits(const Schedule& schedule, const Sizes& s, std::int64_t processors) {
+  constexpr std::int64_t kMostWaves = 8;
   // The combining pass reads this many splits at once, and more are worth it only if they are long.
   constexpr std::int64_t kCheapSplits = 16;
   const std::int64_t shares = s.keys / schedule.least_keys;
-  const std::int64_t most = std::max(std::min(shares, kCheapSplits), shares / 4);
+  if (shares <= 2) return 1;
+  const std::int64_t most = std::max(std::min(shares, kCheapSplits), shares / 8);
   const std::int64_t unsplit = blocks_of(s.rows, schedule.rows) * s.key_heads;
-  return shares <= 2 ? 1 : std::clamp<std::int64_t>(schedule.threadgroups / unsplit, 1, most);
+  const std::int64_t wave = processors * schedule.resident;
+  const auto time = [&](std::int64_t splits) {
+    return blocks_of(unsplit * splits, wave) * (s.keys / splits + schedule.least_keys);
+  };
+  std::int64_t best = 1;
+  for (std::int64_t waves = 1; waves <= kMostWaves; ++waves) {
+    const std::int64_t splits = std::clamp<std::int64_t>(waves * wave / unsplit, 1, most);
+    if (time(splits) < time(best)) best = splits;
+  }
+  return best;
 }
 
 std::array<std::int64_t, 4> strides_of(const Array& array) {
@@ -120,7 +140,8 @@ void launch_attention(const Stream& stream, const Attention& attention, const Ar
   const std::int64_t group_heads = q.shape()[1] / groups;
   const bool on_cpu = is_cpu(stream);
   const auto is_packed = [&](const Array& array) {
-    return on_cpu ? array.strides()[3] == 1 : has_aligned_rows(array);
+    return std::abs(array.strides()[2]) < kPackedStride &&
+           (on_cpu ? array.strides()[3] == 1 : has_aligned_rows(array));
   };
   const Sizes sizes{.dtype = result.dtype(),
                     .key_size = k.shape()[3],
@@ -130,7 +151,8 @@ void launch_attention(const Stream& stream, const Attention& attention, const Ar
                     .key_heads = k.shape()[0] * groups,
                     .keys = k.shape()[2]};
   Schedule schedule = on_cpu ? cpu_schedule(stream, sizes) : gpu_schedule(stream, sizes);
-  const std::int64_t splits = count_splits(schedule, sizes);
+  const std::int64_t splits =
+      count_splits(schedule, sizes, state_of(stream).device.backend().processor_count());
   const Problem problem{.q = strides_of(q),
                         .k = strides_of(k),
                         .v = strides_of(v),

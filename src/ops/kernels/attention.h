@@ -74,24 +74,29 @@ struct Softmax {
   }
 };
 
-/// Reads rows of `Size` features, and zeros beyond them. `Packed` rows are aligned chunks.
+/// Reads rows of `Size` features, and zeros beyond them. `Packed` rows are aligned chunks, and lie
+/// less than 2 GiB apart, so that finding one takes one instruction.
 template <typename T, int Size, bool Packed>
 struct Features {
   const device T* first;
   long row_stride, feature_stride;
 
-  template <int Width>
-  Chunk<T, Width> load(int row, int feature) const {
-    const device T* start = first + row * row_stride;
-    Chunk<T, Width> chunk = {};
+  template <int Width, typename Result = Chunk<T, Width>>
+  Result load(int row, int feature) const {
     if constexpr (Packed) {
-      if (feature < Size) chunk = load_chunk<Width>(start + feature);
+      const device char* start = reinterpret_cast<const device char*>(first + feature) +
+                                 long(row) * int(row_stride * sizeof(T));
+      Result whole = {};
+      if (feature < Size) whole = *reinterpret_cast<const device Result*>(start);
+      return whole;
     } else {
+      Chunk<T, Width> chunk = {};
       UNROLL for (int i = 0; i < Width; ++i) {
-        if (feature + i < Size) chunk.at[i] = start[(feature + i) * feature_stride];
+        if (feature + i >= Size) continue;
+        chunk.at[i] = first[row * row_stride + (feature + i) * feature_stride];
       }
+      return as_type<Result>(chunk);
     }
-    return chunk;
   }
 
   float at(int row, int feature) const { return float(load<1>(row, feature).at[0]); }

@@ -1,8 +1,6 @@
 // Attention for CPUs, where a threadgroup is one SIMD-group and its lanes are a vector.
 #include "attention.h"
 
-#define NO_UNROLL _Pragma("clang loop unroll(disable)")
-
 /// For few rows: lanes hold consecutive features, except in the softmax, where they hold keys.
 template <typename T, int D, int V, bool Packed, int Rows>
 kernel void attention_by_feature(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
@@ -64,17 +62,37 @@ kernel void attention_by_feature(Operands<T> operands, uint3 place [[threadgroup
   }
 }
 
-/// Widens `count` rows into threadgroup memory.
+/// Two sums of 32 floats, and a factor, are what AVX2's registers hold.
+constant constexpr int kSums = 2;
+/// The terms that a turn of an inner loop adds to each sum. Keys and features are padded to it.
+constant constexpr int kTerms = 4;
+
+/// Widens `count` rows into threadgroup memory, and pads them with zeros.
 template <typename T, int Size, bool Packed, int Stride>
 void stage(Features<T, Size, Packed> source, int first, int count,
            threadgroup float (*block)[Stride], int lane) {
   simdgroup_barrier(mem_flags::mem_threadgroup);
   for (int row = 0; row < count; ++row) {
-    for (int i = 0; i < blocks_of(Size, 32); ++i) {
-      block[row][32 * i + lane] = source.at(first + row, 32 * i + lane);
-    }
+    for (int i = 0; i < Size; i += 32) block[row][i + lane] = source.at(first + row, i + lane);
+  }
+  for (int row = count; row % kTerms != 0; ++row) {
+    for (int i = 0; i < Size; i += 32) block[row][i + lane] = 0;
   }
   simdgroup_barrier(mem_flags::mem_threadgroup);
+}
+
+/// Adds `vectors[t] * scalars[s * SumStride + t * TermStride]` to `sums[s]`, for `count` terms.
+template <int SumStride, int TermStride>
+void add_products(thread float (&sums)[kSums], const thread float* vectors,
+                  const threadgroup float* scalars, int count) {
+  for (long first = 0; first < count; first += kTerms) {
+    UNROLL for (int i = 0; i < kTerms; ++i) {
+      UNROLL for (int s = 0; s < kSums; ++s) {
+        const long t = first + i;
+        sums[s] = fma(vectors[t], scalars[s * SumStride + t * TermStride], sums[s]);
+      }
+    }
+  }
 }
 
 /// For many rows: each lane holds one, so both products multiply a vector by a scalar, as in a
@@ -82,32 +100,24 @@ void stage(Features<T, Size, Packed> source, int first, int count,
 template <typename T, int D, int V, bool Packed>
 kernel void attention_by_row(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
                              uint lane [[thread_index_in_threadgroup]]) {
-  // This many sums of 32 floats fill three quarters of AVX2's or NEON's registers.
-  constexpr int kSums = 3;
   constexpr int kStride = blocks_of(D > V ? D : V, 32) * 32 + 8;
-  constexpr int kFitting = 8192 / kStride / kSums * kSums, kKeys = kFitting < 48 ? kFitting : 48;
-  constexpr int kValues = blocks_of(V, kSums) * kSums;
+  constexpr int kFitting = 8192 / kStride / kTerms * kTerms, kKeys = kFitting < 64 ? kFitting : 64;
+  constexpr int kFeatures = blocks_of(D, kTerms) * kTerms, kValues = blocks_of(V, kSums) * kSums;
   const Task<T, D, V, Packed> task(operands, place, 32, kKeys);
   const int own = lane % 32;
   const auto row = task.row(own);
   threadgroup float block[kKeys][kStride];
-  float q[D], sums[kValues], weights[kKeys];
+  float q[kFeatures], sums[kValues], weights[kKeys];
   Softmax softmax;
-  for (int i = 0; i < D; ++i) q[i] = task.queries(row.head).at(row.query, i);
+  for (int i = 0; i < kFeatures; ++i) q[i] = task.queries(row.head).at(row.query, i);
   for (int i = 0; i < kValues; ++i) sums[i] = 0;
-  // Sums that go unused read the padding, where a subnormal would slow them all.
-  for (int i = own; i < kKeys * kStride; i += 32) (&block[0][0])[i] = 0;
 
   for (int first = task.begin; first < task.end; first += kKeys) {
     const int count = min(task.end - first, kKeys);
     stage(task.keys(), first, count, block, own);
     for (int key = 0; key < count; key += kSums) {
       float products[kSums] = {};
-      NO_UNROLL for (int i = 0; i < D; ++i) {
-        UNROLL for (int s = 0; s < kSums; ++s) {
-          products[s] = fma(q[i], block[key + s][i], products[s]);
-        }
-      }
+      add_products<kStride, 1>(products, q, block[key], kFeatures);
       UNROLL for (int s = 0; s < kSums; ++s) weights[key + s] = products[s];
     }
 
@@ -123,16 +133,13 @@ kernel void attention_by_row(Operands<T> operands, uint3 place [[threadgroup_pos
       weights[key] = softmax.weight(weights[key]);
       softmax.total += weights[key];
     }
+    for (int key = count; key % kTerms != 0; ++key) weights[key] = 0;
 
     stage(task.values(), first, count, block, own);
     for (int i = 0; i < kValues; i += kSums) {
       float part[kSums];
       UNROLL for (int s = 0; s < kSums; ++s) part[s] = sums[i + s] * shrink;
-      NO_UNROLL for (int key = 0; key < count; ++key) {
-        UNROLL for (int s = 0; s < kSums; ++s) {
-          part[s] = fma(weights[key], block[key][i + s], part[s]);
-        }
-      }
+      add_products<1, kStride>(part, weights, block[0] + i, count);
       UNROLL for (int s = 0; s < kSums; ++s) sums[i + s] = part[s];
     }
   }

@@ -1,6 +1,15 @@
 // Attention for GPUs.
 #include "attention_tiles.h"
 
+template <typename Piece, typename Work>
+array<Piece, Piece::kCount> load_pieces(thread const Work& task, TileLane lane, int first) {
+  array<Piece, Piece::kCount> pieces;
+  UNROLL for (int i = 0; i < Piece::kCount; ++i) {
+    pieces[i] = Piece::deal(Piece::load(task, lane, first, i));
+  }
+  return pieces;
+}
+
 /// For few rows, where reading the keys is all that counts. The SIMD-groups share 8 rows and take
 /// turns at the keys, which go from device memory straight to registers.
 template <typename T, int D, int V, bool Packed, int KeyTiles, int Simdgroups>
@@ -10,11 +19,11 @@ kernel void attention_streamed(Operands<T> operands, uint3 place [[threadgroup_p
                                uint lane [[thread_index_in_simdgroup]]) {
   using Tiles = TileAttention<T, D, V, Packed, 1, KeyTiles>;
   const Task<T, D, V, Packed> task(operands, place, 8, Tiles::kKeys);
-  Tiles tiles(task, 0, lane);
+  Tiles tiles(task, 0, TileLane(lane));
   for (int first = task.begin + simdgroup * Tiles::kKeys; first < task.end;
        first += Simdgroups * Tiles::kKeys) {
-    const auto keys = tiles.load_keys(task.keys(), first, task.end - 1);
-    const auto values = tiles.load_values(task.values(), first, task.end - 1);
+    const auto keys = load_pieces<typename Tiles::KeyPiece>(task, tiles.lane, first);
+    const auto values = load_pieces<typename Tiles::ValuePiece>(task, tiles.lane, first);
     tiles.accumulate(tiles.weigh(task, keys, first), values);
   }
 
@@ -23,7 +32,7 @@ kernel void attention_streamed(Operands<T> operands, uint3 place [[threadgroup_p
   UNROLL for (int e = 0; e < 2; ++e) {
     const int r = tiles.row_index(0, e);
     const Softmax own = tiles.gather(0, e);
-    if (tiles.line == 0) softmaxes[r][simdgroup] = float2(own.top, own.total);
+    if (tiles.lane.line == 0) softmaxes[r][simdgroup] = float2(own.top, own.total);
     if (!task.row(r).exists) continue;
     UNROLL for (int c = 0; c < Tiles::kValueChunks; ++c) {
       const auto features = tiles.result(0, e, c, 1);
@@ -49,43 +58,47 @@ kernel void attention_streamed(Operands<T> operands, uint3 place [[threadgroup_p
   }
 }
 
-/// Rows in threadgroup memory.
-template <typename T, int Stride>
-struct Staged {
-  threadgroup T* first;
+/// Shares a block's pieces among SIMD-groups. Each loads some into registers, while the last block
+/// is multiplied, and then deals them into threadgroup memory, from where all read finished tiles.
+template <typename Piece, int Simdgroups>
+struct Stage {
+  static constant constexpr int kTurns = blocks_of(Piece::kCount, Simdgroups);
+  static constant constexpr int kParts = sizeof(Piece) / sizeof(uint4);
+  using Words = array<uint4, kParts>;
+  using Memory = uint4[Piece::kCount][kParts][32];
 
-  template <int Width>
-  threadgroup Chunk<T, Width>& load(int row, int feature) const {
-    return *reinterpret_cast<threadgroup Chunk<T, Width>*>(first + row * Stride + feature);
-  }
-};
+  threadgroup Memory& memory;
+  TileLane lane;
+  uint simdgroup;
+  typename Piece::Loaded held[kTurns];
 
-/// Carries a block of rows to threadgroup memory through registers, so that the next one is on its
-/// way while this one is multiplied.
-template <typename T, int Rows, int Size, int Threads>
-struct Carrier {
-  static constant constexpr int kWidth = 16 / sizeof(T), kRowChunks = Size / kWidth;
-  static constant constexpr int kChunks = Rows * kRowChunks, kTurns = blocks_of(kChunks, Threads);
-  uint slot;
-  Chunk<T, kWidth> chunks[kTurns];
+  /// In the order in which NVIDIA's hardware serves lanes, so that their banks differ.
+  int slot() const { return 4 * lane.line + lane.pair; }
 
-  template <typename Source>
-  void fetch(Source source, int first, int last) {
+  template <typename Visitor>
+  void for_each_turn(Visitor visit) {
     UNROLL for (int turn = 0; turn < kTurns; ++turn) {
-      const uint i = turn * Threads + slot % Threads;
-      if (i >= kChunks) break;
-      chunks[turn] = source.template load<kWidth>(min(first + int(i / kRowChunks), last),
-                                                  i % kRowChunks * kWidth);
+      const uint index = simdgroup % Simdgroups * kTurns + turn;
+      if (Piece::kCount % Simdgroups == 0 || index < Piece::kCount) visit(turn, index);
     }
   }
 
-  template <typename Target>
-  void publish(Target target) const {
-    UNROLL for (int turn = 0; turn < kTurns; ++turn) {
-      const uint i = turn * Threads + slot % Threads;
-      if (i >= kChunks) break;
-      target.template load<kWidth>(i / kRowChunks, i % kRowChunks * kWidth) = chunks[turn];
-    }
+  template <typename Work>
+  void fetch(thread const Work& task, int first) {
+    for_each_turn([&](int turn, uint index) { held[turn] = Piece::load(task, lane, first, index); });
+  }
+
+  void publish() {
+    for_each_turn([&](int turn, uint index) {
+      const Words dealt = as_type<Words>(Piece::deal(held[turn]));
+      UNROLL for (int part = 0; part < kParts; ++part) memory[index][part][slot()] = dealt[part];
+    });
+  }
+
+  Piece operator[](int index) const {
+    Words words;
+    UNROLL for (int part = 0; part < kParts; ++part) words[part] = memory[index][part][slot()];
+    return as_type<Piece>(words);
   }
 };
 
@@ -95,46 +108,38 @@ kernel void attention_tiled(Operands<T> operands, uint3 place [[threadgroup_posi
                             uint simdgroup [[simdgroup_index_in_threadgroup]],
                             uint lane [[thread_index_in_simdgroup]]) {
   using Tiles = TileAttention<T, D, V, Packed, RowTiles, KeyTiles>;
-  constexpr int kKeys = Tiles::kKeys, kWidth = Tiles::kKeyWidth;
-  // With these strides, the chunks that eight lanes read at once lie in different banks.
-  constexpr int kKeyStride = (Tiles::kKeyChunks | 1) * 4 * kWidth;
-  constexpr int kValueStride = Tiles::kValueFeatures + kWidth;
-  threadgroup Chunk<T, kWidth> key_block[kKeys * kKeyStride / kWidth];
-  threadgroup Chunk<T, kWidth> value_block[kKeys * kValueStride / kWidth];
-  const Staged<T, kKeyStride> keys = {key_block[0].at};
-  const Staged<T, kValueStride> values = {value_block[0].at};
-
-  const Task<T, D, V, Packed> task(operands, place, 8 * RowTiles * Simdgroups, kKeys);
-  Tiles tiles(task, 8 * RowTiles * simdgroup, lane);
-  const int own_end = task.row(tiles.first_row).exists
-                          ? task.row(tiles.first_row + 8 * RowTiles - 1).end
-                          : 0;
-  Carrier<T, kKeys, Tiles::kKeyFeatures, 32 * Simdgroups> next_keys;
-  Carrier<T, kKeys, Tiles::kValueFeatures, 32 * Simdgroups> next_values;
-  next_keys.slot = next_values.slot = 32 * simdgroup + 4 * tiles.line + tiles.pair;
+  using Keys = Stage<typename Tiles::KeyPiece, Simdgroups>;
+  using Values = Stage<typename Tiles::ValuePiece, Simdgroups>;
+  constexpr int kRows = 8 * RowTiles;
+  const Task<T, D, V, Packed> task(operands, place, kRows * Simdgroups, Tiles::kKeys);
+  Tiles tiles(task, kRows * simdgroup, TileLane(lane));
+  const bool has_rows = task.row(tiles.first_row).exists;
+  const int own_end = has_rows ? task.row(tiles.first_row + kRows - 1).end : 0;
+  threadgroup typename Keys::Memory key_memory;
+  threadgroup typename Values::Memory value_memory;
+  Keys keys = {key_memory, tiles.lane, simdgroup};
+  Values values = {value_memory, tiles.lane, simdgroup};
   const auto fetch = [&](int first) {
     if (first >= task.end) return;
-    next_keys.fetch(task.keys(), first, task.end - 1);
-    next_values.fetch(task.values(), first, task.end - 1);
+    keys.fetch(task, first);
+    values.fetch(task, first);
   };
 
   fetch(task.begin);
-  for (int first = task.begin; first < task.end; first += kKeys) {
+  for (int first = task.begin; first < task.end; first += Tiles::kKeys) {
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    next_keys.publish(keys);
-    next_values.publish(values);
+    keys.publish();
+    values.publish();
     threadgroup_barrier(mem_flags::mem_threadgroup);
-    fetch(first + kKeys);
-    if (first >= own_end) continue;
-    const auto weights = tiles.weigh(task, tiles.load_keys(keys, 0, kKeys - 1), first);
-    tiles.accumulate(weights, tiles.load_values(values, 0, kKeys - 1));
+    fetch(first + Tiles::kKeys);
+    if (first < own_end) tiles.accumulate(tiles.weigh(task, keys, first), values);
   }
 
   Tiles::for_each_column([&](int r, int e) {
     const Softmax softmax = tiles.gather(r, e);
     const auto row = task.row(tiles.row_index(r, e));
     if (!row.exists) return;
-    const float factor = task.finish(row, softmax, tiles.line == 0);
+    const float factor = task.finish(row, softmax, tiles.lane.line == 0);
     UNROLL for (int c = 0; c < Tiles::kValueChunks; ++c) {
       task.write(row, tiles.value_feature(c), tiles.result(r, e, c, factor));
     }

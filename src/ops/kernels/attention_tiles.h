@@ -9,6 +9,14 @@
 /// The bits of a lane's number that choose its row in a tile.
 constant constexpr ushort kLineBits[] = {2, 4, 16};
 
+/// A lane holds the columns `2 * pair` and `2 * pair + 1` of the row `line` of a tile.
+struct TileLane {
+  int line, pair;
+
+  explicit TileLane(uint lane)
+      : line((lane >> 2 & 4) | (lane >> 1 & 3)), pair((lane >> 2 & 2) | (lane & 1)) {}
+};
+
 template <typename T, int D, int V, bool Packed, int RowTiles, int KeyTiles>
 struct TileAttention {
   using Tile = simdgroup_matrix<T, 8, 8>;
@@ -25,37 +33,96 @@ struct TileAttention {
   /// How far a logit may pass `top` before the sums are rescaled. Weights must fit a half.
   static constant constexpr float kSlack = 6;
 
-  struct Keys {
-    Chunk<T, kKeyWidth> at[kKeyChunks][KeyTiles];
+  /// Tensor cores multiply two tiles at once, from neighbouring registers, so keys come in mates.
+  /// The later product gets the lower register, which is why loops over mates run backwards.
+  static constant constexpr int kMates = KeyTiles > 1 ? 2 : 1;
+
+  // A *piece* is a few chunks that each lane loads together, and the tiles that they make.
+
+  /// Short floats would be unpacked as soon as they are loaded, which waits for them to arrive.
+  template <int Width>
+  using Words = vec<uint, Width * sizeof(T) / 4>;
+
+  template <typename Vector>
+  static T element(thread const Vector& words, int index) {
+    constexpr int kPerWord = 4 / sizeof(T);
+    const uint word = words[index / kPerWord];
+    return as_type<Chunk<T, kPerWord>>(word).at[index % kPerWord];
+  }
+
+  struct KeyPiece {
+    static constant constexpr int kCount = KeyTiles / kMates * kKeyChunks;
+    using Loaded = array<Words<kKeyWidth>, kMates>;
+    Tile at[kKeyWidth / 2][kMates];
+
+    static KeyPiece deal(Loaded words) {
+      KeyPiece piece;
+      UNROLL for (int i = 0; i < kKeyWidth / 2; ++i) {
+        UNROLL for (int m = 0; m < kMates; ++m) {
+          piece.at[i][m] = tile_of(element(words[m], 2 * i), element(words[m], 2 * i + 1));
+        }
+      }
+      return piece;
+    }
+
+    /// Keys past the task's end repeat its last.
+    static Loaded load(thread const Work& task, TileLane lane, int first, uint index) {
+      Loaded chunks;
+      UNROLL for (int m = 0; m < kMates; ++m) {
+        const int key = first + 8 * (index / kKeyChunks * kMates + m) + lane.line;
+        chunks[m] = task.keys().template load<kKeyWidth, Words<kKeyWidth>>(
+            min(key, task.end - 1), (index % kKeyChunks * 4 + lane.pair) * kKeyWidth);
+      }
+      return chunks;
+    }
   };
-  struct Values {
-    Chunk<T, kValueWidth> at[KeyTiles][kValueChunks][2];
+
+  struct ValuePiece {
+    static constant constexpr int kCount = KeyTiles * kValueChunks;
+    using Loaded = array<Words<kValueWidth>, 2>;
+    Tile at[kValueWidth];
+
+    static ValuePiece deal(Loaded words) {
+      ValuePiece piece;
+      UNROLL for (int i = 0; i < kValueWidth; ++i) {
+        piece.at[i] = tile_of(element(words[0], i), element(words[1], i));
+      }
+      return piece;
+    }
+
+    static Loaded load(thread const Work& task, TileLane lane, int first, uint index) {
+      Loaded chunks;
+      UNROLL for (int e = 0; e < 2; ++e) {
+        const int key = first + 8 * (index / kValueChunks) + 2 * lane.pair + e;
+        chunks[e] = task.values().template load<kValueWidth, Words<kValueWidth>>(
+            min(key, task.end - 1), (index % kValueChunks * 8 + lane.line) * kValueWidth);
+      }
+      return chunks;
+    }
   };
+
   struct Weights {
     Tile at[KeyTiles][RowTiles];
   };
 
-  /// This lane holds the columns `2 * pair` and `2 * pair + 1` of the row `line` of a tile.
-  int line, pair;
+  TileLane lane;
   int first_row;
   Tile queries[kKeyChunks][kKeyWidth / 2][RowTiles];
   simdgroup_float8x8 sums[RowTiles][kValueChunks][kValueWidth];
   /// Until `gather`, each total covers only this lane's keys.
   Softmax softmax[RowTiles][2];
 
-  TileAttention(thread const Work& task, int first_row, uint lane)
-      : line((lane >> 2 & 4) | (lane >> 1 & 3)),
-        pair((lane >> 2 & 2) | (lane & 1)),
-        first_row(first_row) {
+  TileAttention(thread const Work& task, int first_row, TileLane lane)
+      : lane(lane), first_row(first_row) {
     UNROLL for (int r = 0; r < RowTiles; ++r) {
       UNROLL for (int e = 0; e < 2; ++e) {
         const auto row = task.row(row_index(r, e));
         UNROLL for (int c = 0; c < kKeyChunks; ++c) {
           const auto chunk = task.queries(row.head).template load<kKeyWidth>(
-              row.query, (4 * c + line / 2) * kKeyWidth);
+              row.query, (4 * c + lane.line / 2) * kKeyWidth);
           UNROLL for (int i = 0; i < kKeyWidth / 2; ++i) {
             const T even = chunk.at[2 * i], odd = chunk.at[2 * i + 1];
-            queries[c][i][r].thread_elements()[e] = line % 2 ? odd : even;
+            queries[c][i][r].thread_elements()[e] = lane.line % 2 ? odd : even;
           }
         }
         for_each_sum(r, [&](thread simdgroup_float8x8& sum) { sum.thread_elements()[e] = 0; });
@@ -63,8 +130,10 @@ struct TileAttention {
     }
   }
 
-  int row_index(int tile, int element) const { return first_row + 8 * tile + 2 * pair + element; }
-  int value_feature(int chunk) const { return (8 * chunk + line) * kValueWidth; }
+  int row_index(int tile, int element) const {
+    return first_row + 8 * tile + 2 * lane.pair + element;
+  }
+  int value_feature(int chunk) const { return (8 * chunk + lane.line) * kValueWidth; }
 
   template <typename Visitor>
   void for_each_sum(int tile, Visitor visit) {
@@ -73,42 +142,18 @@ struct TileAttention {
     }
   }
 
-  /// Keys after `last` repeat it.
-  template <typename Source>
-  Keys load_keys(Source source, int first, int last) const {
-    Keys keys;
-    UNROLL for (int c = 0; c < kKeyChunks; ++c) {
-      UNROLL for (int k = 0; k < KeyTiles; ++k) {
-        keys.at[c][k] = source.template load<kKeyWidth>(min(first + 8 * k + line, last),
-                                                        (4 * c + pair) * kKeyWidth);
-      }
-    }
-    return keys;
-  }
-
-  template <typename Source>
-  Values load_values(Source source, int first, int last) const {
-    Values values;
-    UNROLL for (int k = 0; k < KeyTiles; ++k) {
-      UNROLL for (int c = 0; c < kValueChunks; ++c) {
-        UNROLL for (int e = 0; e < 2; ++e) {
-          values.at[k][c][e] = source.template load<kValueWidth>(
-              min(first + 8 * k + 2 * pair + e, last), value_feature(c));
-        }
-      }
-    }
-    return values;
-  }
-
-  /// Takes the keys from `first` on into the softmax.
+  /// Takes the keys from `first` on into the softmax. `keys[i]` is a `KeyPiece`.
+  template <typename Keys>
   Weights weigh(thread const Work& task, thread const Keys& keys, int first) {
     simdgroup_float8x8 products[KeyTiles][RowTiles] = {};
     UNROLL for (int c = 0; c < kKeyChunks; ++c) {
-      UNROLL for (int i = 0; i < kKeyWidth / 2; ++i) {
-        UNROLL for (int k = 0; k < KeyTiles; ++k) {
-          const Tile left = tile_of(keys.at[c][k].at[2 * i], keys.at[c][k].at[2 * i + 1]);
+      UNROLL for (int k = 0; k < KeyTiles; k += kMates) {
+        const KeyPiece piece = keys[k / kMates * kKeyChunks + c];
+        UNROLL for (int i = 0; i < kKeyWidth / 2; ++i) {
           UNROLL for (int r = 0; r < RowTiles; ++r) {
-            simdgroup_multiply_accumulate(products[k][r], left, queries[c][i][r], products[k][r]);
+            UNROLL for (int m = kMates - 1; m >= 0; --m) {
+              multiply_add(products[k + m][r], piece.at[i][m], queries[c][i][r]);
+            }
           }
         }
       }
@@ -118,14 +163,15 @@ struct TileAttention {
     float scores[RowTiles][2][KeyTiles];
     float scale = task.scale();
     for_each_column([&](int r, int e) {
-      UNROLL for (int k = 0; k < KeyTiles; ++k) scores[r][e][k] = products[k][r].thread_elements()[e];
+      UNROLL for (int k = 0; k < KeyTiles; ++k) scores[r][e][k] =
+          products[k][r].thread_elements()[e];
     });
     if (first + kKeys > task.plain_end) {
       scale = 1;
       for_each_column([&](int r, int e) {
         const auto row = task.row(row_index(r, e));
         UNROLL for (int k = 0; k < KeyTiles; ++k) {
-          scores[r][e][k] = task.logit(row, first + 8 * k + line, scores[r][e][k]);
+          scores[r][e][k] = task.logit(row, first + 8 * k + lane.line, scores[r][e][k]);
         }
       });
     }
@@ -142,13 +188,14 @@ struct TileAttention {
     return weights;
   }
 
+  template <typename Values>
   void accumulate(thread const Weights& weights, thread const Values& values) {
     UNROLL for (int k = 0; k < KeyTiles; ++k) {
       UNROLL for (int c = 0; c < kValueChunks; ++c) {
-        UNROLL for (int i = 0; i < kValueWidth; ++i) {
-          const Tile left = tile_of(values.at[k][c][0].at[i], values.at[k][c][1].at[i]);
+        const ValuePiece piece = values[k * kValueChunks + c];
+        UNROLL for (int i = kValueWidth - 1; i >= 0; --i) {
           UNROLL for (int r = 0; r < RowTiles; ++r) {
-            simdgroup_multiply_accumulate(sums[r][c][i], left, weights.at[k][r], sums[r][c][i]);
+            multiply_add(sums[r][c][i], piece.at[i], weights.at[k][r]);
           }
         }
       }
@@ -173,9 +220,11 @@ struct TileAttention {
 
   template <typename Visitor>
   static void for_each_column(Visitor visit) {
-    UNROLL for (int r = 0; r < RowTiles; ++r) {
-      UNROLL for (int e = 0; e < 2; ++e) visit(r, e);
-    }
+    UNROLL for (int r = 0; r < RowTiles; ++r) { UNROLL for (int e = 0; e < 2; ++e) visit(r, e); }
+  }
+
+  static void multiply_add(thread simdgroup_float8x8& sum, Tile left, Tile right) {
+    simdgroup_multiply_accumulate(sum, left, right, sum);
   }
 
   static Tile tile_of(T first, T second) {
