@@ -6,6 +6,7 @@ The exit status is 1 if a result is wrong; a missed target does not change it.
 from __future__ import annotations
 
 import argparse
+import ctypes
 import importlib
 import json
 import pkgutil
@@ -37,6 +38,14 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.program is None:
         parser.error(f"there is no {' or '.join(map(str, candidates))}")
     return arguments
+
+
+def keep_freed_memory() -> None:
+    """Ingot reuses its memory. By default glibc would make the peers fault in each result anew."""
+    trim_threshold, most_mappings = -1, -4
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(most_mappings, 0)
 
 
 def all_cases(device: str) -> Iterator[Case]:
@@ -79,6 +88,7 @@ def report(case: Case, measurement: Measurement) -> dict[str, object]:
 
 def main() -> int:
     arguments = parse_arguments()
+    keep_freed_memory()
     import torch
 
     from measure import Failure, measure

@@ -195,6 +195,20 @@ TEST_P(Elementwise, LongRowsWithTailsAndOffsets) {
   }
 }
 
+TEST_P(Elementwise, LargeTransposedOperands) {
+  const Sample a = sample({3, 117, 131}, DType::int32, {Layout::contiguous, -1e6, 1e6});
+  const Sample b = sample({131, 3, 117}, DType::int32);
+  const Array turned = transpose(stream(), a.array, {2, 0, 1});
+  EXPECT_TRUE(
+      matches(add(stream(), turned, b.array), DType::int32,
+              tabulate(b.shape, [&](const Index& i) { return a({i[1], i[2], i[0]}) + b(i); })));
+  const Array stacked = zeros(stream(), {3, 131, 117}, DType::int32);
+  assign(stream(), swap_axes(stream(), stacked, 1, 2), a.array);
+  EXPECT_TRUE(matches(stacked, DType::int32, tabulate(stacked.shape(), [&](const Index& i) {
+                        return a({i[0], i[2], i[1]});
+                      })));
+}
+
 TEST(Promotion, FollowsTheLattice) {
   using enum DType;
   for (const auto& [a, b, expected] :

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "ops/builtin.hpp"
@@ -19,6 +20,8 @@ constexpr std::size_t kThreads = 256;
 constexpr std::size_t kChunkBytes = 16;
 /// Fewer elements than this are better spread over as many threads as possible.
 constexpr std::int64_t kLeastChunkedElements = 1 << 15;
+/// A CPU reads a transposed array in strips of this many columns, whose cache lines stay in use.
+constexpr std::size_t kStripColumns = 16;
 
 struct HashForm {
   std::size_t operator()(const KernelForm& form) const {
@@ -47,8 +50,12 @@ class Piece {
       return launch_apart(stream, axis, half > kThreads ? round_up(half, kThreads) : half);
     }
     const std::size_t width = is_cpu(stream) ? 1 : chunk_width();
+    const std::optional<std::size_t> along = is_cpu(stream) ? transposed_axis() : std::nullopt;
     const auto columns = static_cast<std::size_t>(walk_.length(inner()));
-    if (columns % width != 0) return launch_apart(stream, inner(), columns - columns % width);
+    if (const std::size_t tail = columns % (along ? kStripColumns : width); tail != 0) {
+      return launch_apart(stream, inner(), columns - tail);
+    }
+    if (along) walk_in_strips(*along);
     launch_kernel(stream, width);
   }
 
@@ -97,6 +104,41 @@ class Piece {
     walk_.set_length(axis, cut);
     launch(stream);
     rest.launch(stream);
+  }
+
+  /// An outer axis on which some array is consecutive, if the piece is large enough for that to
+  /// matter.
+  [[nodiscard]] std::optional<std::size_t> transposed_axis() const {
+    if (elements() < kLeastChunkedElements ||
+        std::cmp_less_equal(walk_.length(inner()), kStripColumns)) {
+      return std::nullopt;
+    }
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      if (run_of(view, 1) != Run::strided) continue;
+      for (std::size_t axis = 0; axis < inner(); ++axis) {
+        if (std::abs(walk_.stride(axis, view)) == 1) return axis;
+      }
+    }
+    return std::nullopt;
+  }
+
+  /// Reorders the axes as: the others, the strips, `along`, and a strip's columns.
+  void walk_in_strips(std::size_t along) {
+    std::vector<std::int64_t> lengths;
+    std::vector<std::vector<std::int64_t>> strides(arrays_.size());
+    const auto append = [&](std::size_t axis, std::int64_t length, std::int64_t step) {
+      lengths.push_back(length);
+      for (std::size_t view = 0; view < arrays_.size(); ++view) {
+        strides[view].push_back(walk_.stride(axis, view) * step);
+      }
+    };
+    for (std::size_t axis = 0; axis < inner(); ++axis) {
+      if (axis != along) append(axis, walk_.length(axis), 1);
+    }
+    append(inner(), walk_.length(inner()) / std::int64_t{kStripColumns}, kStripColumns);
+    append(along, walk_.length(along), 1);
+    append(inner(), kStripColumns, 1);
+    walk_ = Walk(lengths, std::vector<Strides>(strides.begin(), strides.end()));
   }
 
   [[nodiscard]] Run run_of(std::size_t view, std::size_t width) const {
@@ -152,7 +194,8 @@ class Piece {
 
     // A square of threads uses the whole of each cache line that a transposed array touches.
     const bool strided = std::ranges::count(form.runs, Run::strided) != 0;
-    std::size_t across = columns > 4 ? 32 : 4;
+    std::size_t across = 4;
+    if (columns > across) across = columns > kStripColumns ? 32 : kStripColumns;
     if (walk_.rank() == 1 || (columns >= kThreads && !strided)) across = kThreads;
     const std::size_t down = kThreads / across;
     kernel.launch(Threadgroups(divide_rounding_up(columns, across), divide_rounding_up(rows, down)),
