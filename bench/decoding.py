@@ -186,7 +186,8 @@ def measure_memory(ingot: Ingot, steps: int, scratch: Path) -> None:
     head_size = config["hidden_size"] // config["num_attention_heads"]
     slots = config["num_hidden_layers"] * config["num_key_value_heads"] * 2 * head_size
     cache = 2 * slots * (len(PROMPT) + steps + steps // 10)
-    parameters = sum(p.numel() for p in load_peer(ingot, torch.bfloat16).parameters())
+    # Not on the GPU, where the peer would count as Ingot's memory.
+    parameters = AutoModelForCausalLM.from_pretrained(ingot.folder).num_parameters()
     for precision, bits in (("bfloat16", 16), ("4bit", 4.5)):
         readings = memory_at(ingot, precision, steps, {min(100, steps // 2), steps})
         early, late = (used - idle for used in readings)
