@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <utility>
 #include <vector>
 
@@ -110,6 +111,14 @@ std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::stri
   source.text = std::move(text);
   auto unit = std::make_shared<const TranslationUnit>(std::move(source), std::string(name));
   return std::make_shared<FunctionState>(std::move(unit), std::string(name), ConstantBits());
+}
+
+bool is_cpu(const Stream& stream) {
+  static const bool overridden = [] {
+    const char* setting = std::getenv("INGOT_GPU_SCHEDULES");
+    return setting != nullptr && std::string_view(setting) == "1";
+  }();
+  return stream.device().kind() == DeviceKind::cpu && !overridden;
 }
 
 Builtin::Builtin(const Stream& stream, std::string_view file, std::string_view kernel,

@@ -76,6 +76,8 @@ class Builtin {
   std::uint32_t next_slot_ = 0;
 };
 
-inline bool is_cpu(const Stream& stream) { return stream.device().kind() == DeviceKind::cpu; }
+/// Whether to use the schedules that are written for CPUs. `INGOT_GPU_SCHEDULES=1` says no for
+/// every device, so that a machine without a GPU can test the others.
+bool is_cpu(const Stream& stream);
 
 }  // namespace ingot::detail

@@ -17,3 +17,15 @@ ingot_add_ops_test(graph_test graph_test.cpp)
 
 gtest_discover_tests(matmul_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
   TEST_PREFIX without_vendor_libraries. PROPERTIES ENVIRONMENT INGOT_VENDOR_LIBRARIES=0)
+
+# The main kernels that are written for GPUs, run on the CPU for machines that have none.
+function(ingot_test_gpu_schedules program filter)
+  add_test(NAME gpu_schedules_on_cpu.${program} COMMAND ${program} --gtest_filter=${filter})
+  set_tests_properties(gpu_schedules_on_cpu.${program} PROPERTIES
+    ENVIRONMENT "INGOT_GPU_SCHEDULES=1;INGOT_VENDOR_LIBRARIES=0"
+    FAIL_REGULAR_EXPRESSION "Running 0 tests")
+endfunction()
+ingot_test_gpu_schedules(attention_test *WithAnyOptions/cpu)
+ingot_test_gpu_schedules(matmul_test *MultipliesFewRowsOrColumns/cpu)
+ingot_test_gpu_schedules(quantization_test *MultipliesAnyNumberOfRows/cpu)
+ingot_test_gpu_schedules(reduction_test *OfRowsOfAnyLength/cpu)
