@@ -1,5 +1,6 @@
 #include "ingot/function_constants.hpp"
 
+#include "kernels/metal_type.hpp"
 #include "protocol/launch.hpp"
 #include "support/fail.hpp"
 
@@ -8,28 +9,10 @@ namespace {
 
 using detail::fail;
 
-std::string_view msl_name(DType dtype) {
-  switch (dtype) {
-    case DType::boolean: return "bool";
-    case DType::int8: return "char";
-    case DType::uint8: return "uchar";
-    case DType::int16: return "short";
-    case DType::uint16: return "ushort";
-    case DType::int32: return "int";
-    case DType::uint32: return "uint";
-    case DType::int64: return "long";
-    case DType::uint64: return "ulong";
-    case DType::float16: return "half";
-    case DType::bfloat16: return "bfloat";
-    case DType::float32: return "float";
-  }
-  return "unknown";
-}
-
 }  // namespace
 
 std::string to_string(const ConstantType& type) {
-  return std::string(msl_name(type.scalar)) +
+  return std::string(detail::metal_type(type.scalar)) +
          (type.components == 1 ? "" : std::to_string(type.components));
 }
 

@@ -12,6 +12,7 @@
 #include "kernels/function_state.hpp"
 #include "kernels/geometry.hpp"
 #include "kernels/launcher.hpp"
+#include "kernels/metal_type.hpp"
 #include "ops/builtin_sources.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
@@ -83,24 +84,6 @@ std::shared_ptr<FunctionState> instantiate(std::string_view file, std::string_vi
 }
 
 }  // namespace
-
-std::string_view metal_type(DType dtype) {
-  switch (dtype) {
-    case DType::boolean: return "bool";
-    case DType::int8: return "int8_t";
-    case DType::uint8: return "uchar";
-    case DType::int16: return "short";
-    case DType::uint16: return "ushort";
-    case DType::int32: return "int";
-    case DType::uint32: return "uint";
-    case DType::int64: return "long";
-    case DType::uint64: return "ulong";
-    case DType::float16: return "half";
-    case DType::bfloat16: return "bfloat";
-    case DType::float32: return "float";
-  }
-  fail(ErrorKind::invalid_argument, "{} is not the code of a dtype", static_cast<int>(dtype));
-}
 
 std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::string text) {
   protocol::Source source;

@@ -38,9 +38,6 @@ struct TemplateArgument {
   std::variant<std::int64_t, bool, DType, std::string_view> value;
 };
 
-/// As MSL spells it.
-std::string_view metal_type(DType dtype);
-
 /// The kernel `name` of `text`, which may include the headers in `ops/kernels`.
 std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::string text);
 

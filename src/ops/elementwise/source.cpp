@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "ops/builtin.hpp"
+#include "kernels/metal_type.hpp"
 
 namespace ingot::detail {
 namespace {
