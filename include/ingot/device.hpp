@@ -11,6 +11,7 @@
 namespace ingot {
 
 class Stream;
+struct StreamOptions;
 
 namespace detail {
 class DeviceState;
@@ -33,7 +34,7 @@ class INGOT_API Device {
   static Device cpu();
   /// Throws `device_unavailable`, with the reason, if there is no such GPU.
   static Device gpu(int index = 0);
-  /// The first GPU if there is one, otherwise the CPU.
+  /// The first GPU if there is one, otherwise the CPU. Under `INGOT_SANITIZE=1`, the CPU.
   static Device best();
   /// Takes `cpu`, `gpu` or `gpu:N`; other text throws `invalid_argument`.
   static Device from_name(std::string_view name);
@@ -48,6 +49,7 @@ class INGOT_API Device {
   [[nodiscard]] const std::string& description() const noexcept;
 
   [[nodiscard]] Stream new_stream() const;
+  [[nodiscard]] Stream new_stream(const StreamOptions& options) const;
 
   [[nodiscard]] MemoryStats memory_stats() const;
   /// An allocation that would pass the limit empties the cache, then throws `out_of_memory`.

@@ -49,6 +49,8 @@ enum class ErrorKind : std::uint8_t {
   invalid_trace,         ///< A traced function did what a graph cannot repeat.
   invalid_tensor_file,   ///< A checkpoint is damaged or truncated, or is something else.
   unknown_tensor,        ///< A checkpoint has no tensor of that name.
+
+  sanitizer_finding,  ///< A kernel has a fault. The exception is a `SanitizerError`.
 };
 
 /// The enumerator's name.

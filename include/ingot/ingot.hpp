@@ -33,6 +33,7 @@
 #include "ingot/precompile.hpp"
 #include "ingot/print.hpp"
 #include "ingot/reflection.hpp"
+#include "ingot/sanitizer.hpp"
 #include "ingot/scalar.hpp"
 #include "ingot/shape.hpp"
 #include "ingot/stream.hpp"

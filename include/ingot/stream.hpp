@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -16,6 +17,8 @@
 #include "ingot/export.hpp"
 
 namespace ingot {
+
+struct Finding;
 
 namespace detail {
 struct EventState;
@@ -41,6 +44,14 @@ class INGOT_API Event {
 /// they come from different devices.
 INGOT_API std::chrono::duration<double> elapsed(const Event& start, const Event& end);
 
+struct StreamOptions {
+  /// Checks every kernel that the stream runs; CPU only. After an error, `synchronize` and the
+  /// reads throw `SanitizerError`, unless `take_findings` came first.
+  bool sanitize = false;
+  /// The path of a file that lists findings to leave out.
+  std::string suppressions = {};
+};
+
 /// An in-order queue of work on one device. Copies of a stream name the same queue.
 ///
 /// Only `synchronize` and the reads wait for the device. Bad arguments throw at the call and leave
@@ -56,6 +67,10 @@ class INGOT_API Stream {
 
   /// Blocks until everything enqueued so far has finished.
   void synchronize() const;
+
+  [[nodiscard]] bool sanitizes() const noexcept;
+  /// Waits, and hands over the errors and warnings that have not been thrown or taken yet.
+  [[nodiscard]] std::vector<Finding> take_findings() const;
 
   [[nodiscard]] Event record_event() const;
   /// Makes later work on this stream wait for `event`, which may come from any device.

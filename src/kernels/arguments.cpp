@@ -33,7 +33,7 @@ Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
   slot.kind = kind;
   slot.broadcast = false;
   slot.storage = nullptr;
-  slot.offset = slot.size = 0;
+  slot.offset = slot.size = slot.below = 0;
   return slot;
 }
 
@@ -44,6 +44,7 @@ void Arguments::bind(std::uint32_t index, const Array& array) {
   slot.storage = &state_of(view.buffer);
   slot.offset = view.offset;
   slot.size = view.end - view.offset;
+  slot.below = view.offset - view.begin;
 }
 
 void Arguments::bind(std::uint32_t index, const Buffer& buffer, std::size_t offset) {

@@ -28,7 +28,8 @@ struct Slot {
   bool broadcast = false;
   const Storage* storage = nullptr;
   std::size_t offset = 0;
-  std::size_t size = 0;  ///< The bytes from the offset to the end of what is bound.
+  std::size_t size = 0;   ///< The bytes from the offset to the end of what is bound.
+  std::size_t below = 0;  ///< The bytes before the offset, which negative strides reach.
   std::vector<std::byte> data;
 };
 

@@ -16,6 +16,7 @@ struct PipelineKey {
   protocol::LaunchShape shape;
   /// The room in the argument block for each slot's bytes; 0 where the slot is an address.
   std::array<std::uint16_t, protocol::kBufferSlots> inline_capacity{};
+  bool checked = false;  ///< For the sanitizer.
 
   friend bool operator==(const PipelineKey&, const PipelineKey&) = default;
 };

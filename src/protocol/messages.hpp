@@ -106,6 +106,7 @@ struct Target {
   std::uint32_t cuda_driver_version = 0;  ///< As from `cuDriverGetVersion`; bounds the PTX version.
   LaunchShape shape;
   std::vector<InlineSlot> inline_slots;
+  bool checked = false;  ///< CPU: code for the sanitizer, as `checks.hpp` describes.
 };
 
 /// A 64-bit word of a CPU image to which the loader adds an address.
@@ -125,6 +126,9 @@ struct Program {
   std::uint32_t argument_block_bytes = 0;
   std::uint32_t static_threadgroup_bytes = 0;
   std::uint32_t max_threads = kMaxThreadsPerThreadgroup;
+
+  /// For checked code, its encoded `Checks`, which stay out of the precompiled format this way.
+  std::string checks;
 };
 
 enum class Action : std::uint8_t {

@@ -2,9 +2,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 
 #include "runtime/device_state.hpp"
 #include "runtime/timeline.hpp"
+
+namespace ingot::sanitizer {
+class FindingLog;
+}
 
 namespace ingot::detail {
 
@@ -18,6 +23,7 @@ class StreamState {
   DeviceState& device;
   Timeline& timeline;
   const std::uint64_t id = ++last_id_;
+  std::shared_ptr<sanitizer::FindingLog> findings;  ///< Null unless the stream sanitizes.
 
  private:
   static inline std::atomic<std::uint64_t> last_id_ = 0;

@@ -42,6 +42,7 @@ std::string_view to_string(ErrorKind kind) noexcept {
     case ErrorKind::invalid_trace: return "invalid_trace";
     case ErrorKind::invalid_tensor_file: return "invalid_tensor_file";
     case ErrorKind::unknown_tensor: return "unknown_tensor";
+    case ErrorKind::sanitizer_finding: return "sanitizer_finding";
   }
   return "unknown";
 }

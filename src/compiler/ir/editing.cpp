@@ -1,5 +1,6 @@
 #include "compiler/ir/editing.hpp"
 
+#include <llvm/Analysis/Utils/Local.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
 
@@ -54,6 +55,30 @@ LoadInst* load_invariant(IRBuilderBase& builder, Type* type, Value* pointer, std
   LoadInst* load = builder.CreateLoad(type, byte_offset(builder, pointer, offset));
   load->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
   return load;
+}
+
+Value* PointerOffsets::operator()(Value* pointer) {
+  if (pointer == &base_) return ConstantInt::get(Type::getInt64Ty(pointer->getContext()), 0);
+  if (Value* known = known_.lookup(pointer)) return known;
+  IRBuilder<> builder(cast<Instruction>(pointer));
+  if (auto* phi = dyn_cast<PHINode>(pointer)) {
+    PHINode* merged = builder.CreatePHI(builder.getInt64Ty(), phi->getNumIncomingValues());
+    known_[pointer] = merged;
+    for (const auto [value, block] : zip(phi->incoming_values(), phi->blocks())) {
+      merged->addIncoming((*this)(value), block);
+    }
+    return merged;
+  }
+  Value* offset = nullptr;
+  if (auto* select = dyn_cast<SelectInst>(pointer)) {
+    offset = builder.CreateSelect(select->getCondition(), (*this)(select->getTrueValue()),
+                                  (*this)(select->getFalseValue()));
+  } else {
+    auto* element = cast<GetElementPtrInst>(pointer);
+    offset = builder.CreateAdd((*this)(element->getPointerOperand()),
+                               emitGEPOffset(&builder, element->getDataLayout(), element, true));
+  }
+  return known_[pointer] = offset;
 }
 
 void copy_aliasing(const Instruction& from, Instruction& to) {

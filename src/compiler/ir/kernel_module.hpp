@@ -2,7 +2,9 @@
 
 #include <llvm/IR/Module.h>
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +31,8 @@ struct KernelModule {
   std::vector<protocol::Binding> bindings;
   std::vector<UnsetConstant> unset_constants;
   std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;
+  /// For checked code, which has debug information. Nothing for a line of the standard library.
+  std::function<std::optional<std::string>(llvm::StringRef file, unsigned line)> source_line;
 };
 
 }  // namespace ingot::compiler

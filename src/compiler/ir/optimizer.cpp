@@ -39,6 +39,16 @@ void initialize_llvm() {
   cl::ParseCommandLineOptions(options.size(), options.data());
 }
 
+struct HookPass : PassInfoMixin<HookPass> {
+  FunctionHook hook;
+
+  [[nodiscard]] PreservedAnalyses run(Function& function,
+                                      FunctionAnalysisManager& /*analyses*/) const {
+    hook(function);
+    return PreservedAnalyses::none();
+  }
+};
+
 void dump(StringRef stage, function_ref<void(raw_ostream&)> print) {
   const char* path = std::getenv("INGOT_DUMP_IR");
   if (!path) return;
@@ -86,7 +96,7 @@ bool Optimizer::has_feature(StringRef feature) const {
                 [&](const SubtargetFeatureKV& enabled) { return feature == enabled.Key; });
 }
 
-void Optimizer::run(Module& module, StringRef passes) const {
+void Optimizer::run(Module& module, StringRef passes, FunctionHook hook) const {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -104,9 +114,14 @@ void Optimizer::run(Module& module, StringRef passes) const {
   builder.crossRegisterProxies(loops, functions, components, modules);
   builder.registerPipelineParsingCallback(
       [&](StringRef name, FunctionPassManager& manager, ArrayRef<PassBuilder::PipelineElement>) {
-        if (name != "simplify") return false;
-        manager.addPass(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3,
-                                                                    ThinOrFullLTOPhase::None));
+        if (name == "hook") {
+          manager.addPass(HookPass{{}, hook});
+        } else if (name == "simplify") {
+          manager.addPass(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3,
+                                                                      ThinOrFullLTOPhase::None));
+        } else {
+          return false;
+        }
         return true;
       });
 

@@ -10,6 +10,8 @@ class TargetMachine;
 
 namespace ingot::compiler {
 
+using FunctionHook = llvm::function_ref<void(llvm::Function&)>;
+
 /// LLVM's passes and code generator for one machine.
 class Optimizer {
  public:
@@ -22,9 +24,9 @@ class Optimizer {
 
   /// Makes this the module's target.
   void adopt(llvm::Module& module) const;
-  /// `passes` is in the syntax of `opt -passes`, with one addition: `simplify` stands for the
-  /// function simplification pipeline of `-O3`.
-  void run(llvm::Module& module, llvm::StringRef passes) const;
+  /// `passes` is in the syntax of `opt -passes`, with two more function passes: `simplify` is the
+  /// function simplification pipeline of `-O3`, and `hook` calls `hook`.
+  void run(llvm::Module& module, llvm::StringRef passes, FunctionHook hook = {}) const;
   /// PTX text or an object file.
   [[nodiscard]] std::string emit(llvm::Module& module) const;
 

@@ -1,5 +1,6 @@
 #include "compiler/ir/primitives.hpp"
 
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/InstIterator.h>
@@ -15,7 +16,7 @@ namespace {
 
 constexpr StringLiteral kPrefix = "__ingot_";
 
-/// A name that ends in an underscore is followed by a combiner's.
+/// A name that ends in an underscore is followed by a combiner's, or by a type.
 constexpr std::array kNames = std::to_array<std::pair<Primitive, StringLiteral>>({
     {Primitive::on_gpu, "on_gpu"},
     {Primitive::gpu_exp2, "gpu_exp2"},
@@ -23,6 +24,7 @@ constexpr std::array kNames = std::to_array<std::pair<Primitive, StringLiteral>>
     {Primitive::gpu_sin, "gpu_sin"},
     {Primitive::gpu_cos, "gpu_cos"},
     {Primitive::gpu_rsqrt, "gpu_rsqrt"},
+    {Primitive::argument_block, "argument_block"},
     {Primitive::thread_index, "thread_index"},
     {Primitive::position, "position"},
     {Primitive::local_id, "local_id"},
@@ -33,6 +35,8 @@ constexpr std::array kNames = std::to_array<std::pair<Primitive, StringLiteral>>
     {Primitive::grid_size, "grid_size"},
     {Primitive::print, "print"},
     {Primitive::print_line, "print_line"},
+    {Primitive::checked_access, "checked_access_"},
+    {Primitive::checked_event, "checked_event"},
     {Primitive::threadgroup_barrier, "threadgroup_barrier"},
     {Primitive::simdgroup_barrier, "simdgroup_barrier"},
     {Primitive::ballot, "simd_ballot"},
@@ -78,6 +82,10 @@ bool is_geometry(Primitive primitive) {
   return primitive >= Primitive::thread_index && primitive <= Primitive::grid_size;
 }
 
+bool is_check(Primitive primitive) {
+  return primitive == Primitive::checked_access || primitive == Primitive::checked_event;
+}
+
 bool is_cross_lane(Primitive primitive) { return primitive >= Primitive::simdgroup_barrier; }
 
 unsigned axis_of(const CallInst& call) {
@@ -86,12 +94,17 @@ unsigned axis_of(const CallInst& call) {
 
 Value* create_primitive_call(IRBuilderBase& builder, Primitive primitive,
                              ArrayRef<Value*> arguments) {
+  return create_primitive_call(builder, primitive, builder.getInt32Ty(), arguments);
+}
+
+CallInst* create_primitive_call(IRBuilderBase& builder, Primitive primitive, Type* result,
+                                ArrayRef<Value*> arguments, const Twine& suffix) {
   Module& module = *builder.GetInsertBlock()->getModule();
   const auto* entry = find_if(kNames, [&](const auto& known) { return known.first == primitive; });
-  Type* word = builder.getInt32Ty();
-  auto* type = FunctionType::get(word, SmallVector<Type*>(arguments.size(), word), false);
-  return builder.CreateCall(module.getOrInsertFunction((kPrefix + entry->second).str(), type),
-                            arguments);
+  auto* type = FunctionType::get(
+      result, map_to_vector(arguments, [](const Value* value) { return value->getType(); }), false);
+  return builder.CreateCall(
+      module.getOrInsertFunction((kPrefix + entry->second + suffix).str(), type), arguments);
 }
 
 Value* create_geometry_call(IRBuilderBase& builder, Primitive primitive, unsigned axis) {
@@ -180,7 +193,11 @@ void describe_primitives(Module& module) {
     }
     function.setConvergent();
     // A hidden side effect keeps equal calls under different masks from being merged or moved.
-    if (*primitive >= Primitive::ballot) function.setOnlyAccessesInaccessibleMemory();
+    if (*primitive >= Primitive::ballot || is_check(*primitive)) {
+      function.setOnlyAccessesInaccessibleMemory();
+    }
+    // A site has to stay a constant.
+    if (is_check(*primitive)) function.addFnAttr(Attribute::NoMerge);
   }
 }
 

@@ -16,6 +16,7 @@ enum class Primitive : std::uint8_t {
   gpu_sin,
   gpu_cos,
   gpu_rsqrt,
+  argument_block,
 
   thread_index,
   // These take an axis.
@@ -29,6 +30,10 @@ enum class Primitive : std::uint8_t {
 
   print,
   print_line,
+
+  // Calls of the sanitizer, made for all active lanes at once. The first operand is the site.
+  checked_access,  ///< Then whether lanes have their own memory, the address, and any value.
+  checked_event,
 
   threadgroup_barrier,
   simdgroup_barrier,
@@ -65,6 +70,7 @@ std::optional<Primitive> primitive_of(const llvm::Function& function);
 std::optional<Primitive> called_primitive(const llvm::Value* value);
 
 bool is_geometry(Primitive primitive);
+bool is_check(Primitive primitive);
 /// Whether the primitive depends on which lanes of a SIMD-group run it together.
 bool is_cross_lane(Primitive primitive);
 
@@ -72,6 +78,10 @@ unsigned axis_of(const llvm::CallInst& call);
 /// For a primitive that returns a 32-bit integer.
 llvm::Value* create_primitive_call(llvm::IRBuilderBase& builder, Primitive primitive,
                                    llvm::ArrayRef<llvm::Value*> arguments);
+/// For any other. `suffix` tells the forms of one primitive apart.
+llvm::CallInst* create_primitive_call(llvm::IRBuilderBase& builder, Primitive primitive,
+                                      llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments,
+                                      const llvm::Twine& suffix = "");
 llvm::Value* create_geometry_call(llvm::IRBuilderBase& builder, Primitive primitive,
                                   unsigned axis = 0);
 

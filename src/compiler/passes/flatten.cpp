@@ -58,20 +58,20 @@ void refuse_remaining_calls(const KernelModule& kernel) {
 
 }  // namespace
 
-void flatten(KernelModule& kernel, const Optimizer& optimizer) {
-  constexpr StringLiteral kInline =
-      "cgscc(devirt<8>(inline<only-mandatory>,function(sroa,early-cse,simplifycfg,tailcallelim))),"
-      "globaldce";
+void flatten(KernelModule& kernel, const Optimizer& optimizer, StringRef cleanup,
+             FunctionHook hook) {
+  const std::string inline_all = "cgscc(devirt<8>(inline<only-mandatory>,function(" +
+                                 cleanup.str() + ",tailcallelim))),globaldce";
   Module& module = *kernel.module;
   optimizer.run(module, "globaldce");
-  optimizer.run(module, kInline);
+  optimizer.run(module, inline_all, hook);
   optimizer.run(module, "globalopt");
   call_initializers(*kernel.function);
   optimizer.run(module, "always-inline,globaldce");
   localize_variables(*kernel.function);
   if (has_indirect_call(*kernel.function)) {
     optimizer.run(module, "function(simplify)");
-    optimizer.run(module, kInline);
+    optimizer.run(module, inline_all, hook);
   }
   refuse_remaining_calls(kernel);
 }

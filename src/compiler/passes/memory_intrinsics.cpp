@@ -87,8 +87,10 @@ class Expansion {
 
 }  // namespace
 
+void expand_memory_intrinsic(MemIntrinsic& call) { Expansion(call).run(); }
+
 void expand_memory_intrinsics(Function& function) {
-  for (MemIntrinsic* call : collect<MemIntrinsic>(function)) Expansion(*call).run();
+  for (MemIntrinsic* call : collect<MemIntrinsic>(function)) expand_memory_intrinsic(*call);
 }
 
 }  // namespace ingot::compiler

@@ -1,7 +1,7 @@
 // The passes that every device shares. `pipeline.cpp` has their order.
 #pragma once
 
-#include <llvm/IR/Instructions.h>
+#include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/ir/kernel_module.hpp"
 #include "compiler/ir/optimizer.hpp"
@@ -13,11 +13,14 @@ namespace ingot::compiler {
 void apply_metal_semantics(KernelModule& kernel, protocol::Architecture architecture);
 
 /// Leaves the kernel as the only function, with program-scope initializers run at its start. Both
-/// back ends need to see all of a thread's control flow at once.
-void flatten(KernelModule& kernel, const Optimizer& optimizer);
+/// back ends need to see all of a thread's control flow at once. `cleanup` runs on each function
+/// before it is inlined.
+void flatten(KernelModule& kernel, const Optimizer& optimizer,
+             llvm::StringRef cleanup = "sroa,early-cse,simplifycfg", FunctionHook hook = {});
 
 /// Turns copies and fills into loads and stores, which later passes can analyse and widen.
 void expand_memory_intrinsics(llvm::Function& function);
+void expand_memory_intrinsic(llvm::MemIntrinsic& call);
 
 /// Takes a flat kernel. Tells the optimizer that distinct arguments and variables do not overlap,
 /// as MSL requires, and that a buffer which the kernel never writes does not change. A load that

@@ -1,5 +1,4 @@
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Analysis/Utils/Local.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/prepare/prepare.hpp"
@@ -57,33 +56,9 @@ class Interleaving {
     return true;
   }
 
-  Value* offset_of(Value* pointer) {
-    IRBuilder<> builder(cast<Instruction>(pointer));
-    if (pointer == &array_) return builder.getInt64(0);
-    if (Value* known = offsets_.lookup(pointer)) return known;
-    Value* offset = nullptr;
-    if (auto* phi = dyn_cast<PHINode>(pointer)) {
-      PHINode* merged = builder.CreatePHI(builder.getInt64Ty(), phi->getNumIncomingValues());
-      offsets_[pointer] = merged;
-      for (const auto [value, block] : zip(phi->incoming_values(), phi->blocks())) {
-        merged->addIncoming(offset_of(value), block);
-      }
-      return merged;
-    }
-    if (auto* select = dyn_cast<SelectInst>(pointer)) {
-      offset = builder.CreateSelect(select->getCondition(), offset_of(select->getTrueValue()),
-                                    offset_of(select->getFalseValue()));
-    } else {
-      auto* element = cast<GetElementPtrInst>(pointer);
-      offset = builder.CreateAdd(offset_of(element->getPointerOperand()),
-                                 emitGEPOffset(&builder, layout_, element, true));
-    }
-    return offsets_[pointer] = offset;
-  }
-
   void rewrite(Instruction& access, Value* own) {
     IRBuilder<> builder(&access);
-    Value* offset = offset_of(getLoadStorePointerOperand(&access));
+    Value* offset = offsets_(getLoadStorePointerOperand(&access));
     Value* first = builder.CreatePtrAdd(own, builder.CreateMul(offset, builder.getInt64(width_)));
     Type* type = getLoadStoreType(&access);
     const std::uint64_t bytes = layout_.getTypeStoreSize(type);
@@ -116,7 +91,7 @@ class Interleaving {
   std::uint64_t granule_ = 8;
   SetVector<Value*> pointers_;
   SmallVector<Instruction*> accesses_;
-  DenseMap<Value*, Value*> offsets_;
+  PointerOffsets offsets_{array_};
 };
 
 }  // namespace

@@ -15,6 +15,9 @@ Parts emit_access(Lanes& lanes, Mask mask, llvm::Instruction& access);
 /// An atomic operation that writes.
 Parts emit_atomic(Lanes& lanes, Mask mask, llvm::Instruction& atomic);
 
+/// A call of the sanitizer.
+Parts emit_check(Lanes& lanes, Mask mask, llvm::CallInst& call);
+
 /// Returns a scalar if the result is uniform, and otherwise a vector.
 llvm::Value* emit_cross_lane(Lanes& lanes, Mask mask, llvm::CallInst& call, Primitive primitive);
 
