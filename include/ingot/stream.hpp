@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -14,6 +16,7 @@
 #include "ingot/buffer.hpp"
 #include "ingot/device.hpp"
 #include "ingot/dtype.hpp"
+#include "ingot/error.hpp"
 #include "ingot/export.hpp"
 
 namespace ingot {
@@ -88,7 +91,7 @@ class INGOT_API Stream {
   /// Waits, and returns the elements in row-major order, converted to `T`. Floats become integers
   /// by truncating and saturating, and NaN becomes 0.
   template <Element T>
-  [[nodiscard]] std::vector<T> read(const Array& source) const {
+  [[nodiscard]] std::vector<T> read(const Array& source) const try {
     // std::vector<bool> has no array of elements to read into.
     using Stored = std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>;
     std::vector<Stored> values(source.size());
@@ -98,6 +101,10 @@ class INGOT_API Stream {
     } else {
       return values;
     }
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorKind::out_of_memory, "read: the host has no room for the elements");
+  } catch (const std::length_error&) {
+    throw Error(ErrorKind::out_of_memory, "read: no host has room for the elements");
   }
 
   /// The same into the caller's memory, which must hold exactly `source.size()` of `dtype`.
