@@ -42,9 +42,12 @@ std::unique_ptr<Block> Allocator::allocate(std::size_t bytes, const Timeline* us
     block = take_cached(rounded, user);
     if (!block) block = take_fresh(rounded);
     if (!block) {
+      // No other thread may hold part of the cache, or refill it, before the last try.
       lock.unlock();
-      clear_cache();
+      const std::lock_guard clearing(clearing_mutex_);
       lock.lock();
+      wait_until_idle(bins_);
+      release(std::exchange(bins_, {}));
       block = take_fresh(rounded);
     }
   }
@@ -104,6 +107,18 @@ void Allocator::release(const Block& block) {
   stats_.cached -= block.bytes;
 }
 
+void Allocator::release(const Bins& bins) {
+  for (const auto& [bytes, bin] : bins) {
+    for (const auto& block : bin) release(*block);
+  }
+}
+
+void Allocator::wait_until_idle(const Bins& bins) {
+  for (const auto& [bytes, bin] : bins) {
+    for (const auto& block : bin) block->uses.wait_until_finished();
+  }
+}
+
 void Allocator::recycle(std::unique_ptr<Block> block) noexcept {
   const std::size_t bytes = block->bytes;
   const std::lock_guard lock(mutex_);
@@ -113,17 +128,14 @@ void Allocator::recycle(std::unique_ptr<Block> block) noexcept {
 }
 
 void Allocator::clear_cache() {
+  const std::lock_guard clearing(clearing_mutex_);
   std::unique_lock lock(mutex_);
-  const std::map<std::size_t, Bin> taken = std::exchange(bins_, {});
+  const Bins taken = std::exchange(bins_, {});
   // Other threads may allocate while this one waits for the device.
   lock.unlock();
-  for (const auto& [bytes, bin] : taken) {
-    for (const auto& block : bin) block->uses.wait_until_finished();
-  }
+  wait_until_idle(taken);
   lock.lock();
-  for (const auto& [bytes, bin] : taken) {
-    for (const auto& block : bin) release(*block);
-  }
+  release(taken);
 }
 
 MemoryStats Allocator::stats() {

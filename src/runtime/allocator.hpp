@@ -38,17 +38,22 @@ class Allocator {
  private:
   /// Oldest first.
   using Bin = std::deque<std::unique_ptr<Block>>;
+  using Bins = std::map<std::size_t, Bin>;
+
+  static void wait_until_idle(const Bins& bins);
 
   // The caller of each of these holds the lock.
   std::unique_ptr<Block> take_cached(std::size_t bytes, const Timeline* user);
   std::unique_ptr<Block> take_fresh(std::size_t bytes);
   void trim_cache();
   void release(const Block& block);
+  void release(const Bins& bins);
 
   backend::Device& device_;
   std::string device_name_;
+  std::mutex clearing_mutex_;  ///< Held while cached blocks are outside the bins. Taken first.
   std::mutex mutex_;
-  std::map<std::size_t, Bin> bins_;
+  Bins bins_;
   MemoryStats stats_;
 };
 

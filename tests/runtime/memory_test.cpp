@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <future>
+
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
 
@@ -79,6 +81,22 @@ TEST_P(Memory, TheLimitEmptiesTheCacheAndThenRefuses) {
   EXPECT_EQ(device().memory_stats().cached, 0);
   EXPECT_REFUSED(out_of_memory, "limit", Buffer(device(), 4 * kMebibyte));
   EXPECT_THAT(stream().read<int>(zeros(stream(), {100}, DType::int32)), Each(0));
+}
+
+TEST_P(Memory, ThreadsThatTogetherFitTheLimitAreNeverRefused) {
+  constexpr std::size_t kThreads = 4;
+  const ScopedLimit limit(device(), device().memory_stats().active + kThreads * kMebibyte);
+  const auto allocate = [&](std::size_t thread) {
+    const Stream own = device().new_stream();
+    // Sizes that seldom recur leave the cache full of blocks that are busy and of no use.
+    for (std::size_t i = 0; i < 200; ++i) {
+      zeros(own, {kMebibyte - (i + 2 * thread) % 8 * kMebibyte / 32}, DType::uint8);
+    }
+  };
+  std::vector<std::future<void>> threads(kThreads);
+  for (std::size_t i = 0; i < kThreads; ++i)
+    threads[i] = std::async(std::launch::async, allocate, i);
+  for (auto& thread : threads) EXPECT_NO_THROW(thread.get());
 }
 
 TEST_P(Memory, RefusesMoreThanTheDeviceHas) {
