@@ -1,6 +1,7 @@
 find_package(benchmark REQUIRED)
 
 add_subdirectory(ops)
+add_subdirectory(soak)
 
 add_executable(ingot-bench
   allocations.cpp

@@ -9,3 +9,6 @@ ingot_add_test(kernels_test
 ingot_add_test(allocation_test allocation_test.cpp)
 ingot_add_test(argument_buffer_test argument_buffer_test.cpp)
 ingot_add_test(body_kernel_test body_kernel_test.cpp body_prelude_test.cpp body_source_test.cpp)
+
+ingot_add_test(soak_test soak_test.cpp ${PROJECT_SOURCE_DIR}/bench/soak/workload.cpp)
+target_include_directories(soak_test PRIVATE ${PROJECT_SOURCE_DIR}/bench)
