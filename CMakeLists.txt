@@ -29,8 +29,14 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
+include(cmake/HostSanitizers.cmake)
+
 add_subdirectory(src/protocol)
-add_subdirectory(src/compiler)
+if(INGOT_COMPILER_TREE)
+  ingot_borrow_compiler()
+else()
+  add_subdirectory(src/compiler)
+endif()
 add_subdirectory(src)
 add_subdirectory(src/cli)
 

@@ -1,5 +1,6 @@
 # Sourced by ./dev, in the repository root. `require GROUP...` installs what is missing of the groups
-# build, bench, lint and python, and sets up the environment so that CMake and the shell find it.
+# build, bench, instrumented, lint and python, and sets up the environment so that CMake and the
+# shell find it.
 
 packages() {
   case $1/$2 in
@@ -9,6 +10,7 @@ packages() {
         llvm-22-dev ninja-build nlohmann-json3-dev zlib1g-dev
       ;;
     apt/bench) echo ocl-icd-libopencl1 opencl-c-headers pocl-opencl-icd ;;
+    apt/instrumented) echo libclang-rt-22-dev ;;
     apt/lint) echo clang-format-22 clang-tidy-22 git ;;
     apt/python) echo python3-venv ;;
 
@@ -18,6 +20,7 @@ packages() {
       ;;
     # PoCL is left to the system: conda-forge's build of it may pin another version of LLVM.
     conda/bench) echo opencl-headers ;;
+    conda/instrumented) echo compiler-rt=22 llvm-tools=22 ;;
     conda/lint) echo clang-tools=22 ;;
     conda/python) echo python ;;
 
@@ -26,6 +29,7 @@ packages() {
         openblas tbb xxhash zstd
       ;;
     brew/bench) echo opencl-headers opencl-icd-loader pocl ;;
+    brew/instrumented) echo llvm@22 ;;
     brew/lint) echo llvm@22 ;;
     brew/python) echo python ;;
   esac

@@ -8,6 +8,7 @@ add_library(ingot SHARED
   backends/cpu/executor.cpp
   backends/cpu/image.cpp
   backends/cpu/memory.cpp
+  backends/cpu/pool.cpp
   backends/cpu/queue.cpp
   backends/cpu/task_ring.cpp
   backends/cuda/cublas.cpp
@@ -135,6 +136,13 @@ target_include_directories(ingot SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 target_link_libraries(ingot
   PRIVATE nlohmann_json::nlohmann_json
   PRIVATE ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+if(INGOT_HOST_SANITIZERS)
+  target_precompile_headers(ingot PRIVATE ${ingot_slow_headers} <fmt/format.h>)
+endif()
+if(INGOT_HOST_SANITIZERS MATCHES thread)
+  set_source_files_properties(backends/cpu/pool.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS INGOT_THREAD_SANITIZER)
+endif()
 
 # Devices and their threads last as long as the process, so the library must never be unloaded.
 target_link_options(ingot PRIVATE

@@ -7,6 +7,12 @@ add_library(ingot_test_support STATIC
   support/temporary_directory.cpp)
 target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(ingot_test_support PUBLIC ingot::ingot GTest::gmock GTest::gtest)
+if(INGOT_HOST_SANITIZERS)
+  # The programs can reuse the header only if they are compiled with the same options.
+  set_target_properties(ingot_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+  target_precompile_headers(ingot_test_support PRIVATE ${ingot_slow_headers} <gmock/gmock.h> <random>)
+endif()
 
 add_library(ingot_test_main STATIC support/main.cpp)
 target_link_libraries(ingot_test_main PRIVATE GTest::gmock GTest::gtest)
@@ -19,6 +25,9 @@ function(ingot_add_test name)
   set_target_properties(${name} PROPERTIES
     BUILD_RPATH_USE_ORIGIN ON
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  if(INGOT_HOST_SANITIZERS)
+    target_precompile_headers(${name} REUSE_FROM ingot_test_support)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 endfunction()
 

@@ -1,3 +1,9 @@
+if(INGOT_COMPILER_TREE)
+  add_test(NAME install COMMAND ${CMAKE_COMMAND} -E echo "Skipped: this tree has no compiler")
+  set_tests_properties(install PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+  return()
+endif()
+
 add_test(NAME install.relocated_package
   COMMAND ${CMAKE_COMMAND}
     -DBUILD=${PROJECT_BINARY_DIR}

@@ -1,8 +1,6 @@
 #include "backends/cpu/blas.hpp"
 
 #include <dlfcn.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +11,7 @@
 
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/memory.hpp"
+#include "backends/cpu/pool.hpp"
 #include "backends/cpu/queue.hpp"
 #include "support/arithmetic.hpp"
 
@@ -119,12 +118,11 @@ class Multiplication {
         block_for(p, p.batches >= 4 * threads ? 1 : threads / std::gcd(threads, p.batches));
     const std::int64_t bands = (p.m - 1) / block.rows + 1;
     const std::int64_t strips = (p.n - 1) / block.columns + 1;
-    // Isolation keeps a host's own TBB tasks, which might wait for this stream, off this thread.
-    tbb::this_task_arena::isolate([&] {
-      tbb::parallel_for(std::int64_t{0}, p.batches * bands * strips, [&](std::int64_t task) {
+    share_range(0, p.batches * bands * strips, 1, [&](std::int64_t first, std::int64_t end) {
+      for (std::int64_t task = first; task < end; ++task) {
         multiply(task / strips / bands, task / strips % bands * block.rows,
                  task % strips * block.columns, block);
-      });
+      }
     });
   }
 

@@ -1,15 +1,14 @@
 #include "backends/cpu/executor.hpp"
 
-#include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cstring>
 #include <utility>
+
+#include "backends/cpu/pool.hpp"
 
 namespace ingot::backend::cpu {
 namespace {
@@ -30,11 +29,8 @@ std::byte* thread_scratch(std::size_t bytes) {
 void in_parts(std::size_t bytes, const auto& work) {
   constexpr std::size_t kLeastPart = std::size_t{1} << 20;
   if (bytes <= kLeastPart) return work(0, bytes);
-  using Range = tbb::blocked_range<std::size_t>;
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(Range(0, bytes, kLeastPart),
-                      [&](const Range& part) { work(part.begin(), part.size()); });
-  });
+  share_range(0, bytes, kLeastPart,
+              [&](std::uint64_t first, std::uint64_t end) { work(first, end - first); });
 }
 
 class Execution {
@@ -63,6 +59,10 @@ class Execution {
            cost * threadgroup_threads_ * static_cast<float>(threadgroups) < kSerialSeconds;
   }
 
+#ifdef __clang__
+  // This check of UBSan's reads a signature from before the code, where nothing may be mapped.
+  [[clang::no_sanitize("function")]]
+#endif
   void run_range(std::uint64_t first, std::uint64_t end) const {
     image_.entry()(arguments_, first, end, thread_scratch(image_.scratch_bytes()));
   }
@@ -75,16 +75,12 @@ class Execution {
   }
 
   void run_on_pool(std::uint64_t first) const {
-    using Range = tbb::blocked_range<std::uint64_t>;
-    // Isolation keeps a host's own TBB tasks, which might wait for this stream, off this thread.
-    tbb::this_task_arena::isolate([&] {
-      tbb::parallel_for(Range(first, threadgroups_), [&](const Range& range) {
-        if (range.begin() == first) {
-          run_measured(range.begin(), range.end());
-        } else {
-          run_range(range.begin(), range.end());
-        }
-      });
+    share_range(first, threadgroups_, 1, [&](std::uint64_t begin, std::uint64_t end) {
+      if (begin == first) {
+        run_measured(begin, end);
+      } else {
+        run_range(begin, end);
+      }
     });
   }
 
@@ -105,8 +101,7 @@ void enlist_thread() {
   thread_local bool enlisted = false;
   if (std::exchange(enlisted, true)) return;
   thread_scratch(0);
-  tbb::this_task_arena::isolate(
-      [] { tbb::parallel_for(0, thread_count(), [](int /*index*/) { thread_scratch(0); }); });
+  share_range(0, thread_count(), 1, [](auto... /*part*/) { thread_scratch(0); });
 }
 
 void execute(const Image& image, const std::byte* argument_block) {
