@@ -9,11 +9,18 @@ ingot_add_test(compiler_test
   memory_test.cpp
   scalars_test.cpp)
 ingot_add_test(random_kernel_test
+  random/element_type.cpp
   random/expression.cpp
   random/expression_generator.cpp
+  random/geometry.cpp
+  random/library_call.cpp
   random/machine.cpp
+  random/memory_statement.cpp
+  random/program.cpp
   random/random_kernel.cpp
   random/simd_call.cpp
+  random/simple_statements.cpp
   random/statement.cpp
   random/statement_generator.cpp
+  random/vector_generator.cpp
   random_kernel_test.cpp)

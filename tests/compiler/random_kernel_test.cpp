@@ -1,5 +1,4 @@
-// Compares random kernels with a host interpreter. INGOT_TEST_SEEDS=FIRST-LAST tries other seeds
-// than the usual ones, and INGOT_TEST_KERNELS=DIRECTORY keeps each kernel there as SEED.metal.
+// Compares random kernels with a host interpreter. docs/building.md says how to run more of them.
 #include "compiler/random/random_kernel.hpp"
 
 #include <algorithm>
@@ -14,54 +13,113 @@ namespace {
 
 using ::testing::AssertionFailure;
 using ::testing::AssertionResult;
+using ::testing::AssertionSuccess;
 using ::testing::PrintToString;
 
 INGOT_DEVICE_SUITE(RandomKernels);
 
-std::pair<std::uint64_t, std::uint64_t> seed_range() {
-  const char* setting = std::getenv("INGOT_TEST_SEEDS");
-  const std::string range = setting ? setting : "1-24";
-  // Without a dash, both ends are the one number.
-  return {std::stoull(range), std::stoull(range.substr(range.find('-') + 1))};
+std::string setting(const char* name, const std::string& fallback = "") {
+  const char* value = std::getenv(name);
+  return value ? value : fallback;
 }
 
 std::string describe(const random::RandomKernel& kernel) {
-  return "// grid " + PrintToString(kernel.grid) + ", threadgroup " +
-         PrintToString(kernel.threadgroup) + ", parameters " + PrintToString(kernel.parameters) +
-         "\n" + kernel.source;
+  return "// grid " + PrintToString(kernel.geometry.grid) + ", threadgroup " +
+         PrintToString(kernel.geometry.threadgroup) + (kernel.safe_math ? ", safe math\n" : "\n") +
+         kernel.source;
 }
 
 Size to_size(const random::Extent& extent) { return {extent[0], extent[1], extent[2]}; }
 
-AssertionResult matches_interpreter(const Stream& stream, const random::RandomKernel& kernel) {
-  const Array output = zeros(stream, {kernel.expected.size()}, DType::uint8);
-  Dispatch dispatch(Threads(to_size(kernel.grid)), to_size(kernel.threadgroup));
-  dispatch.buffer(0, array<std::uint8_t>(stream, kernel.input))
-      .value(1, kernel.parameters)
-      .buffer(2, output);
-  try {
-    Library::from_source(kernel.source).function("test").dispatch(stream, dispatch);
-  } catch (const Error& error) {
-    return AssertionFailure() << error.what();
+AssertionResult launch_matches(const Stream& stream, const Function& function,
+                               const random::Geometry& geometry,
+                               const std::vector<random::Argument>& arguments) {
+  Dispatch dispatch(Threads(to_size(geometry.grid)), to_size(geometry.threadgroup));
+  std::vector<std::pair<const random::Argument*, Array>> outputs;
+  std::uint32_t index = 0;
+  for (const random::Argument& argument : arguments) {
+    if (argument.space == random::Space::threadgroup_argument) {
+      dispatch.threadgroup_memory(0, argument.before.size());
+    } else if (argument.space == random::Space::bytes) {
+      dispatch.bytes(index++, std::as_bytes(std::span(argument.before)));
+    } else {
+      const Array memory = array<std::uint8_t>(stream, argument.before);
+      dispatch.buffer(index++, memory);
+      if (argument.space == random::Space::output) outputs.emplace_back(&argument, memory);
+    }
   }
-  const random::Bytes actual = stream.read<std::uint8_t>(output);
-  const auto [got, wanted] = std::ranges::mismatch(actual, kernel.expected);
-  if (got == actual.end()) return ::testing::AssertionSuccess();
-  return AssertionFailure() << "output byte " << got - actual.begin() << " is " << int{*got}
-                            << " instead of " << int{*wanted};
+  function.dispatch(stream, dispatch);
+  for (const auto& [argument, memory] : outputs) {
+    const random::Bytes actual = stream.read<std::uint8_t>(memory);
+    const auto [got, wanted] = std::ranges::mismatch(actual, argument->after);
+    if (got == actual.end()) continue;
+    return AssertionFailure() << "byte " << got - actual.begin() << " of " << argument->name
+                              << " is " << int{*got} << " instead of " << int{*wanted};
+  }
+  return AssertionSuccess();
 }
 
-TEST_P(RandomKernels, MatchTheInterpreter) {
-  const auto [first, last] = seed_range();
-  for (std::uint64_t seed = first; seed <= last; ++seed) {
-    const random::RandomKernel kernel = random::generate_kernel(seed);
-    if (const char* directory = std::getenv("INGOT_TEST_KERNELS")) {
-      std::ofstream(std::filesystem::path(directory) / (std::to_string(seed) + ".metal"))
-          << describe(kernel);
-    }
-    EXPECT_TRUE(matches_interpreter(stream(), kernel)) << "seed " << seed << "\n"
-                                                       << describe(kernel);
+/// With a `target`, the kernel is precompiled for it.
+AssertionResult matches_interpreter(const Stream& stream, const random::RandomKernel& kernel,
+                                    const std::string& target) try {
+  Library library = Library::from_source(
+      kernel.source, {.math = kernel.safe_math ? MathMode::safe : MathMode::fast});
+  if (!target.empty()) {
+    library = Library::from_precompiled(precompile(library, {.targets = {target}}).bytes);
   }
+  const Function function = library.function("test");
+  for (const std::vector<random::Argument>& arguments : kernel.launches) {
+    AssertionResult result = launch_matches(stream, function, kernel.geometry, arguments);
+    if (!result) return result << " in launch " << &arguments - kernel.launches.data();
+  }
+  return AssertionSuccess();
+} catch (const Error& error) {
+  return AssertionFailure() << error.what();
+}
+
+/// Drops each statement without which the kernel still fails.
+random::RandomKernel reduce(const Stream& stream, std::uint64_t seed, const std::string& target) {
+  random::RandomKernel smallest = random::generate_kernel(seed);
+  std::set<std::size_t> omitted;
+  for (std::size_t statement = 0; statement < smallest.statement_count; ++statement) {
+    omitted.insert(statement);
+    random::RandomKernel smaller = random::generate_kernel(seed, omitted);
+    if (smaller.source == smallest.source || !matches_interpreter(stream, smaller, target)) {
+      smallest = std::move(smaller);
+    } else {
+      omitted.erase(statement);
+    }
+  }
+  return smallest;
+}
+
+void check_seeds(const Stream& stream, const std::string& usual_seeds, const std::string& target) {
+  const std::string range = setting("INGOT_TEST_SEEDS", usual_seeds);
+  // Without a dash, both ends are the one number.
+  const std::uint64_t last = std::stoull(range.substr(range.find('-') + 1));
+  for (std::uint64_t seed = std::stoull(range); seed <= last; ++seed) {
+    const random::RandomKernel kernel = random::generate_kernel(seed);
+    if (const std::filesystem::path directory = setting("INGOT_TEST_KERNELS"); !directory.empty()) {
+      std::ofstream(directory / (std::to_string(seed) + ".metal")) << describe(kernel);
+    }
+    const AssertionResult result = matches_interpreter(stream, kernel, target);
+    const bool reduces = !result && !setting("INGOT_TEST_REDUCE").empty();
+    EXPECT_TRUE(result) << "seed " << seed << "\n"
+                        << describe(reduces ? reduce(stream, seed, target) : kernel);
+  }
+}
+
+TEST_P(RandomKernels, MatchTheInterpreter) { check_seeds(stream(), "1-24", ""); }
+
+/// Such code has narrower vectors or fewer warp instructions, and knows less about its launch.
+TEST_P(RandomKernels, MatchWhenPrecompiledForAnOldTarget) {
+#ifdef __x86_64__
+  const std::string oldest_cpu = "x86-64-v2";
+#else
+  const std::string oldest_cpu = default_precompile_targets().front();
+#endif
+  check_seeds(stream(), "1-2",
+              setting("INGOT_TEST_TARGET", GetParam() == "cpu" ? oldest_cpu : "sm_70"));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "compiler/random/expression.hpp"
 
+#include <array>
 #include <string_view>
 
 namespace ingot::test::random {
@@ -16,7 +17,8 @@ Value apply(Operator op, Type type, Value left, Value right) {
     case Operator::bit_xor: return left ^ right;
     case Operator::divide:
       return type.is_signed ? signed_left / static_cast<std::int64_t>(right) : left / right;
-    case Operator::remainder: return left % right;
+    case Operator::remainder:
+      return type.is_signed ? signed_left % static_cast<std::int64_t>(right) : left % right;
     case Operator::shift_left: return left << right;
     case Operator::shift_right: return type.is_signed ? signed_left >> right : left >> right;
     case Operator::min: return type.less(left, right) ? left : right;
@@ -44,8 +46,8 @@ std::string infix(const Expression& left, const char* symbol, const Expression& 
 }  // namespace
 
 Expression literal(Type type, Value value) {
-  value = type.wrap(value);
-  const bool is_uint = type.bits == 32 && !type.is_signed;
+  value = type.is_real() ? value & kLargestReal : type.wrap(value);
+  const bool is_uint = std::string_view(type.name) == kUint.name;
   return {type,
           is_uint ? std::to_string(value) + "u" : type.name + ("(" + std::to_string(value) + "ul)"),
           [value](const Thread&) { return value; }};
@@ -58,8 +60,12 @@ Expression value_of(const Variable& variable) {
 
 Expression convert(Type type, const Expression& operand) {
   if (std::string_view(type.name) == operand.type.name) return operand;
-  return {type, type.name + ("(" + operand.text + ")"),
-          [type, evaluate = operand.evaluate](const Thread& thread) {
+  const Expression source =
+      type.is_real() && !operand.type.is_real()
+          ? binary(Operator::bit_and, operand, literal(operand.type, kLargestReal))
+          : operand;
+  return {type, type.name + ("(" + source.text + ")"),
+          [type, evaluate = source.evaluate](const Thread& thread) {
             return type.wrap(evaluate(thread));
           }};
 }
@@ -70,12 +76,39 @@ Expression binary(Operator op, const Expression& left, const Expression& right) 
   const char* symbol = kSymbols.at(static_cast<std::size_t>(op));
   const Type type = left.type;
   const Expression other = convert(type, right);
-  std::string text = op >= Operator::min ? symbol + ("(" + left.text + ", " + other.text + ")")
-                     : type.bits < 32    ? type.name + infix(left, symbol, other)
-                                         : infix(left, symbol, other);
-  return {type, std::move(text),
-          [op, type, first = left.evaluate, second = other.evaluate](const Thread& thread) {
-            return type.wrap(apply(op, type, first(thread), second(thread)));
+  const std::string text = op >= Operator::min
+                               ? symbol + ("(" + left.text + ", " + other.text + ")")
+                               : infix(left, symbol, other);
+  return formula(type, type.bits < 32 ? type.name + ("(" + text + ")") : text, left, other,
+                 [op, type](Value a, Value b) { return apply(op, type, a, b); });
+}
+
+Expression plus(const Expression& left, const Expression& right) {
+  return binary(Operator::add, left, right);
+}
+
+Expression times(const Expression& left, const Expression& right) {
+  return binary(Operator::multiply, left, right);
+}
+
+Expression modulo(const Expression& value, Value limit) {
+  return binary(Operator::remainder, convert(kUint, value), number(limit));
+}
+
+Expression mix(const Expression& digest, const Expression& value) {
+  const auto word = [](const Expression& whole) {
+    if (whole.type.bits < 64) return convert(kUint, whole);
+    return formula(kUint, "fold(" + whole.text + ")", whole, number(0),
+                   [](Value bits, Value) { return bits + (bits >> 32); });
+  };
+  return plus(times(word(digest), number(33)), word(value));
+}
+
+Expression formula(Type type, const std::string& text, const Expression& left,
+                   const Expression& right, const std::function<Value(Value, Value)>& function) {
+  return {type, text,
+          [type, function, first = left.evaluate, second = right.evaluate](const Thread& thread) {
+            return type.wrap(function(first(thread), second(thread)));
           }};
 }
 

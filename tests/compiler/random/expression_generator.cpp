@@ -3,22 +3,18 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/random/library_call.hpp"
+
 namespace ingot::test::random {
 namespace {
 
 constexpr Value kAnyUint = 0xFFFFFFFF;
-
-Expression number(Value value) { return literal(kUint, value); }
 
 Index bounded(const Expression& value, Value highest) {
   return {value, std::min(highest, kAnyUint)};
 }
 
 }  // namespace
-
-Type any_type(Dice& dice) {
-  return dice.pick({kChar, kUchar, kShort, kUshort, kInt, kInt, kUint, kUint, kLong, kUlong});
-}
 
 Expression ExpressionGenerator::value(unsigned depth) {
   if (depth == 0 || dice_.chance(15)) return leaf();
@@ -31,14 +27,14 @@ Expression ExpressionGenerator::value(unsigned depth) {
 Expression ExpressionGenerator::leaf() {
   const unsigned roll = dice_.below(100);
   if (roll < 8) {
-    const Type type = any_type(dice_);
+    const Type type = dice_.pick(scope_.types);
     return literal(type, dice_.chance(50) ? dice_.below(9) : dice_.bits());
   }
   if (roll < 20) return pattern(1).value;
-  if (roll < 45) return read(dice_.pick(scope_.inputs));
+  if (roll < 45) return read(readable(scope_.inputs));
+  if (roll < 55 && !scope_.shared_arrays.empty()) return read(readable(scope_.shared_arrays));
   if (uniform_ || roll < 50) return value_of(dice_.pick(scope_.uniform_variables));
-  if (roll < 60 && !scope_.private_arrays.empty()) return read(dice_.pick(scope_.private_arrays));
-  if (roll < 70 && !scope_.shared_arrays.empty()) return read(dice_.pick(scope_.shared_arrays));
+  if (roll < 70 && !scope_.private_arrays.empty()) return read(dice_.pick(scope_.private_arrays));
   if (roll < 76 && !scope_.read_only.empty()) return dice_.pick(scope_.read_only);
   if (roll >= 95) {
     const Region region = dice_.pick(scope_.regions);
@@ -54,8 +50,10 @@ Expression ExpressionGenerator::arithmetic(unsigned depth) {
                                   bit_xor, divide, remainder, shift_left, shift_right, min, max});
   const Expression left = value(depth);
   const Expression right = value(depth);
-  const Type type = dice_.chance(60) ? left.type : any_type(dice_);
+  const Type type = dice_.chance(60) ? left.type : dice_.pick(scope_.types);
   const Expression typed = convert(type, left);
+  if (type.is_real()) return real_call(dice_.enumerator<RealCall>(), typed, right);
+  if (dice_.chance(12)) return integer_call(dice_.enumerator<IntegerCall>(), typed, right);
   // Signed overflow is undefined, and narrow types are promoted to `int`.
   const Expression wrapping = convert(type.bits == 64 ? kUlong : kUint, left);
   const Expression count = binary(bit_and, convert(kUint, right), number(type.bits - 1));
@@ -68,9 +66,8 @@ Expression ExpressionGenerator::arithmetic(unsigned depth) {
     case divide:
     case remainder: {
       // Neither 0 nor -1.
-      const Expression dividend = op == divide ? typed : wrapping;
-      const Expression even = binary(bit_and, convert(dividend.type, right), literal(kInt, -2));
-      return binary(op, dividend, binary(bit_or, even, number(2)));
+      const Expression even = binary(bit_and, convert(type, right), literal(kInt, -2));
+      return binary(op, typed, binary(bit_or, even, number(2)));
     }
     default: return binary(op, typed, right);
   }
@@ -86,8 +83,10 @@ Expression ExpressionGenerator::condition(unsigned depth) {
   const Relation relation = dice_.pick({less, less_equal, greater, greater_equal});
   switch (dice_.below(3)) {
     case 0: {
-      const Expression position = pattern(1).value;
-      return compare(relation, position, uniform_operand().value);
+      const Type type = dice_.pick({kUint, kUint, kUint, kInt, kInt, kShort, kUlong});
+      const Expression position = convert(type, pattern(1).value);
+      const Relation test = dice_.chance(25) ? dice_.pick({equal, unequal}) : relation;
+      return compare(test, position, uniform_operand().value);
     }
     case 1: {
       const Expression left = leaf();
@@ -108,7 +107,7 @@ Expression ExpressionGenerator::rare_condition() {
         binary(Operator::add, position.value, dice_.pick(scope_.parameters).value);
     return compare(Relation::greater, shifted, number(position.highest * 3 / 4 + 30));
   }
-  const Expression noise = convert(kUint, read(dice_.pick(scope_.inputs)));
+  const Expression noise = convert(kUint, read(readable(scope_.inputs)));
   const Expression mixed = binary(Operator::add, noise, leaf());
   return compare(Relation::equal, binary(Operator::remainder, mixed, number(dice_.between(3, 7))),
                  number(0));
@@ -130,7 +129,7 @@ Index ExpressionGenerator::pattern(unsigned depth) {
   const Expression& start = base.value;
   const Index operand = uniform_operand();
   const Expression& amount = operand.value;
-  switch (dice_.below(15)) {
+  switch (dice_.below(21)) {
     case 0:
     case 1: return bounded(binary(add, start, amount), base.highest + operand.highest);
     case 2:
@@ -145,19 +144,55 @@ Index ExpressionGenerator::pattern(unsigned depth) {
       return bounded(binary(dice_.pick({bit_and, bit_or, bit_xor}), start, amount),
                      base.highest + operand.highest);
     case 11: return {binary(shift_right, start, number(dice_.between(1, 6))), base.highest};
-    case 12: {
-      // The offset puts the wrap-around among the first threads.
-      const Type narrow = dice_.pick({kUchar, kUshort, kChar, kShort});
-      const Value highest = (Value{1} << (narrow.bits - (narrow.is_signed ? 1 : 0))) - 1;
-      const Expression moved = binary(add, start, number(highest - dice_.below(50)));
-      return {convert(kUint, convert(narrow, moved)), narrow.is_signed ? kAnyUint : highest};
-    }
+    case 12:
+    case 13:
+    case 14: return wrapping_pattern(start);
+    case 15:
+    case 16:
+    case 17: return composite_pattern(base, depth - 1);
+    case 18: return {integer_call(IntegerCall::subsat, start, amount), base.highest};
     default: {
       const Index row = pattern(depth - 1);
       return bounded(binary(add, binary(multiply, row.value, amount), start),
                      row.highest * operand.highest + base.highest);
     }
   }
+}
+
+Index ExpressionGenerator::wrapping_pattern(const Expression& start) {
+  using enum Operator;
+  const Type type = dice_.pick({kUchar, kUshort, kChar, kShort, kUint, kInt});
+  const Value highest = (Value{1} << (type.bits - (type.is_signed ? 1 : 0))) - 1;
+  // The offset puts the wrap-around, or the change of sign, among the first threads.
+  const Value edge = dice_.chance(70) ? highest : kAnyUint;
+  const Expression moved = convert(type, plus(start, number(edge - dice_.below(50))));
+  if (type.bits < 32 && dice_.chance(60)) {
+    return {convert(kUint, moved), type.is_signed ? kAnyUint : highest};
+  }
+  const Expression widened = convert(dice_.pick({type, kLong, kUlong}), moved);
+  const Operator op = dice_.pick({divide, remainder, remainder, min, max});
+  // Positive in every type.
+  const Expression amount =
+      dice_.chance(50) ? dice_.pick(scope_.parameters).value : number(dice_.between(2, 127));
+  return {convert(kUint, binary(op, widened, amount)), kAnyUint};
+}
+
+Index ExpressionGenerator::composite_pattern(const Index& base, unsigned depth) {
+  using enum Operator;
+  if (dice_.chance(50)) {
+    const Expression test =
+        ExpressionGenerator(dice_, scope_, uniform_ || dice_.chance(50)).condition(0);
+    const Index other = pattern(depth);
+    return {choose(test, base.value, other.value), std::max(base.highest, other.highest)};
+  }
+  // As tiles are laid out: some bits give the row, and the others the column.
+  const unsigned bits = dice_.between(1, 4);
+  Index row{binary(shift_right, base.value, number(bits)), base.highest >> bits};
+  Index column{binary(bit_and, base.value, number((1U << bits) - 1)), (1U << bits) - 1};
+  if (dice_.chance(50)) std::swap(row, column);
+  const Index pitch = uniform_operand();
+  return bounded(plus(times(row.value, pitch.value), column.value),
+                 row.highest * pitch.highest + column.highest);
 }
 
 Expression ExpressionGenerator::confine(const Index& index, unsigned limit) {
@@ -182,13 +217,28 @@ Expression ExpressionGenerator::index_below(unsigned limit) {
 
 Expression ExpressionGenerator::owned_index(const Region& region) {
   const Expression slot =
-      dice_.chance(60) ? number(dice_.below(Region::kSlots)) : index_below(Region::kSlots);
-  return binary(Operator::add, region.first, binary(Operator::multiply, region.pitch, slot));
+      dice_.chance(60) ? number(dice_.below(region.slots)) : index_below(region.slots);
+  return region.index_of(slot);
+}
+
+View ExpressionGenerator::readable(const std::vector<View>& views) {
+  const View view = dice_.pick(views);
+  return uniform_ && view.pointer ? views.front() : view;
 }
 
 Expression ExpressionGenerator::read(const View& view) {
   const Member member = dice_.pick(view.element.members);
   if (dice_.chance(70)) return load(view, index_below(view.length), member);
+  if (view.length >= 256 && dice_.chance(30)) {
+    // A narrow index that runs both ways from the middle.
+    const Type type = view.length >= 65536 ? kShort : kChar;
+    const Expression middle = number(1U << (type.bits - 1));
+    const Expression signed_index = convert(type, pattern().value);
+    Expression value = load(view, plus(middle, signed_index), member);
+    value.text =
+        "(" + view.name + " + " + middle.text + ")[" + signed_index.text + "]" + member.suffix;
+    return value;
+  }
   // The lanes that the guard turns away hold addresses far outside the array.
   const Expression start = pattern(1).value;
   const Expression moved = binary(Operator::subtract, start, uniform_operand().value);

@@ -21,19 +21,21 @@ class ExpressionGenerator {
   /// A pattern or a value, brought into range.
   Expression index_below(unsigned limit);
   Expression owned_index(const Region& region);
+  /// One of `views` that it may read. The first must be the same for the whole threadgroup.
+  View readable(const std::vector<View>& views);
 
  private:
   Expression leaf();
   Expression arithmetic(unsigned depth);
   Expression read(const View& view);
   Index uniform_operand();
+  Index wrapping_pattern(const Expression& start);
+  Index composite_pattern(const Index& base, unsigned depth);
   Expression confine(const Index& index, unsigned limit);
 
   Dice& dice_;
   const Scope& scope_;
   bool uniform_;
 };
-
-Type any_type(Dice& dice);
 
 }  // namespace ingot::test::random

@@ -1,25 +1,40 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <set>
 #include <string>
 
+#include "compiler/random/geometry.hpp"
 #include "compiler/random/machine.hpp"
 
 namespace ingot::test::random {
 
-using Extent = std::array<unsigned, 3>;
-
-/// A kernel named `test`, a launch of it, and what the host interpreter makes of both.
-struct RandomKernel {
-  std::string source;
-  Extent grid;
-  Extent threadgroup;
-  Bytes input;                              ///< Buffer 0.
-  std::array<std::uint32_t, 3> parameters;  ///< Buffer 1.
-  Bytes expected;                           ///< Buffer 2, which starts as zeros.
+enum class Space : std::uint8_t {
+  bytes,                 ///< An argument that is passed by value.
+  input,                 //
+  output,                //
+  threadgroup_argument,  //
+  threadgroup,           ///< This and the rest are no arguments.
+  thread,
 };
 
-RandomKernel generate_kernel(std::uint64_t seed);
+struct Argument {
+  std::string name;
+  Space space;
+  Bytes before;
+  Bytes after;  ///< What the interpreter leaves in an output.
+};
+
+/// A kernel named `test`, and launches of it with different data.
+struct RandomKernel {
+  std::string source;
+  Geometry geometry;
+  bool safe_math;
+  std::vector<std::vector<Argument>> launches;  ///< The buffers are in the order of their indices.
+  std::size_t statement_count;
+};
+
+/// Leaving out statements, by number, gives a kernel that is otherwise the same and as valid.
+RandomKernel generate_kernel(std::uint64_t seed, const std::set<std::size_t>& omitted = {});
 
 }  // namespace ingot::test::random

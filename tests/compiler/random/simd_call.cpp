@@ -1,26 +1,28 @@
 #include "compiler/random/simd_call.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 namespace ingot::test::random {
 namespace {
 
-/// The operands of a SIMD-group's active lanes, by lane.
+/// The operands of a team's active lanes, by lane.
 using Lanes = std::map<unsigned, Value>;
 using LaneFunction = std::function<Value(const Lanes&, const Thread&)>;
 
-Statement across_lanes(const std::string& text, const Variable& target, const Expression& operand,
-                       const LaneFunction& result) {
-  return {text + "\n", [=](Active& active, Waiting&) {
+Statement across_lanes(const std::string& text, const Variable& target, Team team,
+                       const Expression& operand, const LaneFunction& result) {
+  return {target.type.name + (" " + target.name) + " = " + text + ";\n",
+          [=](Active& active, Waiting&) {
             std::map<unsigned, Lanes> groups;
             for (const Thread* thread : active) {
-              groups[thread->index / kSimdWidth][thread->index % kSimdWidth] =
+              groups[thread->index / team.width][thread->index % team.width] =
                   operand.evaluate(*thread);
             }
             for (Thread* thread : active) {
               thread->variables[target.slot] =
-                  target.type.wrap(result(groups[thread->index / kSimdWidth], *thread));
+                  target.type.wrap(result(groups[thread->index / team.width], *thread));
             }
           }};
 }
@@ -30,10 +32,11 @@ Value combine(Collective kind, Type type, const Lanes& lanes, unsigned own_lane)
   const bool starts_at_zero = kind == Collective::sum || kind == Collective::bit_xor ||
                               kind == Collective::inclusive_sum ||
                               kind == Collective::exclusive_sum;
-  Value result = starts_at_zero ? 0 : first;
+  Value result = starts_at_zero ? 0 : kind == Collective::product ? 1 : first;
   for (const auto& [lane, value] : lanes) {
     switch (kind) {
       case Collective::sum: result += value; break;
+      case Collective::product: result *= value; break;
       case Collective::min: result = type.less(value, result) ? value : result; break;
       case Collective::max: result = type.less(result, value) ? value : result; break;
       case Collective::bit_and: result &= value; break;
@@ -47,8 +50,15 @@ Value combine(Collective kind, Type type, const Lanes& lanes, unsigned own_lane)
   return type.wrap(result);
 }
 
-Expression source_lane(Shuffle kind, const Expression& lane, const Expression& amount) {
-  const Expression width = literal(kUint, kSimdWidth);
+LaneFunction read_lane(const Expression& source) {
+  return [source](const Lanes& lanes, const Thread& thread) {
+    const auto found = lanes.find(source.evaluate(thread));
+    return found == lanes.end() ? 0 : found->second;
+  };
+}
+
+Expression source_lane(Team team, Shuffle kind, const Expression& lane, const Expression& amount) {
+  const Expression width = number(team.width);
   const Expression below = binary(Operator::subtract, lane, amount);
   const Expression above = binary(Operator::add, lane, amount);
   switch (kind) {
@@ -63,29 +73,32 @@ Expression source_lane(Shuffle kind, const Expression& lane, const Expression& a
 
 }  // namespace
 
-Statement collective(const Variable& target, Collective kind, const Expression& operand) {
-  static constexpr std::array kNames = {"sum",
-                                        "min",
-                                        "max",
-                                        "and",
-                                        "or",
-                                        "xor",
-                                        "prefix_inclusive_sum",
-                                        "prefix_exclusive_sum",
-                                        "broadcast_first"};
+Statement collective(const Variable& target, Team team, Collective kind,
+                     const Expression& operand) {
+  static constexpr std::array kNames = {"_sum",
+                                        "_min",
+                                        "_max",
+                                        "_prefix_inclusive_sum",
+                                        "_prefix_exclusive_sum",
+                                        "_broadcast_first",
+                                        "_and",
+                                        "_or",
+                                        "_xor",
+                                        "_product"};
   const std::string name = kNames.at(static_cast<std::size_t>(kind));
-  return across_lanes(target.name + " = simd_" + name + "(" + operand.text + ");", target, operand,
-                      [kind, type = operand.type](const Lanes& lanes, const Thread& thread) {
-                        return combine(kind, type, lanes, thread.index % kSimdWidth);
+  return across_lanes(team.prefix + name + "(" + operand.text + ")", target, team, operand,
+                      [=, type = operand.type](const Lanes& lanes, const Thread& thread) {
+                        return combine(kind, type, lanes, thread.index % team.width);
                       });
 }
 
-Statement vote(const Variable& target, Vote kind, const Expression& condition) {
-  static constexpr std::array kCalls = {"(simd_vote::vote_t)simd_ballot(", "simd_any(",
-                                        "simd_all("};
+Statement vote(const Variable& target, Team team, Vote kind, const Expression& condition) {
+  static constexpr std::array kNames = {"_ballot(", "_any(", "_all("};
+  const std::string prefix = team.prefix;
+  const std::string cast = kind == Vote::ballot ? "(" + prefix + "_vote::vote_t)" : "";
   return across_lanes(
-      target.name + " = " + kCalls.at(static_cast<std::size_t>(kind)) + condition.text + ");",
-      target, condition, [kind](const Lanes& lanes, const Thread&) -> Value {
+      cast + prefix + kNames.at(static_cast<std::size_t>(kind)) + condition.text + ")", target,
+      team, condition, [kind](const Lanes& lanes, const Thread&) -> Value {
         Value ayes = 0;
         Value noes = 0;
         for (const auto& [lane, value] : lanes) (value ? ayes : noes) |= Value{1} << lane;
@@ -94,18 +107,22 @@ Statement vote(const Variable& target, Vote kind, const Expression& condition) {
       });
 }
 
-Statement shuffle(const Variable& target, Shuffle kind, const Expression& operand,
+Statement shuffle(const Variable& target, Team team, Shuffle kind, const Expression& operand,
                   const Expression& lane, const Expression& amount) {
   static constexpr std::array kSuffixes = {"",      "_xor",       "_up",
                                            "_down", "_rotate_up", "_rotate_down"};
-  const Expression source = source_lane(kind, lane, amount);
-  const std::string text = target.name + " = if_active(" + source.text + ", simd_shuffle" +
-                           kSuffixes.at(static_cast<std::size_t>(kind)) + "(" + operand.text +
-                           ", ushort(" + amount.text + ")));";
-  return across_lanes(text, target, operand, [source](const Lanes& lanes, const Thread& thread) {
-    const auto found = lanes.find(source.evaluate(thread));
-    return found == lanes.end() ? 0 : found->second;
-  });
+  const Expression source = source_lane(team, kind, modulo(lane, team.width), amount);
+  const Expression first = binary(Operator::bit_and, lane, number(kSimdWidth - team.width));
+  const std::string text = "if_active(" + plus(first, source).text + ", " + team.prefix +
+                           "_shuffle" + kSuffixes.at(static_cast<std::size_t>(kind)) + "(" +
+                           operand.text + ", ushort(" + amount.text + ")))";
+  return across_lanes(text, target, team, operand, read_lane(source));
+}
+
+Statement exchange(const Variable& target, const Expression& operand, const Expression& source) {
+  return across_lanes(
+      "exchange(mailboxes + 32 * simdgroup, lane, " + operand.text + ", " + source.text + ")",
+      target, kSimdGroup, operand, read_lane(source));
 }
 
 }  // namespace ingot::test::random

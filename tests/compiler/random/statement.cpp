@@ -1,6 +1,7 @@
 #include "compiler/random/statement.hpp"
 
 #include <algorithm>
+#include <array>
 #include <sstream>
 #include <utility>
 
@@ -31,13 +32,18 @@ Active split(Active& active, const std::function<Value(const Thread&)>& conditio
   return taken;
 }
 
+/// MSL converts between integers as the interpreter does.
+Expression assignable(Type type, const Expression& value) {
+  return type.is_real() || value.type.is_real() ? convert(type, value) : value;
+}
+
+}  // namespace
+
 Statement for_each_thread(const std::string& line, const std::function<void(Thread&)>& action) {
   return {line + "\n", [action](Active& active, Waiting&) {
             for (Thread* thread : active) action(*thread);
           }};
 }
-
-}  // namespace
 
 Statement verbatim(const std::string& line) {
   return {line + "\n", [](Active&, Waiting&) {}};
@@ -53,6 +59,14 @@ Statement sequence(std::vector<Statement> statements) {
 
 Statement scoped(const Statement& body) { return {braced(body) + "\n", body.execute}; }
 
+Statement in_lambda(const Statement& body) {
+  return {"[&] " + braced(body) + "();\n", [run = body.execute](Active& active, Waiting&) {
+            Waiting waiting;
+            run(active, waiting);
+            join(active, waiting.left);
+          }};
+}
+
 Statement declare(const Variable& variable, const Expression& value) {
   Statement statement = assign(variable, value);
   statement.text = variable.type.name + (" " + statement.text);
@@ -60,65 +74,67 @@ Statement declare(const Variable& variable, const Expression& value) {
 }
 
 Statement assign(const Variable& variable, const Expression& value) {
-  return for_each_thread(variable.name + " = " + value.text + ";", [=](Thread& thread) {
-    thread.variables[variable.slot] = variable.type.wrap(value.evaluate(thread));
+  const Expression source = assignable(variable.type, value);
+  return for_each_thread(variable.name + " = " + source.text + ";", [=](Thread& thread) {
+    thread.variables[variable.slot] = variable.type.wrap(source.evaluate(thread));
   });
+}
+
+Statement mix_into(const Variable& variable, const Expression& value) {
+  return assign(variable, mix(value_of(variable), value));
 }
 
 Statement store(const View& view, const Expression& index, const Member& member,
                 const Expression& value) {
+  const Expression source = assignable(member.type, value);
   return for_each_thread(
-      load(view, index, member).text + " = " + value.text + ";", [=](Thread& thread) {
-        view.write(thread, index.evaluate(thread), member, value.evaluate(thread));
+      load(view, index, member).text + " = " + source.text + ";", [=](Thread& thread) {
+        view.write(thread, index.evaluate(thread), member, source.evaluate(thread));
       });
 }
 
 Statement store_element(const View& view, const Expression& index,
                         const std::vector<Expression>& values) {
-  const std::vector<Member>& members = view.element.members;
+  std::vector<Expression> converted;
   std::string list;
-  for (std::size_t i = 0; i < members.size(); ++i) {
-    list += (i == 0 ? "" : ", ") + convert(members[i].type, values[i]).text;
+  for (const Member& member : view.element.members) {
+    converted.push_back(convert(member.type, values.at(converted.size())));
+    list += (list.empty() ? "" : ", ") + converted.back().text;
   }
-  return for_each_thread(
-      view.name + "[" + index.text + "] = " + view.element.name + "{" + list + "};",
-      [=](Thread& thread) {
-        const Value position = index.evaluate(thread);
-        std::vector<Value> results;
-        results.reserve(values.size());
-        for (const Expression& value : values) results.push_back(value.evaluate(thread));
-        for (std::size_t i = 0; i < results.size(); ++i) {
-          view.write(thread, position, view.element.members[i], results[i]);
-        }
-      });
+  return store_element(view, index, view.element.name + "{" + list + "}", converted);
+}
+
+Statement store_element(const View& view, const Expression& index, const std::string& text,
+                        const std::vector<Expression>& values) {
+  return for_each_thread(view.name + "[" + index.text + "] = " + text + ";", [=](Thread& thread) {
+    const Value position = index.evaluate(thread);
+    std::vector<Value> results;
+    results.reserve(values.size());
+    for (const Expression& value : values) results.push_back(value.evaluate(thread));
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      view.write(thread, position, view.element.members[i], results[i]);
+    }
+  });
 }
 
 Statement load_element(const Variable& target, const View& view, const Expression& index) {
-  Expression mixed = convert(kUlong, value_of(target));
+  Expression mixed = value_of(target);
   for (const Member& member : view.element.members) {
     Expression part = load(view, index, member);
     part.text = "element" + member.suffix;
-    mixed = binary(Operator::add, binary(Operator::multiply, mixed, literal(kUint, 3)), part);
+    mixed = mix(mixed, part);
   }
   return scoped(
       sequence({verbatim(view.element.name + " element = " + view.name + "[" + index.text + "];"),
                 assign(target, mixed)}));
 }
 
-Statement atomic_add(const View& view, const Expression& index, const Expression& value) {
-  const Member& word = view.element.members.front();
-  Statement statement =
-      store(view, index, word, binary(Operator::add, load(view, index, word), value));
-  statement.text = "atomic_fetch_add_explicit(&" + load(view, index, word).text + ", " +
-                   convert(kUint, value).text + ", memory_order_relaxed);\n";
-  return statement;
-}
-
 Statement jump(Jump kind) {
-  static constexpr std::array kWords = {"break;\n", "continue;\n", "return;\n"};
+  static constexpr std::array kWords = {"break;\n", "continue;\n", "return;\n", "return;\n"};
   return {kWords.at(static_cast<std::size_t>(kind)), [kind](Active& active, Waiting& waiting) {
             if (kind == Jump::break_out) join(waiting.broke, active);
             if (kind == Jump::continue_loop) join(waiting.continued, active);
+            if (kind == Jump::leave_lambda) join(waiting.left, active);
             active.clear();
           }};
 }
@@ -155,6 +171,7 @@ Statement switch_on(const Expression& selector, const std::vector<Case>& cases) 
             join(active, running);
             join(active, waiting.broke);
             join(outer.continued, waiting.continued);
+            join(outer.left, waiting.left);
           }};
 }
 
@@ -166,7 +183,7 @@ Statement repeat(const Loop& loop, const Statement& body) {
                                                   loop.condition.text + ");";
   const Statement advance =
       assign(loop.counter, binary(Operator::add, value_of(loop.counter), loop.step));
-  return {text + "\n", [loop, advance, iteration = body.execute](Active& active, Waiting&) {
+  return {text + "\n", [loop, advance, iteration = body.execute](Active& active, Waiting& outer) {
             Waiting waiting;
             Active running = loop.tests_first ? split(active, loop.condition.evaluate)
                                               : std::exchange(active, {});
@@ -179,6 +196,7 @@ Statement repeat(const Loop& loop, const Statement& body) {
               running = std::move(again);
             }
             join(active, waiting.broke);
+            join(outer.left, waiting.left);
           }};
 }
 

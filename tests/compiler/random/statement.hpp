@@ -10,10 +10,12 @@
 
 namespace ingot::test::random {
 
-/// The threads that wait at the end of the innermost loop or switch, and of the loop's body.
+/// The threads that wait at the end of the innermost loop or switch, of the loop's body, and of the
+/// innermost lambda.
 struct Waiting {
   Active broke;
   Active continued;
+  Active left;
 };
 
 struct Statement {
@@ -22,7 +24,7 @@ struct Statement {
   std::function<void(Active&, Waiting&)> execute;
 };
 
-enum class Jump : std::uint8_t { break_out, continue_loop, finish };
+enum class Jump : std::uint8_t { break_out, continue_loop, leave_lambda, finish };
 
 struct Case {
   Value label;
@@ -39,18 +41,24 @@ struct Loop {
 
 /// MSL that the host has no need to run, such as a barrier.
 Statement verbatim(const std::string& line);
+Statement for_each_thread(const std::string& line, const std::function<void(Thread&)>& action);
 Statement sequence(std::vector<Statement> statements);
 Statement scoped(const Statement& body);
+/// Calls `body` as a lambda, so that a `return` leaves any number of loops at once.
+Statement in_lambda(const Statement& body);
 Statement declare(const Variable& variable, const Expression& value);
 Statement assign(const Variable& variable, const Expression& value);
+Statement mix_into(const Variable& variable, const Expression& value);
 Statement store(const View& view, const Expression& index, const Member& member,
                 const Expression& value);
 /// Writes all members of an element at once.
 Statement store_element(const View& view, const Expression& index,
                         const std::vector<Expression>& values);
+/// `text` is the MSL of the element, and `values` are its members.
+Statement store_element(const View& view, const Expression& index, const std::string& text,
+                        const std::vector<Expression>& values);
 /// Copies an element, and mixes all its members into `target`.
 Statement load_element(const Variable& target, const View& view, const Expression& index);
-Statement atomic_add(const View& view, const Expression& index, const Expression& value);
 Statement jump(Jump kind);
 Statement branch(const Expression& condition, const Statement& yes, const Statement& no);
 /// The last case is the default.

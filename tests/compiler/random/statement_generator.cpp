@@ -2,18 +2,14 @@
 
 #include <utility>
 
-#include "compiler/random/simd_call.hpp"
-
 namespace ingot::test::random {
 namespace {
 
 constexpr unsigned kMaxDepth = 4;
+constexpr unsigned kMaxTrips = 5;
 
-Expression number(Value value) { return literal(kUint, value); }
-
-Expression modulo(const Expression& value, Value limit) {
-  return binary(Operator::remainder, convert(kUint, value), number(limit));
-}
+/// How a loop counts. The last two start at an index pattern, and one of them has a narrow type.
+enum class Course : std::uint8_t { up, down, strided, shifted, wrapping, count };
 
 }  // namespace
 
@@ -24,9 +20,10 @@ Variable StatementGenerator::new_variable(const std::string& prefix, Type type) 
 
 Statement StatementGenerator::body(const Statement& epilogue) {
   epilogue_ = epilogue;
-  budget_ = static_cast<int>(dice_.between(6, 24));
+  budget_ = static_cast<int>(features_.large ? dice_.between(60, 100) : dice_.between(4, 20));
   std::vector<Statement> statements;
   while (budget_ > 0) statements.push_back(statement({.simd_calls = features_.simd_calls}));
+  if (scope_.shared_counters) statements.push_back(read_shared_counter());
   statements.push_back(epilogue);
   return sequence(std::move(statements));
 }
@@ -42,99 +39,31 @@ Statement StatementGenerator::block(Context context) {
 
 Statement StatementGenerator::statement(const Context& context) {
   --budget_;
-  if (context.converged && !scope_.shared_arrays.empty() && dice_.chance(25)) {
-    return write_shared(dice_.pick(scope_.shared_arrays));
+  const bool omitted = omitted_.contains(statement_count_++);
+  const Statement made = any_statement(context);
+  return omitted ? sequence({}) : made;
+}
+
+Statement StatementGenerator::any_statement(const Context& context) {
+  if (context.converged && features_.shared_arrays && dice_.chance(25)) {
+    return scope_.shared_counters && dice_.chance(30) ? read_shared_counter() : write_shared();
   }
-  if (dice_.chance(context.may_break ? 25 : 6)) return conditional_jump(context);
+  if (dice_.chance(context.may_break || context.in_lambda ? 25 : 6))
+    return conditional_jump(context);
   if (budget_ <= 0 || context.depth >= kMaxDepth || dice_.chance(50)) {
     return simple_statement(context);
+  }
+  if (features_.lambdas && !context.in_lambda && dice_.chance(30)) {
+    const Context inside{.depth = context.depth,
+                         .converged = false,
+                         .simd_calls = context.simd_calls,
+                         .in_lambda = true};
+    const Statement first = loop(inside);
+    return in_lambda(sequence({first, block(inside)}));
   }
   const unsigned roll = dice_.below(100);
   if (roll < 45) return conditional(context);
   return roll < 88 ? loop(context) : selection(context);
-}
-
-Statement StatementGenerator::simple_statement(const Context& context) {
-  if (context.simd_calls && dice_.chance(40)) return simd_call();
-  const Variable target = dice_.pick(scope_.variables);
-  const unsigned roll = dice_.below(100);
-  if (roll < 8 && context.converged) {
-    const Variable uniform = dice_.pick(scope_.uniform_variables);
-    return assign(uniform, expressions(true).value());
-  }
-  if (roll < 25 && !scope_.private_arrays.empty()) {
-    const View view = dice_.pick(scope_.private_arrays);
-    return write(view, expressions(dice_.chance(30)).index_below(view.length));
-  }
-  if (roll < 50) {
-    const Region region = dice_.pick(scope_.regions);
-    return write(region.view, expressions().owned_index(region));
-  }
-  if (roll < 60) {
-    const View view = dice_.pick(scope_.inputs);
-    return load_element(target, view, expressions().index_below(view.length));
-  }
-  if (roll < 65) {
-    const Expression index = expressions(dice_.chance(50)).index_below(scope_.counters.length);
-    return atomic_add(scope_.counters, index, expressions(dice_.chance(30)).value(1));
-  }
-  // Patterns and uniform values that meet at joins are what the analysis of lanes must get right.
-  if (roll < 72) return assign(target, expressions().pattern().value);
-  if (roll < 79) return assign(target, expressions(true).value(1));
-  const Expression wrapping = convert(target.type.bits == 64 ? kUlong : kUint, value_of(target));
-  return assign(target, binary(Operator::add, wrapping, expressions().value()));
-}
-
-Statement StatementGenerator::write(const View& view, const Expression& index) {
-  if (dice_.chance(50)) {
-    const Member member = dice_.pick(view.element.members);
-    return store(view, index, member, expressions().value());
-  }
-  std::vector<Expression> values;
-  while (values.size() < view.element.members.size()) values.push_back(expressions().value(1));
-  return store_element(view, index, values);
-}
-
-Statement StatementGenerator::write_shared(const View& view) {
-  const Expression& own = scope_.thread_index.value;
-  const Expression last = number(view.length - 1);
-  const Expression index = dice_.pick<Expression>(
-      {own, binary(Operator::subtract, last, own),
-       modulo(binary(Operator::add, own, scope_.parameters.front().value), view.length)});
-  const std::vector<View> hidden = std::exchange(scope_.shared_arrays, {});
-  Statement writing = write(view, index);
-  if (dice_.chance(40)) {
-    writing = branch(expressions().condition(), writing, sequence({}));
-  }
-  scope_.shared_arrays = hidden;
-  const Statement barrier = verbatim("threadgroup_barrier(mem_flags::mem_threadgroup);");
-  return sequence({barrier, writing, barrier});
-}
-
-Statement StatementGenerator::simd_call() {
-  const Variable result = new_variable("s", kUlong);
-  const Type type = dice_.pick({kUint, kUint, kInt, kUshort, kShort, kUchar});
-  Expression operand = convert(type, expressions(dice_.chance(15)).value(1));
-  Statement call;
-  const unsigned roll = dice_.below(100);
-  if (roll < 45) {
-    // Small enough that a signed sum does not overflow.
-    if (type.is_signed) operand = binary(Operator::shift_right, operand, number(5));
-    call = collective(result, dice_.enumerator<Collective>(), operand);
-  } else if (roll < 65) {
-    const auto kind = dice_.enumerator<Vote>();
-    call = vote(result, kind, expressions().condition());
-  } else {
-    const auto kind = dice_.enumerator<Shuffle>();
-    const Expression amount = dice_.chance(50)
-                                  ? number(dice_.pick({1, 1, 2, 3, 4, 8, 16, 31}))
-                                  : expressions(kind != Shuffle::indexed).index_below(kSimdWidth);
-    call = shuffle(result, kind, operand, scope_.lane.value, convert(kUint, amount));
-  }
-  call.text = "ulong " + call.text;
-  const Variable target = dice_.pick(scope_.variables);
-  const Expression mixed = binary(Operator::add, value_of(result), value_of(target));
-  return sequence({call, assign(target, dice_.chance(70) ? mixed : value_of(result))});
 }
 
 Statement StatementGenerator::conditional(Context context) {
@@ -151,7 +80,11 @@ Statement StatementGenerator::conditional_jump(Context context) {
     if (context.may_break) kinds.insert(kinds.end(), 2, Jump::break_out);
     if (context.may_continue) kinds.insert(kinds.end(), 2, Jump::continue_loop);
   }
-  if (features_.early_returns) kinds.push_back(Jump::finish);
+  if (context.in_lambda) {
+    kinds.insert(kinds.end(), 3, Jump::leave_lambda);
+  } else if (features_.early_returns) {
+    kinds.push_back(Jump::finish);
+  }
   if (kinds.empty()) return simple_statement(context);
 
   const Jump kind = dice_.pick(kinds);
@@ -162,7 +95,7 @@ Statement StatementGenerator::conditional_jump(Context context) {
   context.simd_calls &= !context.may_continue || kind == Jump::continue_loop;
   std::vector<Statement> leaving;
   if (dice_.chance(60)) leaving.push_back(simple_statement(context));
-  if (kind == Jump::finish) leaving.push_back(epilogue_);
+  if (kind == Jump::finish && dice_.chance(70)) leaving.push_back(epilogue_);
   leaving.push_back(jump(kind));
   return branch(condition, sequence(std::move(leaving)), sequence({}));
 }
@@ -175,9 +108,12 @@ Statement StatementGenerator::selection(Context context) {
   context.simd_calls &= !falls_through;
   context.converged = false;
   context.may_break = true;
+  // The optimizer turns a choice among constants into a table.
+  const bool picks_constant = dice_.chance(20);
+  const Variable target = dice_.pick(scope_.variables);
   std::vector<Case> cases;
   for (Value label = 0; label < count; ++label) {
-    const Statement body = block(context);
+    const Statement body = picks_constant ? assign(target, number(dice_.bits())) : block(context);
     const bool breaks = !falls_through || dice_.chance(50);
     cases.push_back({label, breaks ? sequence({body, jump(Jump::break_out)}) : body});
   }
@@ -186,62 +122,78 @@ Statement StatementGenerator::selection(Context context) {
 
 Statement StatementGenerator::loop(Context context) {
   const bool uniform = dice_.chance(50);
-  const bool strides = !uniform && features_.sees_group && dice_.chance(30);
-  const Variable counter = new_variable("k", kUint);
-  const Variable end = new_variable("end", kUint);
-  Index start{number(0), 0};
-  Index step{number(1), 1};
-  const Expression trips = expressions(uniform).value(1);
-  Expression limit = modulo(trips, dice_.between(3, 6));
-  if (strides) {
-    start = scope_.thread_index;
-    step = scope_.group_volume;
-    limit = binary(Operator::add, binary(Operator::multiply, step.value, limit), number(5));
-  } else if (dice_.chance(20)) {
-    limit = number(dice_.between(2, 4));
+  Course course = dice_.chance(45) ? Course::up : dice_.enumerator<Course>();
+  if (course == Course::strided && (uniform || !features_.sees_group)) course = Course::up;
+  const Type narrow = dice_.pick({kUchar, kUshort});
+  const Variable counter = new_variable("k", course == Course::wrapping ? narrow : kUint);
+  const Variable end = new_variable("end", counter.type);
+  const Expression noise = expressions(uniform).value(1);
+  const Expression trips = dice_.chance(15) ? number(dice_.between(2, 4))
+                                            : modulo(noise, dice_.between(3, kMaxTrips + 1));
+
+  Expression start = number(0);
+  Expression limit = trips;
+  Value highest = kMaxTrips;
+  Loop header{counter, compare(Relation::less, value_of(counter), value_of(end)), number(1)};
+  if (course == Course::up) {
+    header.tests_first = dice_.chance(70);
+  } else if (course == Course::strided) {
+    start = scope_.thread_index.value;
+    header.step = scope_.group_volume.value;
+    limit = plus(times(header.step, trips), number(5));
+    highest = kMaxTrips * scope_.group_volume.highest + 5;
+  } else if (course == Course::down) {
+    std::swap(start, limit);
+    header.condition = compare(Relation::unequal, value_of(counter), value_of(end));
+    header.step = number(-1);
+  } else {
+    // All threads take the same number of steps if `trips` is uniform, wherever they start.
+    start = expressions(dice_.chance(25)).pattern(1).value;
+    if (course == Course::wrapping) start = plus(start, number(-Value{dice_.between(1, 40)}));
+    header.step = dice_.chance(50) ? number(1) : dice_.pick(scope_.parameters).value;
+    limit = plus(times(header.step, trips), value_of(counter));
+    header.condition = compare(Relation::unequal, value_of(counter), value_of(end));
+    highest = counter.type.wrap(-1);
   }
-  std::vector<Statement> statements = {declare(counter, start.value), declare(end, limit)};
-  Loop header{counter, compare(Relation::less, value_of(counter), value_of(end)), step.value,
-              dice_.chance(80)};
+  std::vector<Statement> statements = {declare(counter, start), declare(end, limit)};
 
   context.converged &= uniform && dice_.chance(70);
   context.jumps_together = context.converged;
   context.may_break = context.may_continue = true;
   const Scope outer = scope_;
-  const Index position{value_of(counter), 5 * step.highest + 5, context.converged};
-  scope_.indices.insert(scope_.indices.end(), 2, position);
-
   std::vector<Statement> body;
-  if (header.tests_first && !strides && dice_.chance(40)) {
-    const View view = dice_.pick(scope_.inputs);
-    const Member member = dice_.pick(view.element.members);
-    const Expression stride =
-        dice_.pick<Expression>({number(1), number(kSimdWidth), scope_.parameters.back().value});
-    const Variable first = new_variable("first", kUint);
-    const std::string pointer = "at_" + counter.name;
-    statements.push_back(
-        declare(first, ExpressionGenerator(dice_, outer, false).index_below(view.length / 2)));
-    statements.push_back(
-        verbatim("auto " + pointer + " = " + view.name + " + " + first.name + ";"));
-    header.also_advances = ", " + pointer + " += " + stride.text;
-    const Expression travelled = binary(Operator::multiply, position.value, stride);
-    Expression pointee = load(view, binary(Operator::add, value_of(first), travelled), member);
-    pointee.text = "(*" + pointer + ")" + member.suffix;
-    scope_.read_only.push_back(pointee);
-    const Variable sum = dice_.pick(scope_.variables);
-    body.push_back(assign(sum, binary(Operator::bit_xor, value_of(sum), pointee)));
+  if (course == Course::up && header.tests_first && dice_.chance(50)) {
+    body.push_back(walk_pointer(header, statements));
   }
+  const bool counts_together = context.converged && course <= Course::down;
+  scope_.indices.insert(scope_.indices.end(), 2,
+                        {convert(kUint, value_of(counter)), highest, counts_together});
   body.push_back(block(context));
   scope_ = outer;
 
   statements.push_back(repeat(header, sequence(std::move(body))));
   // A counter that was equal in all lanes inside the loop need not be so after it.
-  if (dice_.chance(50)) {
-    const Variable target = dice_.pick(scope_.variables);
-    statements.push_back(
-        assign(target, binary(Operator::bit_xor, value_of(target), value_of(counter))));
-  }
+  if (dice_.chance(50))
+    statements.push_back(mix_into(dice_.pick(scope_.variables), value_of(counter)));
   return sequence(std::move(statements));
+}
+
+/// Declares a pointer that advances with the counter, and returns a statement that reads it.
+Statement StatementGenerator::walk_pointer(Loop& header, std::vector<Statement>& before) {
+  const View view = scope_.inputs.at(dice_.below(Scope::kLongInputs));
+  const Member member = dice_.pick(view.element.members);
+  const Expression stride =
+      dice_.pick<Expression>({number(1), number(kSimdWidth), scope_.parameters.back().value});
+  const Variable first = new_variable("first", kUint);
+  const std::string pointer = "at_" + header.counter.name;
+  before.push_back(declare(first, expressions().index_below(view.length / 2)));
+  before.push_back(verbatim("auto " + pointer + " = " + view.name + " + " + first.name + ";"));
+  header.also_advances = ", " + pointer + " += " + stride.text;
+  Expression pointee =
+      load(view, plus(value_of(first), times(value_of(header.counter), stride)), member);
+  pointee.text = "(*" + pointer + ")" + member.suffix;
+  scope_.read_only.push_back(pointee);
+  return mix_into(dice_.pick(scope_.variables), pointee);
 }
 
 }  // namespace ingot::test::random
