@@ -66,6 +66,7 @@ add_executable(ingot-compiler
     cuda/tensor_cores.cpp
     cuda/warp_barriers.cpp
     cuda/warp_operations.cpp
+    cuda/wrapping_indices.cpp
     ir/editing.cpp
     ir/optimizer.cpp
     ir/primitives.cpp

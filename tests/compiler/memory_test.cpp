@@ -1,8 +1,9 @@
-// Accesses that random kernels do not make: copies of aggregates, chosen and null pointers, and
-// large private arrays.
+// Accesses that random kernels once got wrong, or that they seldom make.
+#include <bit>
 #include <cstdint>
 #include <numeric>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/device_test.hpp"
@@ -150,6 +151,43 @@ TEST_P(Accesses, VectorComponentsAreIndexedAtRunTime) {
     expected[4 * i + (i + 2) % 4] = 0;
   }
   EXPECT_EQ(output, expected);
+}
+
+/// Each index wraps around within the launch, and only after its constant is added.
+constexpr const char* kWrappingIndices = R"(
+  kernel void test(device const uint* in, device uint4* out, uint i [[thread_position_in_grid]]) {
+    device const uint* middle = in + in[32768];
+    const uchar byte = ((device const uchar*)in)[4 * i];
+    const int sum = int(in[i]) + 32711;
+    const short narrow = sum;
+    const int far = in[i] + in[1] * 0x7fffffc0u + 0x7ffffff0u;
+    out[i] = uint4(middle[char(byte + 101)], middle[narrow], sum + popcount(ushort(narrow)),
+                   ((device const uchar*)middle)[far]);
+  })";
+
+TEST_P(Accesses, IndicesWrapBeforeTheyAreWidened) {
+  const auto output = run<unsigned>(
+      kWrappingIndices, {.threads = kThreads, .outputs = 4 * kThreads}, counting<unsigned>(65536));
+  std::vector<unsigned> expected;
+  for (unsigned i = 0; i < kThreads; ++i) {
+    const unsigned sum = i + 32711;
+    const unsigned far = 4 * 32768 + i - 80;
+    expected.insert(expected.end(), {32768U + static_cast<std::int8_t>(i + 101),
+                                     32768U + static_cast<std::int16_t>(sum),
+                                     sum + std::popcount(sum), far / 4 >> far % 4 * 8 & 255});
+  }
+  EXPECT_EQ(output, expected);
+}
+
+TEST(CudaAccesses, ConstantsStayInIndicesThatWrap) {
+  const std::vector<std::byte> bytes =
+      precompile(load(kWrappingIndices), {.targets = {"sm_80"}}).bytes;
+  const std::string_view code(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  ASSERT_NE(code.find("ld.global"), std::string_view::npos);
+  for (const int constant : {101, 32711}) {
+    EXPECT_EQ(code.find("+" + std::to_string(4 * constant) + "]"), std::string_view::npos)
+        << constant;
+  }
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "compiler/cuda/instructions.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
 #include "compiler/cuda/warp_operations.hpp"
+#include "compiler/cuda/wrapping_indices.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/passes/passes.hpp"
 
@@ -81,6 +82,7 @@ void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Op
       "early-cse<memssa>,simplifycfg,adce,infer-alignment),globaldce");
   select_cuda_instructions(entry);
   optimizer.run(module, "function(early-cse,loop-mssa(licm))");
+  protect_wrapping_indices(entry);
   finish_stage(module, "CUDA optimization");
   program.code = optimizer.emit(module);
 }
