@@ -6,6 +6,9 @@
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <list>
+#include <mutex>
+
 #ifdef INGOT_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #endif
@@ -24,6 +27,51 @@ struct Edge {
 #endif
 };
 
+/// Lends a thread an arena for as long as it lives. The arena that oneTBB would give it is freed
+/// only when a worker next visits, so on a busy machine every stream would leave one behind.
+class ArenaLoan {
+ public:
+  ArenaLoan() {
+    Spares& all = spares();
+    const std::lock_guard lock(all.mutex);
+    if (all.arenas.empty()) all.arenas.emplace_back();
+    held_.splice(held_.end(), all.arenas, all.arenas.begin());
+  }
+  ArenaLoan(const ArenaLoan&) = delete;
+  ArenaLoan& operator=(const ArenaLoan&) = delete;
+  ~ArenaLoan() {
+    Spares& all = spares();
+    const std::lock_guard lock(all.mutex);
+    all.arenas.splice(all.arenas.begin(), held_);
+  }
+
+  tbb::task_arena& arena() { return held_.front(); }
+
+ private:
+  struct Spares {
+    std::mutex mutex;
+    std::list<tbb::task_arena> arenas;
+  };
+
+  static Spares& spares() {
+    static auto& all = *new Spares;
+    return all;
+  }
+
+  std::list<tbb::task_arena> held_;
+};
+
+/// Destructors that run after the loan's may still launch kernels. They go on using the arena,
+/// which is never destroyed, and which threads may share.
+tbb::task_arena& thread_arena() {
+  thread_local tbb::task_arena* arena = nullptr;
+  if (arena == nullptr) {
+    thread_local ArenaLoan loan;
+    arena = &loan.arena();
+  }
+  return *arena;
+}
+
 }  // namespace
 
 void share_range(std::uint64_t first, std::uint64_t end, std::uint64_t grain,
@@ -33,8 +81,8 @@ void share_range(std::uint64_t first, std::uint64_t end, std::uint64_t grain,
   Edge fork;
   Edge join;
   fork.release();
-  // Isolation keeps a host's own TBB tasks, which might wait for this stream, off this thread.
-  tbb::this_task_arena::isolate([&] {
+  // The arena also keeps a host's own TBB tasks, which might wait for this stream, off this thread.
+  thread_arena().execute([&] {
     tbb::parallel_for(Range(first, end, grain), [&](const Range& part) {
       fork.acquire();
       work(part.begin(), part.end());
