@@ -10,6 +10,7 @@ add_executable(ingot-bench
   ingot_runner.cpp
   main.cpp
   measure.cpp
+  sanitizer_cost.cpp
   summary.cpp
   values.cpp
   verify.cpp

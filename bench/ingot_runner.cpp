@@ -6,8 +6,8 @@ namespace {
 
 class IngotRunner : public Runner {
  public:
-  IngotRunner(const ingot::Device& device, const Workload& workload)
-      : stream_(device.new_stream()) {
+  IngotRunner(const ingot::Device& device, const Workload& workload, bool sanitize = false)
+      : stream_(device.new_stream({.sanitize = sanitize})) {
     for (const Values& values : workload.buffers) {
       arrays_.push_back(
           ingot::array_from_bytes(stream_, values.bytes(), {values.size()}, values.dtype()));
@@ -35,8 +35,8 @@ class IngotRunner : public Runner {
 class GeneralRunner final : public IngotRunner {
  public:
   GeneralRunner(const ingot::Device& device, const ingot::Function& function,
-                const Workload& workload)
-      : IngotRunner(device, workload), plan_(function.prepare(device, bind(workload))) {}
+                const Workload& workload, bool sanitize = false)
+      : IngotRunner(device, workload, sanitize), plan_(function.prepare(device, bind(workload))) {}
 
   void enqueue(int launches) override {
     for (int i = 0; i < launches; ++i) plan_.dispatch(stream_);
@@ -90,7 +90,7 @@ class IngotPlatform final : public Platform {
     if (plan_ == Plan::aliasing) {
       return std::make_unique<AliasingRunner>(device_, function, workload);
     }
-    return std::make_unique<GeneralRunner>(device_, function, workload);
+    return std::make_unique<GeneralRunner>(device_, function, workload, plan_ == Plan::sanitized);
   }
 
   std::unique_ptr<Runner> compile(const std::string& source, const char* kernel,

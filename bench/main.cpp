@@ -11,6 +11,7 @@
 #include "ingot/ingot.hpp"
 #include "measure.hpp"
 #include "runner.hpp"
+#include "sanitizer_cost.hpp"
 #include "summary.hpp"
 #include "verify.hpp"
 
@@ -90,7 +91,7 @@ class Contest {
 
   void run(const CompileCase& subject, benchmark::State* state) try {
     for (const Cost& cost : subject.run(state, {scale_, *general_, peer_.get()})) {
-      if (state != nullptr) summary_.compiles.push_back(cost);
+      if (state != nullptr) summary_.costs.push_back(cost);
     }
   } catch (const std::exception& failure) {
     record(subject.name, failure, state);
@@ -131,7 +132,7 @@ void print_help() {
   fmt::print(
       "Times kernels through Ingot and through PoCL or CUDA, after checking their results.\n\n"
       "  --check-only                Check every result, and time nothing\n"
-      "  --benchmark_filter=REGEX    Only some, as in ^gpu, cpu/softmax, dispatch or compile\n\n"
+      "  --benchmark_filter=REGEX    Only some, as in ^gpu, cpu/softmax, dispatch or sanitizer\n\n"
       "Google Benchmark's options:\n");
   benchmark::PrintDefaultHelp();
 }
@@ -167,6 +168,8 @@ int execute(int argc, char** argv) {
       add(subject, kCompileRounds, benchmark::kMillisecond);
     }
   }
+  Summary sanitizer;
+  register_sanitizer_costs(data_directory(), sanitizer);
   Summary gemm;
   if (contests.size() > 1) register_gemm(ingot::Device::gpu(), data_directory(), gemm);
   bool failed = !check_only && benchmark::RunSpecifiedBenchmarks() == 0;
@@ -176,8 +179,10 @@ int execute(int argc, char** argv) {
     print(contest.summary());
     failed |= !contest.summary().failures.empty();
   }
-  print(gemm);
-  failed |= !gemm.failures.empty();
+  for (const Summary* summary : {&sanitizer, &gemm}) {
+    print(*summary);
+    failed |= !summary->failures.empty();
+  }
   return failed ? 1 : 0;
 }
 

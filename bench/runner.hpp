@@ -58,8 +58,12 @@ class Unavailable : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Which of Ingot's two kinds of prepared dispatch launches the kernels.
-enum class Plan : std::uint8_t { general, aliasing };
+/// Which of Ingot's kinds of prepared dispatch launches the kernels.
+enum class Plan : std::uint8_t {
+  general,
+  aliasing,
+  sanitized,  ///< The general kind, on a stream that sanitizes.
+};
 
 /// `data` is the folder that holds the kernels. The peers throw `Unavailable`.
 std::unique_ptr<Platform> open_ingot(const ingot::Device& device, Plan plan,

@@ -68,9 +68,9 @@ void print_dispatches(const Summary& summary) {
              verdict(allocations == 0));
 }
 
-void print_compiles(const Summary& summary) {
-  fmt::print("  compiling, up to the end of the first launch\n");
-  for (const auto& [name, unit, spent, reference, limit] : summary.compiles) {
+void print_costs(const Summary& summary) {
+  fmt::print("  {}\n", summary.subject_of_costs);
+  for (const auto& [name, unit, spent, reference, limit] : summary.costs) {
     fmt::print("  {:36}{:8.1f} {}", name, spent, unit);
     if (reference > 0) {
       fmt::print("{:8.1f} {}{:8.2f}x  at most {}x: {}", reference, unit, spent / reference, limit,
@@ -83,14 +83,14 @@ void print_compiles(const Summary& summary) {
 }  // namespace
 
 void print(const Summary& summary) {
-  if (summary.kernels.empty() && summary.dispatches.empty() && summary.compiles.empty() &&
+  if (summary.kernels.empty() && summary.dispatches.empty() && summary.costs.empty() &&
       summary.failures.empty()) {
     return;
   }
   fmt::print("\n{}\n", summary.title);
   if (!summary.kernels.empty()) print_kernels(summary);
   if (!summary.dispatches.empty()) print_dispatches(summary);
-  if (!summary.compiles.empty()) print_compiles(summary);
+  if (!summary.costs.empty()) print_costs(summary);
   for (const std::string& failure : summary.failures) fmt::print("  FAILED {}\n", failure);
 }
 

@@ -35,7 +35,8 @@ struct Summary {
   Targets targets;
   std::vector<Result> kernels = {};
   std::vector<Result> dispatches = {};
-  std::vector<Cost> compiles = {};
+  std::string subject_of_costs = "compiling, up to the end of the first launch";
+  std::vector<Cost> costs = {};
   std::vector<std::string> failures = {};
 };
 

@@ -44,6 +44,7 @@ add_library(ingot SHARED
   kernels/cache/disk_cache.cpp
   kernels/cache/include_search.cpp
   kernels/cache/response_cache.cpp
+  kernels/checked_launch.cpp
   kernels/compiler_client.cpp
   kernels/dispatch.cpp
   kernels/function.cpp
@@ -102,6 +103,18 @@ add_library(ingot SHARED
   runtime/stream.cpp
   runtime/timeline.cpp
   runtime/uses.cpp
+  sanitizer/barriers.cpp
+  sanitizer/checked_kernel.cpp
+  sanitizer/checker.cpp
+  sanitizer/device_shadow.cpp
+  sanitizer/environment.cpp
+  sanitizer/finding_log.cpp
+  sanitizer/json.cpp
+  sanitizer/launch_state.cpp
+  sanitizer/ordering.cpp
+  sanitizer/report.cpp
+  sanitizer/suppressions.cpp
+  sanitizer/threadgroup_shadow.cpp
   support/digest.cpp
   support/dtype.cpp
   support/error.cpp

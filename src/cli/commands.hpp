@@ -18,6 +18,7 @@ namespace ingot::cli {
 constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
+constexpr int kFinding = 3;
 
 /// Each `KEY=VALUE` of an option, in the order given.
 using Settings = std::vector<std::pair<std::string, std::string>>;
@@ -34,6 +35,9 @@ struct RunOptions {
   Settings constants;
   std::string device;      ///< Empty means the best one.
   std::size_t repeat = 0;  ///< Timed launches after the first.
+  bool sanitize = false;
+  std::string suppressions;
+  std::filesystem::path findings;  ///< Where to write them as JSON.
 };
 
 struct BuildOutputs {

@@ -155,12 +155,19 @@ void add_run_options(CLI::App& verb, RunOptions& run) {
                run.repeat = whole_number<std::uint32_t>(text);
                if (run.repeat == 0) throw std::invalid_argument("expected at least 1");
              });
-  verb.add_flag("--sanitize")->description("Not available in this version");
+  verb.add_flag("--sanitize", run.sanitize, "Check for bad accesses and races, on the CPU");
+  add_option(verb, "--suppressions", "FILE", "Leave out the findings that this file lists",
+             [&](std::string_view text) { run.suppressions = text; })
+      ->needs("--sanitize");
+  add_option(verb, "--findings", "FILE.json", "Write the findings here too",
+             [&](std::string_view text) { run.findings = text; })
+      ->needs("--sanitize");
 
   verb.callback([&] {
-    if (verb.count("--sanitize") > 0) {
-      throw CLI::ValidationError("--sanitize: this version of Ingot has no sanitizer");
+    if (run.sanitize && run.device.starts_with("gpu")) {
+      throw CLI::ValidationError("--sanitize runs on the CPU, not on " + run.device);
     }
+    if (run.sanitize) run.device = "cpu";
     if (verb.count("--threads") + verb.count("--threadgroups") != 1) {
       throw CLI::ValidationError("give exactly one of --threads and --threadgroups");
     }
@@ -291,7 +298,8 @@ int execute(int argc, char** argv) {
   // Set last, or the verbs would inherit it.
   app.footer(
       "`ingot SUBCOMMAND --help` lists a subcommand's options.\n"
-      "Exit status: 0 success, 1 compile or launch error, 2 wrong usage.");
+      "Exit status: 0 success, 1 compile or launch error, 2 wrong usage,\n"
+      "3 sanitizer finding.");
 
   try {
     app.parse(argc, argv);

@@ -4,9 +4,11 @@
 #include <chrono>
 #include <cstdlib>
 #include <optional>
+#include <tuple>
 
 #include "cli/commands.hpp"
 #include "cli/constants.hpp"
+#include "cli/files.hpp"
 #include "cli/npy.hpp"
 
 namespace ingot::cli {
@@ -27,7 +29,8 @@ bool is_constant_slot(const KernelInfo& kernel, std::uint32_t index) {
   return constant;
 }
 
-Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size_t launches) {
+Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size_t launches,
+                         bool sanitize) {
   std::vector<Microseconds> times;
   while (times.size() < launches) {
     // Queueing a batch keeps the device busy, so that the times leave out the host's latency.
@@ -36,6 +39,8 @@ Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size
       plan.dispatch(stream);
       events.push_back(stream.record_event());
     }
+    // Those of the first launch have been reported.
+    if (sanitize) std::ignore = stream.take_findings();
     stream.synchronize();
     for (std::size_t i = 1; i < events.size(); ++i) {
       times.emplace_back(elapsed(events[i - 1], events[i]));
@@ -43,6 +48,13 @@ Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size
   }
   std::ranges::sort(times);
   return (times[(launches - 1) / 2] + times[launches / 2]) / 2;
+}
+
+int report_findings(const Stream& stream, const std::filesystem::path& json) {
+  const std::vector<Finding> findings = stream.take_findings();
+  for (const Finding& finding : findings) fmt::print(stderr, "{}\n", to_string(finding));
+  if (!json.empty()) replace_file(json, to_json(findings));
+  return std::ranges::all_of(findings, &Finding::is_warning) ? kSuccess : kFinding;
 }
 
 }  // namespace
@@ -60,7 +72,7 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
   // setting up and closing its default eight.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", /*overwrite=*/0);
   const Device device = run.device.empty() ? Device::best() : Device::from_name(run.device);
-  const Stream stream = device.new_stream();
+  const Stream stream = device.new_stream({run.sanitize, run.suppressions});
   const Library library = Library::from_file(run.source, options);
   const Function function = library.function(run.kernel, parse_constants(run.constants, library));
 
@@ -80,16 +92,17 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
 
   PreparedDispatch plan = function.prepare(device, std::move(dispatch));
   plan.dispatch(stream);
+  const int status = run.sanitize ? report_findings(stream, run.findings) : kSuccess;
   stream.synchronize();
   for (const auto& [index, path] : run.saves) {
     if (buffers.contains(index)) arrays.at(index).data = stream.read_bytes(buffers.at(index));
   }
 
   std::optional<Microseconds> median;
-  if (run.repeat > 0) median = median_time(stream, plan, run.repeat);
+  if (run.repeat > 0) median = median_time(stream, plan, run.repeat, run.sanitize);
   for (const auto& [index, path] : run.saves) save_npy(path, arrays.at(index));
   if (median) fmt::print("median {:.1f} us\n", median->count());
-  return kSuccess;
+  return status;
 }
 
 }  // namespace ingot::cli

@@ -21,6 +21,7 @@ add_library(ingot_frontend OBJECT
     frontend/pragmas.cpp
     frontend/signature.cpp
     frontend/source_files.cpp
+    frontend/source_lines.cpp
     frontend/standard_library.cpp
     frontend/target.cpp
     frontend/token_adapter.cpp
@@ -49,6 +50,7 @@ add_executable(ingot-compiler
     cpu/prepare/tiles.cpp
     cpu/routines.cpp
     cpu/vectorize/atomics.cpp
+    cpu/vectorize/checks.cpp
     cpu/vectorize/cross_lane.cpp
     cpu/vectorize/lanes.cpp
     cpu/vectorize/memory.cpp
@@ -78,7 +80,15 @@ add_executable(ingot-compiler
     passes/memory_intrinsics.cpp
     passes/metal_semantics.cpp
     passes/printing.cpp
-    passes/tile_products.cpp)
+    passes/tile_products.cpp
+    sanitize/accesses.cpp
+    sanitize/copies.cpp
+    sanitize/ordering.cpp
+    sanitize/pins.cpp
+    sanitize/sanitize.cpp
+    sanitize/sites.cpp
+    sanitize/subscripts.cpp
+    sanitize/variables.cpp)
 target_link_libraries(ingot-compiler PRIVATE ingot_frontend)
 set_target_properties(ingot-compiler PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)

@@ -34,6 +34,7 @@ FunctionState::Entry& FunctionState::entry_for(const PipelineKey& key) {
 std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
   protocol::Target target = key.device->backend().target();
   target.shape = key.shape;
+  target.checked = key.checked;
   for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
     const std::uint32_t capacity = key.inline_capacity[index];
     if (capacity != 0) target.inline_slots.push_back({index, capacity});

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/checked_launch.hpp"
+#include "sanitizer/environment.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::detail {
@@ -94,18 +96,22 @@ struct RecordedLaunch {
 }  // namespace
 
 Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
-    : function_(std::move(function)), device_(device) {}
+    : function_(std::move(function)), device_(device) {
+  // A plan is prepared before its stream is known.
+  key_.checked = device.kind == DeviceKind::cpu && sanitizer::is_requested_by_environment();
+}
 
 void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& arguments,
                        Unbound unbound) {
   PipelineKey key{&device_, device_.backend().launch_shape(geometry)};
-  choose_inline_slots(arguments, key);
+  key.checked = key_.checked;
+  if (!key.checked) choose_inline_slots(arguments, key);
   if (key != key_) {
     pipeline_ = &function_->pipeline(key);
     key_ = key;
   }
   check_launch(function_->name(), device_, *pipeline_, geometry, arguments, unbound);
-  reserve_staging(arguments);
+  if (!key.checked) reserve_staging(arguments);
   if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
     all_uses_.reserve(kMaxDirectUses + indirect);
   }
@@ -178,7 +184,10 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
     fail(ErrorKind::device_mismatch, "kernel '{}' was prepared for {}, but the stream is on {}",
          function_->name(), device_.name, stream.device.name);
   }
+  const bool checked = stream.findings != nullptr;
+  if (checked != key_.checked) key_ = {.device = nullptr, .shape = {}, .checked = checked};
   prepare(geometry, arguments, Unbound::refused);
+  if (checked) return launch_checked(stream, function_, *pipeline_, geometry, arguments);
   if (Recorder* recorder = recorder_of(stream))
     return record(*recorder, stream, geometry, arguments);
 

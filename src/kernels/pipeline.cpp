@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "sanitizer/checked_kernel.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::detail {
@@ -46,7 +47,8 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool w
     fail(ErrorKind::internal, "the compiler laid out {} bytes of arguments, but only {} fit",
          argument_block_bytes, backend::kMaxArgumentBlockBytes);
   }
-  kernel_->code = device.backend().load(program);
+  kernel_->code = program.checks.empty() ? device.backend().load(program)
+                                         : std::make_unique<sanitizer::CheckedKernel>(program);
 }
 
 Pipeline::~Pipeline() { device_.retire(std::move(kernel_)); }

@@ -122,7 +122,8 @@ Reflection TranslationUnit::reflect(const std::string& kernel, const ConstantBit
 protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
                                                  const ConstantBits& values,
                                                  protocol::Target target) const {
-  if (const protocol::StoredFunction* stored = find_stored(kernel, values)) {
+  if (const protocol::StoredFunction* stored = find_stored(kernel, values);
+      stored != nullptr && !target.checked) {
     if (const auto* best = best_program(stored->programs, target)) return *best;
   }
   protocol::Request compilation = request(protocol::Action::compile, kernel, values);
@@ -130,7 +131,10 @@ protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
   try {
     return {compilation.target, run_compiler(compilation).program};
   } catch (const Error& error) {
-    if (!precompiled_ || error.kind() != ErrorKind::compiler_failure) throw;
+    if (!precompiled_ || compilation.target.checked ||
+        error.kind() != ErrorKind::compiler_failure) {
+      throw;
+    }
     fail(error.kind(),
          "{} was not precompiled for kernel '{}' on this device with these function constants, and "
          "{}",

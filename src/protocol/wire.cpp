@@ -2,7 +2,25 @@
 #include <nlohmann/json.hpp>
 
 #include "protocol/archive.hpp"
+#include "protocol/checks.hpp"
 #include "protocol/messages.hpp"
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& stored, const std::optional<T>& value) {
+    stored = value ? json(*value) : json();
+  }
+  static void from_json(const json& stored, std::optional<T>& value) {
+    value = stored.is_null() ? std::nullopt : std::optional(stored.get<T>());
+  }
+};
+
+namespace ingot {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFrame, function, file, line, column, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelVariable, name, space, size, index)
+
+}  // namespace ingot
 
 namespace ingot::protocol {
 
@@ -30,6 +48,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constant
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,
                                                 warnings, calling_convention, functions)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, kinds, granule)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedVariable, declared, usage, hosted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, role, kind, variable, size, alignment, used_words,
+                                   may_be_padding, stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, variables, sites, indirect)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
                                    kernels, program)
@@ -47,6 +70,12 @@ std::string to_bytes(const nlohmann::json& message) {
 std::string encode(const Request& request) { return to_bytes(request); }
 std::string encode(const Response& response) { return to_bytes(response); }
 std::string encode(const Archive& archive) { return to_bytes(archive); }
+
+std::string encode(const Checks& checks) { return to_bytes(checks); }
+
+Checks decode_checks(std::string_view bytes) {
+  return nlohmann::json::from_cbor(bytes).get<Checks>();
+}
 
 Request decode_request(std::string_view bytes) {
   return nlohmann::json::from_cbor(bytes).get<Request>();

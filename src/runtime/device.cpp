@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <cstdio>
+#include <mutex>
 #include <utility>
 
 #include "backends/cpu/device.hpp"
@@ -10,6 +12,7 @@
 #include "ingot/stream.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/stream_state.hpp"
+#include "sanitizer/environment.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 
@@ -46,6 +49,25 @@ const std::vector<GpuEntry>& gpus() {
   return *entries;
 }
 
+/// Null for a stream that does not sanitize.
+std::shared_ptr<sanitizer::FindingLog> log_for(const Device& device, const StreamOptions& options) {
+  using sanitizer::FindingLog;
+  if (options.sanitize) {
+    if (device.kind() != DeviceKind::cpu) {
+      fail(ErrorKind::invalid_argument, "the sanitizer runs on the CPU, not on {}", device.name());
+    }
+    return std::make_shared<FindingLog>(sanitizer::Suppressions::from_file(options.suppressions),
+                                        FindingLog::Delivery::thrown);
+  }
+  if (!sanitizer::is_requested_by_environment()) return nullptr;
+  if (device.kind() == DeviceKind::cpu) return sanitizer::environment_log();
+  static std::once_flag warned;
+  std::call_once(warned, [] {
+    std::fputs("ingot: warning: INGOT_SANITIZE does not check streams on a GPU\n", stderr);
+  });
+  return nullptr;
+}
+
 }  // namespace
 
 Device Device::cpu() {
@@ -68,6 +90,7 @@ Device Device::gpu(int index) {
 }
 
 Device Device::best() {
+  if (sanitizer::is_requested_by_environment()) return cpu();
   const std::vector<Device> devices = all();
   return devices[devices.size() > 1 ? 1 : 0];
 }
@@ -100,8 +123,13 @@ int Device::index() const noexcept { return state_->index; }
 const std::string& Device::name() const noexcept { return state_->name; }
 const std::string& Device::description() const noexcept { return state_->description; }
 
-Stream Device::new_stream() const {
-  return Access::wrap<Stream>(std::make_shared<detail::StreamState>(*state_));
+Stream Device::new_stream() const { return new_stream({}); }
+
+Stream Device::new_stream(const StreamOptions& options) const {
+  std::shared_ptr<sanitizer::FindingLog> findings = log_for(*this, options);
+  auto stream = std::make_shared<detail::StreamState>(*state_);
+  stream->findings = std::move(findings);
+  return Access::wrap<Stream>(std::move(stream));
 }
 
 MemoryStats Device::memory_stats() const { return state_->allocator().stats(); }

@@ -7,6 +7,7 @@
 #include "runtime/host_elements.hpp"
 #include "runtime/storage.hpp"
 #include "runtime/stream_state.hpp"
+#include "sanitizer/finding_log.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 
@@ -51,12 +52,17 @@ void refuse_in_trace(std::string_view operation, const StreamState& stream) {
   }
 }
 
+void wait_for(const StreamState& stream) {
+  stream.timeline.synchronize();
+  if (stream.findings) stream.findings->throw_errors();
+}
+
 void download(const StreamState& stream, std::span<std::byte> destination, const Storage& source,
               std::size_t offset) {
   refuse_in_trace("a read", stream);
   check_device("read", stream, source);
   // A download may block until earlier work is done, and must not hold the timeline meanwhile.
-  stream.timeline.synchronize();
+  wait_for(stream);
   if (destination.empty()) return;
   stream.timeline.submit(std::array{source.use(Effect::read)}, [&](Queue& queue) {
     queue.download(destination, source.address() + offset);
@@ -85,7 +91,14 @@ Device Stream::device() const noexcept { return detail::Access::wrap<Device>(&st
 std::uint64_t Stream::id() const noexcept { return state_->id; }
 std::uintptr_t Stream::native_handle() const noexcept { return state_->timeline.native_handle(); }
 
-void Stream::synchronize() const { state_->timeline.synchronize(); }
+void Stream::synchronize() const { wait_for(*state_); }
+
+bool Stream::sanitizes() const noexcept { return state_->findings != nullptr; }
+
+std::vector<Finding> Stream::take_findings() const {
+  state_->timeline.synchronize();
+  return state_->findings ? state_->findings->take() : std::vector<Finding>();
+}
 
 Event Stream::record_event() const {
   refuse_in_trace("an event", *state_);

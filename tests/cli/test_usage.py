@@ -32,7 +32,8 @@ RUN = "run k.metal k --threadgroup 1"
         (f"{RUN} --threads 1 --device tpu", "cpu, gpu or gpu:N"),
         (f"{RUN} --threads 1 --device gpu:first", "cpu, gpu or gpu:N"),
         (f"{RUN} --threads 1 --repeat 0", "at least 1"),
-        (f"{RUN} --threads 1 --sanitize", "no sanitizer"),
+        (f"{RUN} --threads 1 --sanitize --device gpu", "runs on the CPU"),
+        (f"{RUN} --threads 1 --findings f.json", "requires --sanitize"),
     ],
 )
 def test_wrong_usage_exits_with_2_and_names_the_cause(ingot, arguments, cause):

@@ -59,12 +59,8 @@ class Execution {
            cost * threadgroup_threads_ * static_cast<float>(threadgroups) < kSerialSeconds;
   }
 
-#ifdef __clang__
-  // This check of UBSan's reads a signature from before the code, where nothing may be mapped.
-  [[clang::no_sanitize("function")]]
-#endif
   void run_range(std::uint64_t first, std::uint64_t end) const {
-    image_.entry()(arguments_, first, end, thread_scratch(image_.scratch_bytes()));
+    image_.run(arguments_, first, end, thread_scratch(image_.scratch_bytes()));
   }
 
   void run_measured(std::uint64_t first, std::uint64_t end) const {

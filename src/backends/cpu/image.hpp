@@ -13,7 +13,14 @@ class Image final : public Kernel {
  public:
   explicit Image(const protocol::Program& program);
 
-  [[nodiscard]] protocol::CpuEntry entry() const { return entry_; }
+  /// The parameters are those of `protocol::CpuEntry`.
+#ifdef __clang__
+  // This check of UBSan's reads a signature from before the code, where nothing may be mapped.
+  [[clang::no_sanitize("function")]]
+#endif
+  void run(const void* arguments, std::uint64_t first, std::uint64_t end, void* scratch) const {
+    entry_(arguments, first, end, scratch);
+  }
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
   /// What one kernel thread cost lately, in seconds; negative before the first measurement.

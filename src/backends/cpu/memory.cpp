@@ -31,6 +31,12 @@ std::byte* map_pages(std::size_t bytes) {
   return pages == MAP_FAILED ? nullptr : static_cast<std::byte*>(pages);
 }
 
+void advise_huge_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+}
+
 std::size_t mapped_bytes(std::size_t bytes) { return round_up(bytes + kMappedSlack, page_bytes()); }
 
 Address allocate_on_huge_pages(std::size_t bytes) {
@@ -40,9 +46,7 @@ Address allocate_on_huge_pages(std::size_t bytes) {
   const Address start = round_up(reserved, kHugePageBytes);
   if (start != reserved) munmap(to_pointer(reserved), start - reserved);
   munmap(to_pointer(start + length), reserved + kHugePageBytes - start);
-#ifdef MADV_HUGEPAGE
-  madvise(to_pointer(start), length, MADV_HUGEPAGE);
-#endif
+  advise_huge_pages(to_pointer(start), length);
   static std::atomic<std::size_t> allocations = 0;
   return start + allocations.fetch_add(1, std::memory_order_relaxed) % kStaggerCount * kStaggerStep;
 }
@@ -82,6 +86,10 @@ Pages& Pages::operator=(Pages&& other) noexcept {
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
   return *this;
+}
+
+void Pages::prefer_huge_pages() const {
+  if (size_ >= kHugePageBytes) advise_huge_pages(data_, size_);
 }
 
 Pages::~Pages() {

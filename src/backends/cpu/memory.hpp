@@ -25,6 +25,9 @@ class Pages {
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
 
+  /// For memory that will be touched densely.
+  void prefer_huge_pages() const;
+
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] std::size_t size() const { return size_; }
 

@@ -28,6 +28,9 @@ class Rules {
   InferredShape infer() {
     if (const auto primitive = called_primitive(&instruction_)) {
       if (is_cross_lane(*primitive)) return certain(cross_lane(*primitive));
+      if (*primitive == Primitive::checked_access) {
+        return certain(uniform_if(constant(1)->isZero() && is_uniform(2)));
+      }
     }
     if (const auto* load = dyn_cast<LoadInst>(&instruction_)) {
       return certain(uniform_if(load->isSimple() && is_uniform(0)));

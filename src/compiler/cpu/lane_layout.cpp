@@ -27,7 +27,7 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
   bool sees_group = false;
   for (const auto& [call, primitive] : primitive_calls(*kernel.function)) {
     layout.has_barriers |= primitive == Primitive::threadgroup_barrier;
-    cooperates |= layout.has_barriers || is_cross_lane(primitive);
+    cooperates |= layout.has_barriers || is_cross_lane(primitive) || is_check(primitive);
     sees_group |= primitive == Primitive::thread_index || primitive == Primitive::local_id ||
                   primitive == Primitive::group_id || primitive == Primitive::group_size;
   }

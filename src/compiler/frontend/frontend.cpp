@@ -15,6 +15,7 @@
 #include "compiler/frontend/function_constants.hpp"
 #include "compiler/frontend/parse.hpp"
 #include "compiler/frontend/signature.hpp"
+#include "compiler/frontend/source_lines.hpp"
 #include "compiler/frontend/token_adapter.hpp"
 #include "compiler/frontend/unsupported.hpp"
 
@@ -66,6 +67,14 @@ class KernelCollector final : public ASTConsumer {
   llvm::SetVector<const FunctionDecl*> kernels_;
 };
 
+/// The sanitizer's reports need lines, columns and the names of variables.
+void describe_source(CodeGenOptions& options) {
+  options.setDebugInfo(llvm::codegenoptions::DebugInfoConstructor);
+  options.DebugColumnInfo = true;
+  // Clang shortens a path by what it shares with this one, unless that is only the root.
+  options.DebugCompilationDir = "/";
+}
+
 class Frontend {
  public:
   Frontend(const protocol::Request& request, const StandardLibrary& library,
@@ -80,6 +89,7 @@ class Frontend {
     consumers.push_back(std::make_unique<KernelCollector>(request.kernel));
     collector_ = static_cast<KernelCollector*>(consumers.back().get());
     if (request.action == Action::compile) {
+      if (request.target.checked) describe_source(clang_->getCodeGenOpts());
       consumers.push_back(CreateLLVMCodeGen(*clang_, "kernel", context));
       generator_ = static_cast<CodeGenerator*>(consumers.back().get());
     }
@@ -213,6 +223,7 @@ class Frontend {
     generator_->HandleTranslationUnit(clang_->getASTContext());
     if (failed()) return std::nullopt;
     kernel.module = generator_->ReleaseModule();
+    if (request_.target.checked) kernel.source_line = SourceLines(clang_->getSourceManager());
     create_entry_point(kernel, *kernel.module->getFunction(symbol), signature);
     return kernel;
   }

@@ -58,7 +58,9 @@ LoadInst* load_invariant(IRBuilderBase& builder, Type* type, Value* pointer, std
 }
 
 Value* PointerOffsets::operator()(Value* pointer) {
-  if (pointer == &base_) return ConstantInt::get(Type::getInt64Ty(pointer->getContext()), 0);
+  if (pointer == &base_ || isa<AllocaInst>(pointer)) {
+    return ConstantInt::get(Type::getInt64Ty(pointer->getContext()), 0);
+  }
   if (Value* known = known_.lookup(pointer)) return known;
   IRBuilder<> builder(cast<Instruction>(pointer));
   if (auto* phi = dyn_cast<PHINode>(pointer)) {

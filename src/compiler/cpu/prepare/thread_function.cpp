@@ -101,6 +101,7 @@ Function& create_thread_function(KernelModule& kernel, const protocol::Target& t
   Positions positions(builder, thread, layout);
   for (const auto& [call, primitive] : primitive_calls(thread)) {
     if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
+    if (primitive == Primitive::argument_block) replace(*call, block);
   }
   return thread;
 }

@@ -165,6 +165,10 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
                              lanes.builder.getInt32(0));
   } else if (primitive == Primitive::simdgroup_barrier) {
     // The lanes of a vector are never apart.
+  } else if (primitive && is_check(*primitive)) {
+    const Parts result = emit_check(lanes, mask, cast<CallInst>(instruction));
+    if (is_scalar) return lanes.define_scalar(&instruction, result.front());
+    lanes.define(&instruction, result);
   } else if (primitive && is_cross_lane(*primitive)) {
     Value* result = emit_cross_lane(lanes, mask, cast<CallInst>(instruction), *primitive);
     if (is_scalar) return lanes.define_scalar(&instruction, result);

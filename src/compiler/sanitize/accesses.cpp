@@ -1,0 +1,183 @@
+// Where no other thread can matter, which is for the code's own variables and for buffers that
+// nothing writes, the code checks an access itself and calls the sanitizer only if that fails.
+// After unrolling, most such checks of local arrays fold away.
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <map>
+
+#include "compiler/ir/editing.hpp"
+#include "compiler/sanitize/passes.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+using protocol::SiteRole;
+using protocol::Window;
+namespace {
+
+Value* without_tag(IRBuilderBase& builder, Value* pointer) {
+  return builder.CreateAnd(builder.CreatePtrToInt(pointer, builder.getInt64Ty()),
+                           protocol::kAddressMask);
+}
+
+/// Tags must not show where a kernel compares addresses, computes with them or hands them on.
+void hide_tags(Function& function, Variables& variables) {
+  for (Instruction* user : collect(function)) {
+    IRBuilder<> builder(user);
+    const auto strip = [&](Use& use) {
+      if (!use->getType()->isPointerTy() || variables.is_own(variables.origin_of(use))) return;
+      use.set(builder.CreateIntToPtr(without_tag(builder, use), use->getType()));
+    };
+    if (isa<ICmpInst>(user) && user->getOperand(0)->getType()->isPointerTy()) {
+      const Value* origin = variables.origin_of(user->getOperand(0));
+      if ((origin && origin == variables.origin_of(user->getOperand(1))) ||
+          any_of(user->operands(), IsaPred<ConstantPointerNull>)) {
+        continue;
+      }
+      for_each(user->operands(), strip);
+    } else if (isa<PtrToIntInst>(user)) {
+      strip(user->getOperandUse(0));
+    } else if (auto* call = dyn_cast<CallInst>(user); call && !isa<IntrinsicInst>(call)) {
+      for_each(call->args(), strip);
+    } else if (isa<StoreInst>(user) &&
+               isa_and_nonnull<Argument>(variables.origin_of(*address_of(*user)))) {
+      strip(user->getOperandUse(0));
+    }
+  }
+}
+
+class CheckedAccess {
+ public:
+  CheckedAccess(Use& address, Variables& variables, Sites& sites)
+      : access_(*cast<Instruction>(address.getUser())),
+        address_(address),
+        extent_(*extent_of(address)),
+        origin_(variables.origin_of(address)),
+        number_(variables.number_of(origin_)),
+        variables_(variables),
+        sites_(sites) {}
+
+  [[nodiscard]] bool is_checked_in_place() const {
+    if (variables_.is_own(origin_)) return true;
+    return isa_and_nonnull<Argument>(origin_) && extent_.kind == AccessKind::load &&
+           !variables_[number_].hosted && !variables_[number_].usage.writes();
+  }
+
+  void find_offset(std::map<Value*, PointerOffsets>& by_origin) {
+    offset_ = by_origin.try_emplace(origin_, *origin_).first->second(address_);
+  }
+
+  void rewrite() {
+    IRBuilder<> builder(&access_);
+    if (access_.isAtomic()) {
+      Value* allowed = call(builder, builder.getInt64Ty());
+      return address_.set(builder.CreateIntToPtr(allowed, builder.getPtrTy()));
+    }
+    if (offset_) return check_in_place(builder);
+    Value* value = delegate(builder);
+    if (isa<LoadInst>(access_)) access_.replaceAllUsesWith(value);
+    access_.eraseFromParent();
+  }
+
+ private:
+  Value* call(IRBuilderBase& builder, Type* result, Value* stored = nullptr) {
+    protocol::Site site = Sites::describe(SiteRole::access, extent_, number_);
+    if (access_.hasMetadata(kWholeCopy)) site.used_words = 0;
+    site.may_be_padding = access_.hasMetadata(kPieceOfCopy);
+    return sites_.call_access(builder, std::move(site), !origin_ || isa<AllocaInst>(origin_),
+                              builder.CreatePtrToInt(address_, builder.getInt64Ty()), result,
+                              stored);
+  }
+
+  /// Has the sanitizer make the access.
+  Value* delegate(IRBuilderBase& builder) {
+    Type* type = getLoadStoreType(&access_);
+    Type* bits = type->isVectorTy() ? type : builder.getIntNTy(8 * extent_.size);
+    if (isa<LoadInst>(access_)) return builder.CreateBitOrPointerCast(call(builder, bits), type);
+    return call(builder, builder.getVoidTy(),
+                builder.CreateBitOrPointerCast(access_.getOperand(0), bits));
+  }
+
+  Value* refuse(IRBuilderBase& builder) {
+    sites_.call_access(builder, Sites::describe(SiteRole::refusal, extent_, number_),
+                       /*per_thread=*/false, offset_, builder.getVoidTy());
+    return isa<LoadInst>(access_) ? Constant::getNullValue(access_.getType()) : nullptr;
+  }
+
+  void check_in_place(IRBuilderBase& builder) {
+    Type* integer = builder.getInt64Ty();
+    auto* argument = dyn_cast<Argument>(origin_);
+    Value* size = argument
+                      ? variables_.window_field(number_, offsetof(Window, constant_bytes), integer)
+                      : builder.getInt64(size_of(*origin_));
+    Value* direct = address_;
+    Value* position = offset_;
+    if (argument) {
+      Value* start =
+          variables_.window_field(number_, offsetof(Window, address), builder.getPtrTy());
+      direct = builder.CreatePtrAdd(start, offset_);
+      if (extent_.alignment > argument->getParamAlign().valueOrOne().value()) {
+        position = builder.CreateAdd(builder.CreatePtrToInt(start, integer), offset_);
+      }
+    }
+    Value* limit = builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, size,
+                                                 builder.getInt64(extent_.size - 1));
+    Value* fits =
+        builder.CreateAnd(builder.CreateICmpULT(offset_, limit),
+                          builder.CreateIsNull(builder.CreateAnd(position, extent_.alignment - 1)));
+
+    Instruction* passed = nullptr;
+    Instruction* failed = nullptr;
+    SplitBlockAndInsertIfThenElse(fits, access_.getIterator(), &passed, &failed,
+                                  MDBuilder(builder.getContext()).createLikelyBranchWeights());
+    builder.SetInsertPoint(failed);
+    builder.SetCurrentDebugLocation(access_.getDebugLoc());
+    Value* instead = argument ? delegate(builder) : refuse(builder);
+    if (isa<LoadInst>(access_)) {
+      PHINode* result = PHINode::Create(access_.getType(), 2, "", access_.getIterator());
+      access_.replaceAllUsesWith(result);
+      result->addIncoming(&access_, passed->getParent());
+      result->addIncoming(instead, failed->getParent());
+    }
+    access_.moveBefore(passed->getIterator());
+    address_.set(direct);
+    if (argument) {
+      access_.setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
+    }
+  }
+
+  Instruction& access_;
+  Use& address_;
+  Extent extent_;
+  Value* origin_;
+  std::int32_t number_;
+  Variables& variables_;
+  Sites& sites_;
+  Value* offset_ = nullptr;  ///< From the origin, for a check in place.
+};
+
+}  // namespace
+
+void check_accesses(Function& function, Variables& variables, Sites& sites) {
+  SmallVector<Use*> addresses;
+  for (Instruction& instruction : instructions(function)) {
+    Use* address = address_of(instruction);
+    if (address && !variables.is_safe(*address)) addresses.push_back(address);
+  }
+  variables.note_usage(addresses);
+  hide_tags(function, variables);
+
+  // Rewriting replaces loaded pointers, so everything is traced first.
+  std::vector<CheckedAccess> accesses;
+  std::map<Value*, PointerOffsets> offsets;
+  for (Use* address : addresses) {
+    CheckedAccess& access = accesses.emplace_back(*address, variables, sites);
+    if (access.is_checked_in_place()) access.find_offset(offsets);
+  }
+  // From the end, so that splitting a block moves little.
+  for (CheckedAccess& access : reverse(accesses)) access.rewrite();
+  variables.tag_pointers(sites);
+}
+
+}  // namespace ingot::compiler

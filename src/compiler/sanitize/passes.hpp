@@ -1,0 +1,37 @@
+// The steps of `instrument`, in their order.
+#pragma once
+
+#include "compiler/sanitize/sites.hpp"
+#include "compiler/sanitize/variables.hpp"
+
+namespace ingot::compiler {
+
+/// Takes Clang's output. Guards each subscript of a member array or of an inner dimension, which
+/// can be wrong and still stay inside the variable. Their types do not survive optimization.
+void guard_subscripts(KernelModule& kernel);
+
+/// Keeps the next run of SROA off the locals where it would hide a fault: it deletes accesses
+/// outside a local, and splits a copy into parts that are each aligned. Returns how many there are.
+std::size_t pin_locals(llvm::Function& function);
+
+/// Turns the failing side of each guard into a call of the sanitizer.
+void report_subscripts(llvm::Function& function, Variables& variables, Sites& sites);
+
+/// Turns copies, fills and accesses of whole structs into single loads and stores of integer
+/// vectors, so that each is judged, and refused, as one.
+void unify_copies(llvm::Function& function, Variables& variables);
+
+/// Gives each access its check.
+void check_accesses(llvm::Function& function, Variables& variables, Sites& sites);
+
+/// Tells the sanitizer of everything that orders threads.
+void check_ordering(llvm::Function& function, Sites& sites);
+
+/// Takes the optimized kernel, in which it shows what a copy was made for.
+void note_used_words(llvm::Function& function, Sites& sites);
+
+/// Marks a load that `unify_copies` made. The second is for a piece of a long copy.
+inline constexpr llvm::StringLiteral kWholeCopy = "ingot.copy";
+inline constexpr llvm::StringLiteral kPieceOfCopy = "ingot.piece";
+
+}  // namespace ingot::compiler

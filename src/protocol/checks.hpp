@@ -1,0 +1,117 @@
+// How checked code and the sanitizer work together. The code calls the sanitizer once for all the
+// active lanes of a SIMD-group, and the sanitizer carries out the accesses that it allows.
+//
+// A pointer holds a tag above its address, which names the variable that it was derived from. So
+// the variable is known however far the pointer has strayed, and whatever lies there.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingot/sanitizer.hpp"
+#include "protocol/launch.hpp"
+
+namespace ingot::protocol {
+
+/// The tag is one more than the variable's number, or 0 for an address that came from elsewhere.
+inline constexpr unsigned kTagShift = 48;
+inline constexpr std::uint64_t kAddressMask = (std::uint64_t{1} << kTagShift) - 1;
+
+constexpr std::uint64_t tag_of(std::size_t variable) { return (variable + 1ULL) << kTagShift; }
+
+/// The most that one site accesses. Longer copies are loops.
+inline constexpr std::uint32_t kMaxAccessBytes = 64;
+/// A copy is judged initialized word by word, since it also moves padding.
+inline constexpr std::uint32_t kCopyWordBytes = 4;
+inline constexpr std::uint32_t kMaxGranule = 16;
+
+/// How a kernel may use some memory.
+struct Usage {
+  std::uint32_t kinds = 0;  ///< A bit for each `AccessKind`.
+  /// A power of two that divides the address and the size of every write.
+  std::uint32_t granule = kMaxGranule;
+
+  static constexpr std::uint32_t bit(AccessKind kind) { return 1U << static_cast<unsigned>(kind); }
+  static constexpr bool is_write(AccessKind kind) {
+    return kind != AccessKind::load && kind != AccessKind::atomic_load;
+  }
+
+  [[nodiscard]] bool has(AccessKind kind) const { return (kinds & bit(kind)) != 0; }
+  [[nodiscard]] bool writes() const {
+    return (kinds & ~(bit(AccessKind::load) | bit(AccessKind::atomic_load))) != 0;
+  }
+  void include(const Usage& other) {
+    kinds |= other.kinds;
+    granule = other.granule < granule ? other.granule : granule;
+  }
+};
+
+struct CheckedVariable {
+  KernelVariable declared;  ///< An argument's size comes with the launch.
+  Usage usage = {};
+  /// The sanitizer provides its memory. Otherwise it is bound, or the code's own.
+  bool hosted = false;
+};
+
+enum class SiteRole : std::uint8_t {
+  // For `CheckedBlock::access`.
+  access,
+  refusal,     ///< An access that the code has judged bad. Its addresses are offsets.
+  definition,  ///< Gives the address of a constant.
+  // For `CheckedBlock::event`.
+  threadgroup_barrier,
+  simdgroup_barrier,
+  simdgroup_function,
+  fence,
+};
+
+inline constexpr std::int32_t kAnyVariable = -1;
+
+/// A place in the code that calls the sanitizer.
+struct Site {
+  SiteRole role = SiteRole::access;
+  AccessKind kind = AccessKind::barrier;
+  std::int32_t variable = kAnyVariable;
+  std::uint32_t size = 0;
+  std::uint32_t alignment = 1;
+  /// For a load that is part of a copy, a bit for each word that the kernel computes with.
+  std::optional<std::uint32_t> used_words = {};
+  bool may_be_padding = false;  ///< Nothing is known of what a long copy moves here.
+  std::vector<SourceFrame> stack = {};
+};
+
+struct Checks {
+  std::vector<CheckedVariable> variables;
+  std::vector<Site> sites;
+  Usage indirect;  ///< Of memory that is reached through addresses in other memory.
+};
+
+std::string encode(const Checks& checks);
+Checks decode_checks(std::string_view bytes);
+
+/// The bits of `mem_flags`.
+inline constexpr std::uint32_t kDeviceFlag = 1;
+inline constexpr std::uint32_t kThreadgroupFlag = 2;
+
+/// What checked code has in place of an argument block. A `Window` for each variable follows it.
+struct CheckedBlock {
+  Geometry geometry;
+  void* checker;
+  /// `values` has a slot for each lane: its value, or for an atomic the address to operate on.
+  void (*access)(void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
+                 const std::uint64_t* pointers, std::byte* values);
+  void (*event)(void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
+                std::uint32_t flags);
+};
+
+struct Window {
+  std::uint64_t pointer;  ///< With its tag; null if nothing is bound.
+  std::uint64_t address;
+  /// The code may load from this many bytes by itself, because nothing writes them.
+  std::uint64_t constant_bytes;
+};
+
+}  // namespace ingot::protocol

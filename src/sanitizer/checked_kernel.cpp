@@ -1,0 +1,100 @@
+#include "sanitizer/checked_kernel.hpp"
+
+#include <mutex>
+
+#include "backends/cpu/executor.hpp"
+#include "backends/cpu/pool.hpp"
+#include "sanitizer/checker.hpp"
+
+namespace ingot::sanitizer {
+namespace {
+
+using protocol::Extent;
+
+Extent position_of(std::uint64_t index, const Extent& size) {
+  return {static_cast<std::uint32_t>(index % size[0]),
+          static_cast<std::uint32_t>(index / size[0] % size[1]),
+          static_cast<std::uint32_t>(index / size[0] / size[1])};
+}
+
+ThreadAccess describe(const LaunchState& launch, Stamp stamp, std::int64_t offset) {
+  const protocol::Site& site = launch.checks.sites[launch.format.site_of(stamp)];
+  const auto& [threads, dispatched, threadgroups] = launch.geometry;
+  ThreadAccess access{.kind = site.kind,
+                      .offset = offset,
+                      .size = site.size,
+                      .alignment = site.alignment,
+                      .threadgroup = position_of(launch.format.group_of(stamp), threadgroups),
+                      .thread_index = StampFormat::thread_of(stamp),
+                      .stack = site.stack};
+  Extent size;
+  for (std::size_t axis = 0; axis < size.size(); ++axis) {
+    access.thread[axis] = access.threadgroup[axis] * dispatched[axis];
+    size[axis] = std::min(dispatched[axis], threads[axis] - access.thread[axis]);
+  }
+  const Extent local = position_of(access.thread_index, size);
+  for (std::size_t axis = 0; axis < size.size(); ++axis) access.thread[axis] += local[axis];
+  return access;
+}
+
+Finding describe(const LaunchState& launch, const std::string& kernel, const Incident& incident) {
+  Finding finding{.kind = incident.kind,
+                  .kernel = kernel,
+                  .variable = std::nullopt,
+                  .access = describe(launch, incident.access, incident.offset),
+                  .other = std::nullopt,
+                  .count = incident.count};
+  std::uint64_t zero = 0;
+  if (incident.variable != protocol::kAnyVariable) {
+    finding.variable = launch.variables[incident.variable].declared;
+    zero = launch.variables[incident.variable].memory.address;
+  }
+  if (incident.other != 0) {
+    // A stamp does not say where its access began, but alignment nearly always does.
+    finding.other = describe(launch, incident.other, incident.shared_offset);
+    finding.other->offset -=
+        static_cast<std::int64_t>((zero + incident.shared_offset) % finding.other->alignment);
+  }
+  return finding;
+}
+
+}  // namespace
+
+CheckedKernel::CheckedKernel(const protocol::Program& program)
+    : image_(program), checks_(protocol::decode_checks(program.checks)) {}
+
+std::vector<Finding> CheckedKernel::run(const CheckedLaunch& launch) const {
+  constexpr std::uint64_t kTurnsPerCore = 64;
+  const LaunchState state(checks_, launch);
+  const std::uint64_t groups = backend::threadgroup_count(launch.geometry);
+  const std::uint64_t cores = std::min<std::uint64_t>(backend::cpu::thread_count(), groups);
+  const std::uint64_t turn = std::max<std::uint64_t>(groups / cores / kTurnsPerCore, 1);
+
+  std::atomic<std::uint64_t> next = 0;
+  std::mutex mutex;
+  Incidents incidents(state.format);
+  backend::cpu::share_range(0, cores, 1, [&](auto... /*part*/) {
+    Checker checker(image_, state);
+    for (std::uint64_t first = next.fetch_add(turn); first < groups; first = next.fetch_add(turn)) {
+      for (std::uint64_t group = first; group < std::min(first + turn, groups); ++group) {
+        checker.run_threadgroup(group);
+      }
+    }
+    const std::lock_guard lock(mutex);
+    checker.incidents().for_each([&](const Incident& incident) { incidents.add(incident); });
+  });
+
+  std::vector<Finding> findings;
+  incidents.for_each([&](const Incident& incident) {
+    findings.push_back(describe(state, launch.kernel, incident));
+  });
+  std::ranges::sort(findings, {}, [](const Finding& finding) {
+    const std::vector<SourceFrame>& stack = finding.access.stack;
+    if (stack.empty()) return std::tuple(0U, 0U, 0U, finding.kind, finding.access.kind);
+    return std::tuple(stack.back().line, stack.front().line, stack.front().column, finding.kind,
+                      finding.access.kind);
+  });
+  return findings;
+}
+
+}  // namespace ingot::sanitizer

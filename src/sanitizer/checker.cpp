@@ -1,0 +1,232 @@
+#include "sanitizer/checker.hpp"
+
+#include "support/arithmetic.hpp"
+
+namespace ingot::sanitizer {
+using protocol::kSimdWidth;
+using protocol::SiteRole;
+
+Checker::Checker(const backend::cpu::Image& image, const LaunchState& launch)
+    : image_(image),
+      launch_(launch),
+      incidents_(launch.format),
+      ordering_(launch.format, reinterpret_cast<std::atomic<Stamp>*>(launch.published.data())),
+      barriers_(launch.format, incidents_),
+      scratch_(image.scratch_bytes()) {
+  place_variables();
+  make_block();
+}
+
+void Checker::place_variables() {
+  // The gap lets an address one past a variable's end be told from the next variable.
+  const auto room_for = [](const LaunchVariable& variable) {
+    return detail::round_up<std::uint64_t>(variable.declared.size + 1, protocol::kMaxAccessBytes);
+  };
+  const auto copies_of = [&](const LaunchVariable& variable) {
+    const bool is_local = variable.declared.space == AddressSpace::thread;
+    return is_local ? backend::threads_per_threadgroup(launch_.geometry) : 1;
+  };
+  std::uint64_t bytes = 0;
+  for (const LaunchVariable& variable : launch_.variables) {
+    if (variable.hosted) bytes += room_for(variable) * copies_of(variable);
+  }
+  if (bytes != 0) hosted_ = backend::cpu::Pages(bytes);
+
+  auto next = reinterpret_cast<std::uint64_t>(hosted_.data());
+  for (const LaunchVariable& variable : launch_.variables) {
+    const auto number = static_cast<std::int32_t>(places_.size());
+    const BoundMemory memory =
+        variable.hosted ? BoundMemory{next, variable.declared.size} : variable.memory;
+    Place& place = places_.emplace_back(
+        Place{.begin = memory.begin(),
+              .size = memory.end() - memory.begin(),
+              .zero = memory.address,
+              .tag = memory.address == 0 && !memory.is_bound ? 0 : protocol::tag_of(number),
+              .device = variable.shadow});
+    if (!variable.hosted) continue;
+    next += room_for(variable) * copies_of(variable);
+    if (variable.declared.space == AddressSpace::thread) {
+      place.thread_stride = room_for(variable);
+    } else {
+      place.threadgroup = &threadgroup_shadows_.emplace_back(
+          ordering_, incidents_, number, place.begin, place.size, variable.usage);
+    }
+  }
+}
+
+void Checker::make_block() {
+  const protocol::CheckedBlock header{
+      .geometry = launch_.geometry,
+      .checker = this,
+      .access =
+          [](void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
+             const std::uint64_t* pointers, std::byte* values) noexcept {
+            Checker& self = *static_cast<Checker*>(checker);
+            self.on_access({self.launch_.checks.sites[site], self.enter(site, first_thread), lanes,
+                            pointers, values});
+          },
+      .event =
+          [](void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
+             std::uint32_t flags) noexcept {
+            Checker& self = *static_cast<Checker*>(checker);
+            self.on_event(self.launch_.checks.sites[site], self.enter(site, first_thread), lanes,
+                          flags);
+          }};
+  const auto append = [&](const auto& part) {
+    const auto bytes = std::as_bytes(std::span(&part, 1));
+    block_.insert(block_.end(), bytes.begin(), bytes.end());
+  };
+  append(header);
+  for (const Place& place : places_) {
+    append(protocol::Window{place.tag + place.zero, place.zero,
+                            place.device != nullptr ? 0 : place.begin + place.size - place.zero});
+  }
+}
+
+void Checker::run_threadgroup(std::uint64_t group) {
+  ordering_.begin_threadgroup(group);
+  barriers_.begin_threadgroup();
+  for (ThreadgroupShadow& shadow : threadgroup_shadows_) shadow.begin_threadgroup();
+  image_.run(block_.data(), group, group + 1, scratch_.data());
+}
+
+Stamp Checker::enter(std::uint32_t site, std::uint32_t first_thread) {
+  if (barriers_.is_waiting(first_thread / kSimdWidth)) {
+    const std::uint32_t flags = barriers_.release();
+    ordering_.pass_threadgroup_barrier(flags);
+    if ((flags & protocol::kThreadgroupFlag) != 0) {
+      for (ThreadgroupShadow& shadow : threadgroup_shadows_) shadow.forget_loads();
+    }
+  }
+  return ordering_.now() + StampFormat::at_site(site) + first_thread;
+}
+
+void Checker::on_event(const protocol::Site& site, Stamp stamp, std::uint32_t lanes,
+                       std::uint32_t flags) {
+  const std::uint32_t simdgroup = StampFormat::thread_of(stamp) / kSimdWidth;
+  switch (site.role) {
+    case SiteRole::threadgroup_barrier: return barriers_.arrive(stamp, lanes, flags);
+    case SiteRole::simdgroup_barrier: return ordering_.pass_simdgroup_barrier(simdgroup, flags);
+    case SiteRole::simdgroup_function: return ordering_.pass_simdgroup_function(simdgroup);
+    default: return ordering_.pass_fence();
+  }
+}
+
+void Checker::on_access(Request request) {
+  const protocol::Site& site = request.site;
+  request.variable = site.variable;
+  if (site.role == SiteRole::access) {
+    if (request.is_atomic()) {
+      ordering_.note_atomic(site.kind != AccessKind::atomic_store,
+                            site.kind != AccessKind::atomic_load);
+    }
+    if (site.variable == protocol::kAnyVariable) return access_any_variable(request);
+    request.tag = places_[site.variable].tag;
+    return access_variable(request);
+  }
+
+  const std::uint64_t size = launch_.variables[site.variable].declared.size;
+  if (site.role == SiteRole::definition) {
+    const std::uint64_t address =
+        request.pointers[std::countr_zero(request.lanes)] & protocol::kAddressMask;
+    places_[site.variable] = {.begin = address,
+                              .size = size,
+                              .zero = address,
+                              .tag = protocol::tag_of(site.variable),
+                              .is_writable = false};
+    return;
+  }
+  for_each_lane(request.lanes, [&](unsigned lane) {
+    const std::uint64_t offset = request.pointers[lane];
+    const bool is_inside = offset < size && site.size <= size - offset && site.alignment > 1;
+    incidents_.add({is_inside ? FindingKind::misaligned : FindingKind::out_of_bounds, site.variable,
+                    request.stamp + lane, static_cast<std::int64_t>(offset)});
+  });
+}
+
+std::int32_t Checker::variable_at(std::uint64_t pointer) const {
+  const std::uint64_t tag = pointer >> protocol::kTagShift;
+  if (tag != 0) {
+    return tag <= places_.size() ? static_cast<std::int32_t>(tag - 1) : protocol::kAnyVariable;
+  }
+  // Of views that overlap here, the one that reaches furthest allows the most.
+  std::int32_t found = protocol::kAnyVariable;
+  std::uint64_t end = 0;
+  for (std::size_t number = 0; number < places_.size(); ++number) {
+    const Place& place = places_[number];
+    if (place.size != 0 && pointer - place.begin <= place.size && place.begin + place.size > end) {
+      found = static_cast<std::int32_t>(number);
+      end = place.begin + place.size;
+    }
+  }
+  return found;
+}
+
+void Checker::access_any_variable(const Request& request) {
+  for (std::uint32_t rest = request.lanes; rest != 0;) {
+    const unsigned leader = std::countr_zero(rest);
+    const std::uint64_t pointer = request.pointers[leader];
+    Request part = request;
+    part.variable = variable_at(pointer);
+    part.tag = pointer & ~protocol::kAddressMask;
+    part.lanes = 1U << leader;
+    if (part.variable == protocol::kAnyVariable) {
+      refuse(part, leader, FindingKind::out_of_bounds, pointer);
+    } else {
+      const Place& place = places_[part.variable];
+      for_each_lane(rest, [&](unsigned lane) {
+        if (part.address(lane) - place.begin < place.size) part.lanes |= 1U << lane;
+      });
+      access_variable(part);
+    }
+    rest &= ~part.lanes;
+  }
+}
+
+void Checker::access_variable(Request request) {
+  const Place& place = places_[request.variable];
+  const protocol::Site& site = request.site;
+  // A top bit in `strays` shows that some offset, or its distance from the last, is negative.
+  const std::uint64_t begin = place.begin + request.tag;
+  const bool is_allowed = place.is_writable || !protocol::Usage::is_write(site.kind);
+  const std::uint64_t last = is_allowed ? place.size - site.size : -1;
+  std::uint64_t strays = 0;
+  std::uint64_t bits = 0;
+  const std::uint64_t* pointers = request.pointers;
+  const auto outside = [&](unsigned lane) {
+    return (pointers[lane] - begin) | (last - (pointers[lane] - begin));
+  };
+  for_each_lane_quickly(request.lanes, [&](unsigned lane) {
+    strays |= outside(lane);
+    bits |= pointers[lane];
+  });
+  if ((strays >> 63 | (bits & (site.alignment - 1))) != 0) [[unlikely]] {
+    for_each_lane(request.lanes, [&](unsigned lane) {
+      const bool is_outside = outside(lane) >> 63 != 0;
+      if (!is_outside && pointers[lane] % site.alignment == 0) return;
+      refuse(request, lane, is_outside ? FindingKind::out_of_bounds : FindingKind::misaligned,
+             request.address(lane) - place.zero);
+      request.lanes &= ~(1U << lane);
+    });
+  }
+
+  if (place.threadgroup != nullptr) return place.threadgroup->perform(request);
+  if (place.device != nullptr) {
+    return place.device->perform(request, {ordering_, incidents_, request.variable, place.zero});
+  }
+  request.tag -= StampFormat::thread_of(request.stamp) * place.thread_stride;
+  request.perform(place.thread_stride);
+}
+
+void Checker::refuse(const Request& request, unsigned lane, FindingKind kind,
+                     std::uint64_t offset) {
+  incidents_.add({kind, request.variable, request.stamp + lane, static_cast<std::int64_t>(offset)});
+  if (request.is_atomic()) {
+    decoys_[lane] = 0;
+    request.direct(lane, reinterpret_cast<std::uint64_t>(&decoys_[lane]));
+  } else if (request.site.kind == AccessKind::load) {
+    std::memset(request.values + std::size_t{lane} * request.site.size, 0, request.site.size);
+  }
+}
+
+}  // namespace ingot::sanitizer

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "backends/cpu/image.hpp"
+#include "sanitizer/barriers.hpp"
+#include "sanitizer/launch_state.hpp"
+#include "sanitizer/threadgroup_shadow.hpp"
+
+namespace ingot::sanitizer {
+
+/// Runs threadgroups of one launch on one core, and answers the calls of their code.
+class Checker {
+ public:
+  Checker(const backend::cpu::Image& image, const LaunchState& launch);
+  Checker(const Checker&) = delete;
+  Checker& operator=(const Checker&) = delete;
+
+  void run_threadgroup(std::uint64_t group);
+  [[nodiscard]] const Incidents& incidents() const { return incidents_; }
+
+ private:
+  /// Where a variable lies on this core.
+  struct Place {
+    std::uint64_t begin = 0;
+    std::uint64_t size = 0;
+    std::uint64_t zero = 0;           ///< The address of offset 0.
+    std::uint64_t tag = 0;            ///< None if nothing is bound, so that the pointer is null.
+    std::uint64_t thread_stride = 0;  ///< From one thread's copy of a local to the next.
+    bool is_writable = true;
+    const DeviceShadow* device = nullptr;
+    ThreadgroupShadow* threadgroup = nullptr;
+  };
+
+  void place_variables();
+  void make_block();
+
+  Stamp enter(std::uint32_t site, std::uint32_t first_thread);
+  void on_access(Request request);
+  void on_event(const protocol::Site& site, Stamp stamp, std::uint32_t lanes, std::uint32_t flags);
+
+  [[nodiscard]] std::int32_t variable_at(std::uint64_t pointer) const;
+  void access_any_variable(const Request& request);
+  void access_variable(Request request);
+  /// `offset` counts from the variable's start.
+  void refuse(const Request& request, unsigned lane, FindingKind kind, std::uint64_t offset);
+
+  const backend::cpu::Image& image_;
+  const LaunchState& launch_;
+  Incidents incidents_;
+  Ordering ordering_;
+  BarrierWatch barriers_;
+
+  backend::cpu::Pages scratch_;
+  backend::cpu::Pages hosted_;
+  std::vector<Place> places_;
+  std::deque<ThreadgroupShadow> threadgroup_shadows_;
+  std::vector<std::byte> block_;
+  /// What the atomic operations of refused lanes work on.
+  std::array<std::uint64_t, protocol::kSimdWidth> decoys_ = {};
+};
+
+}  // namespace ingot::sanitizer

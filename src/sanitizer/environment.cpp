@@ -1,0 +1,78 @@
+#include "sanitizer/environment.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "support/fail.hpp"
+#include "support/files.hpp"
+
+namespace ingot::sanitizer {
+namespace {
+
+constexpr int kFindingStatus = 3;
+
+std::atomic<FindingLog*> used_log = nullptr;
+
+std::string setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+void write_json(const std::vector<Finding>& findings) {
+  std::string path = setting("INGOT_SANITIZE_JSON");
+  if (path.empty()) return;
+  if (const std::size_t at = path.find("%p"); at != std::string::npos) {
+    path.replace(at, 2, std::to_string(getpid()));
+  }
+  const detail::File file(std::fopen(path.c_str(), "we"));
+  if (!file || std::fputs(to_json(findings).c_str(), file.get()) < 0 ||
+      std::fflush(file.get()) != 0) {
+    std::fputs(
+        fmt::format("ingot: cannot write {}: {}\n", path, detail::describe_errno(errno)).c_str(),
+        stderr);
+  }
+}
+
+void conclude() {
+  FindingLog* log = used_log.load();
+  if (log == nullptr) return;
+  const std::vector<Finding> findings = log->take();
+  write_json(findings);
+  const auto errors = std::ranges::count(findings, false, &Finding::is_warning);
+  if (errors == 0) return;
+  std::fputs(fmt::format("ingot: the sanitizer found {} error{}\n", errors, errors == 1 ? "" : "s")
+                 .c_str(),
+             stderr);
+  std::fflush(nullptr);
+  std::_Exit(kFindingStatus);
+}
+
+// Registered as the library loads, so that it runs after the program's own handlers and
+// destructors.
+const int kRegistered = std::atexit(conclude);
+
+}  // namespace
+
+bool is_requested_by_environment() {
+  static const bool requested = [] {
+    const std::string value = setting("INGOT_SANITIZE");
+    return !value.empty() && value != "0";
+  }();
+  return requested;
+}
+
+std::shared_ptr<FindingLog> environment_log() {
+  static const auto& log = *new std::shared_ptr(
+      std::make_shared<FindingLog>(Suppressions::from_file(setting("INGOT_SANITIZE_SUPPRESSIONS")),
+                                   FindingLog::Delivery::printed));
+  used_log.store(log.get());
+  return log;
+}
+
+}  // namespace ingot::sanitizer

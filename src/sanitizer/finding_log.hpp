@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "sanitizer/suppressions.hpp"
+
+namespace ingot::sanitizer {
+
+/// Collects the findings of launches, each once. Any thread may use it.
+class FindingLog {
+ public:
+  enum class Delivery : std::uint8_t {
+    thrown,   ///< By `throw_errors`. What is never thrown or taken is printed in the end.
+    printed,  ///< At once, on standard error.
+  };
+
+  FindingLog(Suppressions suppressions, Delivery delivery)
+      : suppressions_(std::move(suppressions)), delivery_(delivery) {}
+  FindingLog(const FindingLog&) = delete;
+  FindingLog& operator=(const FindingLog&) = delete;
+  ~FindingLog();
+
+  void add(std::vector<Finding> findings);
+  std::vector<Finding> take();
+  /// Throws a `SanitizerError` with all that is held, if any of it is an error.
+  void throw_errors();
+
+ private:
+  const Suppressions suppressions_;
+  const Delivery delivery_;
+  std::mutex mutex_;
+  std::vector<Finding> findings_;
+  std::map<std::string, std::size_t> positions_;
+};
+
+}  // namespace ingot::sanitizer

@@ -1,0 +1,55 @@
+// Findings for programs. Fields may be added, and none changes its meaning.
+#include <nlohmann/json.hpp>
+
+#include "ingot/sanitizer.hpp"
+
+namespace ingot {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json describe(const ThreadAccess& access) {
+  Json stack = Json::array();
+  for (const SourceFrame& frame : access.stack) {
+    stack.push_back({{"function", frame.function},
+                     {"file", frame.file},
+                     {"line", frame.line},
+                     {"column", frame.column},
+                     {"text", frame.text}});
+  }
+  return {{"kind", to_string(access.kind)},
+          {"offset", access.offset},
+          {"size", access.size},
+          {"alignment", access.alignment},
+          {"thread", access.thread},
+          {"threadgroup", access.threadgroup},
+          {"thread_index", access.thread_index},
+          {"stack", std::move(stack)}};
+}
+
+Json describe(const KernelVariable& variable) {
+  return {{"name", variable.name},
+          {"space", to_string(variable.space)},
+          {"size", variable.size},
+          {"index", variable.index ? Json(*variable.index) : Json()}};
+}
+
+}  // namespace
+
+std::string to_json(std::span<const Finding> findings) {
+  Json list = Json::array();
+  for (const Finding& finding : findings) {
+    list.push_back({{"kind", to_string(finding.kind)},
+                    {"severity", finding.is_warning() ? "warning" : "error"},
+                    {"kernel", finding.kernel},
+                    {"variable", finding.variable ? describe(*finding.variable) : Json()},
+                    {"access", describe(finding.access)},
+                    {"other", finding.other ? describe(*finding.other) : Json()},
+                    {"count", finding.count}});
+  }
+  // A quoted line is in whatever encoding its file has.
+  return Json{{"findings", std::move(list)}}.dump(2, ' ', false, Json::error_handler_t::replace) +
+         '\n';
+}
+
+}  // namespace ingot

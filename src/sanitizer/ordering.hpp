@@ -1,0 +1,121 @@
+// Which accesses of a threadgroup's threads happen before which. The answer depends only on the
+// barriers between two accesses, and so not on the order in which the threads were run.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <utility>
+
+#include "protocol/launch.hpp"
+
+namespace ingot::sanitizer {
+
+/// Who made an access, where and when. From the top: one more than the threadgroup's number, its
+/// clock, the site, two flags and the thread's index. 0 stands for no access.
+using Stamp = std::uint64_t;
+
+inline constexpr Stamp kThreadMask = protocol::kMaxThreadsPerThreadgroup - 1;
+inline constexpr Stamp kFirstFlag = kThreadMask + 1;
+inline constexpr Stamp kSecondFlag = 2 * kFirstFlag;
+
+/// The clock gets the bits that a launch's threadgroups and a kernel's sites leave.
+class StampFormat {
+ public:
+  /// Throws `limit_exceeded` if they leave too few.
+  StampFormat(std::uint64_t threadgroups, std::size_t sites);
+
+  [[nodiscard]] Stamp tick() const { return Stamp{1} << clock_shift_; }
+  /// The stamps of one threadgroup span this much.
+  [[nodiscard]] Stamp span() const { return Stamp{1} << group_shift_; }
+  [[nodiscard]] Stamp first_of(std::uint64_t group) const { return (group + 1) << group_shift_; }
+  static Stamp at_site(std::uint32_t site) { return Stamp{site} << kSiteShift; }
+
+  [[nodiscard]] std::uint64_t group_of(Stamp stamp) const { return (stamp >> group_shift_) - 1; }
+  [[nodiscard]] std::uint32_t site_of(Stamp stamp) const {
+    return static_cast<std::uint32_t>((stamp & (tick() - 1)) >> kSiteShift);
+  }
+  static std::uint32_t thread_of(Stamp stamp) { return stamp & kThreadMask; }
+
+ private:
+  static constexpr unsigned kSiteShift = 12;
+
+  unsigned clock_shift_;
+  unsigned group_shift_;
+};
+
+enum class Memory : std::uint8_t { device, threadgroup };
+
+/// How an earlier access stands to a later one, from the best ordered to the least.
+enum class Relation : std::uint8_t {
+  ordered,
+  unflagged,  ///< The threads met in between, but not at a barrier with this memory's flag.
+  other_lane,
+  other_simdgroup,
+  other_threadgroup,
+};
+
+/// Follows one threadgroup at a time. Its clock ticks whenever threads meet.
+class Ordering {
+ public:
+  /// `published` has an element for each threadgroup, and is null if the kernel has no fence.
+  Ordering(const StampFormat& format, std::atomic<Stamp>* published)
+      : format_(format), span_(format.span()), published_(published) {}
+
+  void begin_threadgroup(std::uint64_t group);
+  /// Without a site and a thread.
+  [[nodiscard]] Stamp now() const { return base_ + clock_; }
+
+  void pass_threadgroup_barrier(std::uint32_t flags);
+  void pass_simdgroup_barrier(std::uint32_t simdgroup, std::uint32_t flags);
+  void pass_simdgroup_function(std::uint32_t simdgroup);
+
+  // A fence and then an atomic write publish what the threadgroup has done. An atomic read and then
+  // a fence order what follows after all that was published, whichever atomics those were.
+  void pass_fence();
+  void note_atomic(bool reads, bool writes);
+
+  [[nodiscard]] bool is_own(Stamp stamp) const { return stamp - base_ < span_; }
+  /// Whether a threadgroup barrier orders the access before all that is to come.
+  [[nodiscard]] bool is_behind_barrier(Stamp earlier, Memory memory) const {
+    return earlier - base_ < group_.flagged[static_cast<std::size_t>(memory)];
+  }
+
+  /// The common cases of `Relation::ordered`.
+  [[nodiscard]] bool is_settled(Stamp earlier, Stamp later, Memory memory) const {
+    if (!is_own(earlier)) return earlier == 0 || memory == Memory::threadgroup;
+    return is_behind_barrier(earlier, memory) || ((earlier ^ later) & kThreadMask) == 0;
+  }
+
+  /// A SIMD-group function needs its operands, so it orders an earlier read as a barrier would.
+  [[nodiscard]] Relation relation(Stamp earlier, bool was_read, Stamp later, Memory memory) const;
+  /// Whether its thread has met no other since.
+  [[nodiscard]] bool is_recent(Stamp earlier) const;
+
+ private:
+  /// The clock after the last meeting of each kind.
+  struct Meetings {
+    std::array<Stamp, 2> flagged = {};  ///< By `Memory`.
+    Stamp barrier = 0;
+    Stamp function = 0;
+  };
+
+  void tick();
+  void pass_barrier(Meetings& meetings, std::uint32_t flags);
+  [[nodiscard]] bool was_acquired(Stamp earlier) const;
+
+  const StampFormat& format_;
+  const Stamp span_;
+  std::atomic<Stamp>* published_;
+
+  Stamp base_ = 0;
+  Stamp clock_ = 0;
+  Meetings group_;
+  std::array<Meetings, protocol::kMaxThreadsPerThreadgroup / protocol::kSimdWidth> simdgroups_;
+  Stamp last_fence_ = 0;
+  bool has_read_atomic_ = false;
+  bool has_acquired_ = false;
+};
+
+}  // namespace ingot::sanitizer

@@ -1,0 +1,150 @@
+// Findings in words.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "ingot/sanitizer.hpp"
+#include "protocol/launch.hpp"
+
+namespace ingot {
+namespace {
+
+/// Generated sources can have very long lines.
+constexpr std::size_t kMaxQuotedBytes = 200;
+
+std::string spaced(std::string_view name) {
+  std::string words(name);
+  std::ranges::replace(words, '_', ' ');
+  return words;
+}
+
+std::string place_of(const SourceFrame& frame) {
+  return fmt::format("{}:{}:{}", frame.file, frame.line, frame.column);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe(const KernelVariable& variable) {
+  std::string binding;
+  if (variable.index) {
+    binding =
+        fmt::format("{} {}, ", variable.space == AddressSpace::threadgroup ? "index" : "buffer",
+                    *variable.index);
+  }
+  const char* unnamed = variable.space == AddressSpace::device ? "a buffer" : "an unnamed object";
+  return fmt::format("{} ({} memory, {}{})",
+                     variable.name.empty() ? unnamed : fmt::format("'{}'", variable.name),
+                     to_string(variable.space), binding, counted(variable.size, "byte"));
+}
+
+std::string summarize(const Finding& finding) {
+  if (finding.kind == FindingKind::barrier_divergence) {
+    return "threads of one threadgroup wait at different barriers";
+  }
+  const std::string access = spaced(to_string(finding.access.kind));
+  if (!finding.variable) {
+    return access + " through a pointer into no buffer that the dispatch binds or uses";
+  }
+  const std::string variable = describe(*finding.variable);
+  const std::string other = finding.other ? spaced(to_string(finding.other->kind)) : "";
+  switch (finding.kind) {
+    case FindingKind::out_of_bounds: return fmt::format("{} outside {}", access, variable);
+    case FindingKind::misaligned:
+      return fmt::format("{} in {} needs an alignment of {}", access, variable,
+                         finding.access.alignment);
+    case FindingKind::uninitialized_read:
+      return fmt::format("{} of what no thread has written to {}", access, variable);
+    case FindingKind::missing_memory_flag:
+      return fmt::format(
+          "no barrier with mem_{} orders this {} after another thread's {} in {}",
+          finding.variable->space == AddressSpace::threadgroup ? "threadgroup" : "device", access,
+          other, variable);
+    case FindingKind::same_value_stores:
+      return fmt::format("several threads store the same value to one place in {}", variable);
+    default: return fmt::format("{} and another thread's {} in {}", access, other, variable);
+  }
+}
+
+std::string describe(const ThreadAccess& access, bool has_variable) {
+  std::string text = "  " + spaced(to_string(access.kind));
+  if (access.kind != AccessKind::barrier) {
+    text += fmt::format(" of {} at ", counted(access.size, "byte"));
+    text += has_variable ? fmt::format("offset {}", access.offset)
+                         : fmt::format("address {:#x}", static_cast<std::uint64_t>(access.offset));
+  }
+  text += fmt::format(" by thread ({}): threadgroup ({}), SIMD-group {}, lane {}\n",
+                      fmt::join(access.thread, ", "), fmt::join(access.threadgroup, ", "),
+                      access.thread_index / protocol::kSimdWidth,
+                      access.thread_index % protocol::kSimdWidth);
+  for (const SourceFrame& frame : access.stack) {
+    std::string_view line = frame.text;
+    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+    text += fmt::format("    {} {} in {}\n      {:.{}}\n",
+                        &frame == &access.stack.front() ? "at" : "called from", place_of(frame),
+                        frame.function, line, kMaxQuotedBytes);
+  }
+  return text;
+}
+
+std::string join_reports(const std::vector<Finding>& findings) {
+  std::string text;
+  for (const Finding& finding : findings) text += (text.empty() ? "" : "\n") + to_string(finding);
+  return text;
+}
+
+}  // namespace
+
+std::string_view to_string(FindingKind kind) noexcept {
+  switch (kind) {
+    case FindingKind::out_of_bounds: return "out_of_bounds";
+    case FindingKind::misaligned: return "misaligned";
+    case FindingKind::data_race: return "data_race";
+    case FindingKind::uninitialized_read: return "uninitialized_read";
+    case FindingKind::barrier_divergence: return "barrier_divergence";
+    case FindingKind::missing_memory_flag: return "missing_memory_flag";
+    case FindingKind::same_value_stores: return "same_value_stores";
+  }
+  return "unknown";
+}
+
+std::string_view to_string(AddressSpace space) noexcept {
+  switch (space) {
+    case AddressSpace::device: return "device";
+    case AddressSpace::constant: return "constant";
+    case AddressSpace::threadgroup: return "threadgroup";
+    case AddressSpace::thread: return "thread";
+  }
+  return "unknown";
+}
+
+std::string_view to_string(AccessKind kind) noexcept {
+  switch (kind) {
+    case AccessKind::load: return "load";
+    case AccessKind::store: return "store";
+    case AccessKind::atomic_load: return "atomic_load";
+    case AccessKind::atomic_store: return "atomic_store";
+    case AccessKind::atomic_update: return "atomic_update";
+    case AccessKind::barrier: return "barrier";
+  }
+  return "unknown";
+}
+
+std::string to_string(const Finding& finding) {
+  const std::vector<SourceFrame>& stack = finding.access.stack;
+  std::string text =
+      fmt::format("{}: {}: {}: {}\n", stack.empty() ? "ingot" : place_of(stack.front()),
+                  finding.is_warning() ? "warning" : "error", spaced(to_string(finding.kind)),
+                  summarize(finding));
+  text += describe(finding.access, finding.variable.has_value());
+  if (finding.other) text += describe(*finding.other, finding.variable.has_value());
+  return text + fmt::format("  in kernel '{}', {}", finding.kernel, counted(finding.count, "time"));
+}
+
+SanitizerError::SanitizerError(std::vector<Finding> findings)
+    : Error(ErrorKind::sanitizer_finding, join_reports(findings)),
+      findings_(std::make_shared<const std::vector<Finding>>(std::move(findings))) {}
+
+}  // namespace ingot

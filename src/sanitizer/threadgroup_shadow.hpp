@@ -1,0 +1,61 @@
+#pragma once
+
+#include <vector>
+
+#include "sanitizer/request.hpp"
+
+namespace ingot::sanitizer {
+
+/// The history of one threadgroup variable, on one core. What earlier threadgroups left in it
+/// counts as empty.
+///
+/// Most loads come in phases with no store, where they can race with nothing. So loads are only
+/// listed, and enter the history if a write comes before the next barrier.
+class ThreadgroupShadow {
+ public:
+  ThreadgroupShadow(const Ordering& ordering, Incidents& incidents, std::int32_t variable,
+                    std::uint64_t start, std::size_t size, const protocol::Usage& usage);
+
+  void begin_threadgroup();
+  /// After a threadgroup barrier with `mem_threadgroup`.
+  void forget_loads() { listed_ = 0; }
+
+  /// Checks and carries out accesses that are in bounds.
+  void perform(const Request& request);
+
+ private:
+  struct ListedLoad {
+    Stamp stamp;
+    std::uint32_t lanes;
+    std::uint32_t size;
+    std::array<std::uint16_t, protocol::kSimdWidth> offsets;
+  };
+
+  static constexpr std::size_t kMostListed = 1024;
+
+  void load(const Request& request);
+  void store(const Request& request);
+  void atomic(const Request& request);
+  void record_listed_loads();
+
+  [[nodiscard]] bool is_written(std::size_t granule) const;
+  [[nodiscard]] std::size_t count_written(std::uint64_t address, std::uint32_t size) const;
+  void note_written(const Touch& touch);
+  /// Reports a read of what no thread has written, and makes that memory zero.
+  void check_initialized(const Request& request, const Touch& read);
+
+  const Ordering& ordering_;
+  Incidents& incidents_;
+  std::int32_t variable_;
+  RaceDetector<Memory::threadgroup> detector_;
+  std::size_t granules_;
+  std::vector<Stamp> stamps_;
+  History history_;
+
+  std::size_t unwritten_ = 0;  ///< Granules.
+  Stamp last_write_ = 0;
+  std::vector<ListedLoad> loads_;
+  std::size_t listed_ = 0;
+};
+
+}  // namespace ingot::sanitizer
