@@ -15,6 +15,7 @@ ingot_add_test(random_kernel_test
   random/geometry.cpp
   random/library_call.cpp
   random/machine.cpp
+  random/memory_declarations.cpp
   random/memory_statement.cpp
   random/program.cpp
   random/random_kernel.cpp

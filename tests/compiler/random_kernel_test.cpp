@@ -109,7 +109,8 @@ void check_seeds(const Stream& stream, const std::string& usual_seeds, const std
   }
 }
 
-TEST_P(RandomKernels, MatchTheInterpreter) { check_seeds(stream(), "1-24", ""); }
+/// Every hundredth kernel is large.
+TEST_P(RandomKernels, MatchTheInterpreter) { check_seeds(stream(), "81-100", ""); }
 
 /// Such code has narrower vectors or fewer warp instructions, and knows less about its launch.
 TEST_P(RandomKernels, MatchWhenPrecompiledForAnOldTarget) {
@@ -118,7 +119,7 @@ TEST_P(RandomKernels, MatchWhenPrecompiledForAnOldTarget) {
 #else
   const std::string oldest_cpu = default_precompile_targets().front();
 #endif
-  check_seeds(stream(), "1-2",
+  check_seeds(stream(), "81",
               setting("INGOT_TEST_TARGET", GetParam() == "cpu" ? oldest_cpu : "sm_70"));
 }
 

@@ -80,6 +80,7 @@ Expression ExpressionGenerator::condition(unsigned depth) {
     const Expression right = condition(depth - 1);
     return dice_.chance(50) ? both(left, right) : either(left, right);
   }
+  if (!uniform_ && dice_.chance(12)) return value_of(scope_.flag);
   const Relation relation = dice_.pick({less, less_equal, greater, greater_equal});
   switch (dice_.below(3)) {
     case 0: {
@@ -229,11 +230,14 @@ View ExpressionGenerator::readable(const std::vector<View>& views) {
 Expression ExpressionGenerator::read(const View& view) {
   const Member member = dice_.pick(view.element.members);
   if (dice_.chance(70)) return load(view, index_below(view.length), member);
-  if (view.length >= 256 && dice_.chance(30)) {
+  if (view.length >= 256 && dice_.chance(40)) {
     // A narrow index that runs both ways from the middle.
     const Type type = view.length >= 65536 ? kShort : kChar;
     const Expression middle = number(1U << (type.bits - 1));
-    const Expression signed_index = convert(type, pattern().value);
+    const Expression start =
+        uniform_ || dice_.chance(60) ? pattern().value : value_of(dice_.pick(scope_.variables));
+    const Expression signed_index =
+        convert(type, plus(convert(kUint, start), number(dice_.below(1U << type.bits))));
     Expression value = load(view, plus(middle, signed_index), member);
     value.text =
         "(" + view.name + " + " + middle.text + ")[" + signed_index.text + "]" + member.suffix;

@@ -6,7 +6,7 @@ namespace ingot::test::random {
 
 /// What a kernel may use. One with few features compiles quickly, and combines them more densely.
 struct Features {
-  explicit Features(Dice& dice)
+  Features(Dice& dice, std::uint64_t seed)
       : sees_group(dice.chance(75)),
         simd_calls(sees_group && dice.chance(55)),
         shared_arrays(sees_group && dice.chance(50)),
@@ -18,7 +18,7 @@ struct Features {
         pointers(dice.chance(35)),
         atomics(dice.chance(30)),
         hidden_uniformity(dice.chance(35)),
-        large(dice.chance(1)) {}
+        large(seed % 100 == 0) {}
 
   bool sees_group;  ///< This and the next two each lead to another layout of lanes on the CPU.
   bool simd_calls;
@@ -33,7 +33,7 @@ struct Features {
   /// Some values are equal in all threads though the compiler cannot know, so that barriers stand
   /// in what it takes for divergent code.
   bool hidden_uniformity;
-  bool large;  ///< Enough for the CPU's code to exceed its budget.
+  bool large;  ///< Enough for the CPU's code to exceed its budget of size.
 };
 
 }  // namespace ingot::test::random

@@ -47,7 +47,6 @@ struct Tiles {
 };
 
 struct Scope {
-  /// Variables among `indices` stay below this.
   static constexpr unsigned kIndexLimit = 2000;
   /// The first this many inputs are long arrays.
   static constexpr unsigned kLongInputs = 2;
@@ -55,7 +54,8 @@ struct Scope {
   std::vector<Type> types;
   std::vector<Variable> variables;
   std::vector<Variable> uniform_variables;
-  std::vector<Variable> index_variables;
+  Variable index_variable;  ///< Stays below `kIndexLimit`.
+  Variable flag;
   std::vector<Expression> read_only;
   std::vector<Index> indices;
   std::vector<Index> parameters;  ///< Small, positive, and unknown to the compiler.

@@ -35,9 +35,10 @@ Statement StatementGenerator::assignment(const Context& context) {
   }
   // Patterns and uniform values that meet at joins are what the analysis of lanes must get right.
   if (roll < 35) {
-    const Variable index = dice_.pick(scope_.index_variables);
-    return assign(index, expressions(dice_.chance(20)).index_below(Scope::kIndexLimit));
+    return assign(scope_.index_variable,
+                  expressions(dice_.chance(20)).index_below(Scope::kIndexLimit));
   }
+  if (roll >= 88) return assign(scope_.flag, expressions(dice_.chance(30)).condition());
   const Variable target = dice_.pick(scope_.variables);
   if (roll < 43) return assign(target, expressions().pattern().value);
   if (roll < 53) return assign(target, expressions(true).value(1));

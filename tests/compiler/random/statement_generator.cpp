@@ -20,7 +20,7 @@ Variable StatementGenerator::new_variable(const std::string& prefix, Type type) 
 
 Statement StatementGenerator::body(const Statement& epilogue) {
   epilogue_ = epilogue;
-  budget_ = static_cast<int>(features_.large ? dice_.between(60, 100) : dice_.between(4, 20));
+  budget_ = static_cast<int>(features_.large ? dice_.between(100, 300) : dice_.between(4, 20));
   std::vector<Statement> statements;
   while (budget_ > 0) statements.push_back(statement({.simd_calls = features_.simd_calls}));
   if (scope_.shared_counters) statements.push_back(read_shared_counter());
@@ -102,11 +102,14 @@ Statement StatementGenerator::conditional_jump(Context context) {
 
 Statement StatementGenerator::selection(Context context) {
   const unsigned count = dice_.between(2, 4);
-  const Expression selector = modulo(expressions(dice_.chance(30)).value(1), count + 1);
+  const bool uniform = dice_.chance(35);
+  const Expression selector = modulo(expressions(uniform).value(1), count + 1);
   const bool falls_through = dice_.chance(30);
   // Whether lanes that fall into a case meet those that jump to it is unspecified.
   context.simd_calls &= !falls_through;
-  context.converged = false;
+  // Inside a loop, a `continue` would need another answer than a `break` to whether all must jump.
+  context.converged &= uniform && !falls_through && !context.may_continue;
+  if (!context.may_continue) context.jumps_together = context.converged;
   context.may_break = true;
   // The optimizer turns a choice among constants into a table.
   const bool picks_constant = dice_.chance(20);
@@ -163,7 +166,7 @@ Statement StatementGenerator::loop(Context context) {
   const Scope outer = scope_;
   std::vector<Statement> body;
   if (course == Course::up && header.tests_first && dice_.chance(50)) {
-    body.push_back(walk_pointer(header, statements));
+    body.push_back(walk_pointer(header, value_of(end), statements));
   }
   const bool counts_together = context.converged && course <= Course::down;
   scope_.indices.insert(scope_.indices.end(), 2,
@@ -179,7 +182,8 @@ Statement StatementGenerator::loop(Context context) {
 }
 
 /// Declares a pointer that advances with the counter, and returns a statement that reads it.
-Statement StatementGenerator::walk_pointer(Loop& header, std::vector<Statement>& before) {
+Statement StatementGenerator::walk_pointer(Loop& header, const Expression& trips,
+                                           std::vector<Statement>& before) {
   const View view = scope_.inputs.at(dice_.below(Scope::kLongInputs));
   const Member member = dice_.pick(view.element.members);
   const Expression stride =
@@ -188,6 +192,12 @@ Statement StatementGenerator::walk_pointer(Loop& header, std::vector<Statement>&
   const std::string pointer = "at_" + header.counter.name;
   before.push_back(declare(first, expressions().index_below(view.length / 2)));
   before.push_back(verbatim("auto " + pointer + " = " + view.name + " + " + first.name + ";"));
+  if (dice_.chance(40)) {
+    const std::string stop = "stop_" + header.counter.name;
+    before.push_back(
+        verbatim("auto " + stop + " = " + pointer + " + " + times(trips, stride).text + ";"));
+    header.condition.text = pointer + dice_.pick({" < ", " != "}) + stop;
+  }
   header.also_advances = ", " + pointer + " += " + stride.text;
   Expression pointee =
       load(view, plus(value_of(first), times(value_of(header.counter), stride)), member);

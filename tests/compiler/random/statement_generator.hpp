@@ -49,7 +49,7 @@ class StatementGenerator {
   Statement conditional_jump(Context context);
   Statement selection(Context context);
   Statement loop(Context context);
-  Statement walk_pointer(Loop& header, std::vector<Statement>& before);
+  Statement walk_pointer(Loop& header, const Expression& trips, std::vector<Statement>& before);
 
   // In simple_statements.cpp.
   Statement simple_statement(const Context& context);
