@@ -57,6 +57,7 @@ add_library(ingot SHARED
   kernels/precompiled/file_format.cpp
   kernels/precompiled/precompile.cpp
   kernels/precompiled/targets.cpp
+  kernels/precompiled/validation.cpp
   kernels/translation_unit.cpp
   ops/attention/attention.cpp
   ops/attention/schedules.cpp
@@ -120,6 +121,7 @@ add_library(ingot SHARED
   support/error.cpp
   support/files.cpp
   support/host_cpu.cpp
+  support/input_file.cpp
   support/near_names.cpp
   support/process.cpp
   support/shape.cpp

@@ -11,7 +11,8 @@ add_executable(ingot-cli
   npy.cpp
   progress.cpp
   python_literal.cpp
-  run.cpp)
+  run.cpp
+  ../support/input_file.cpp)
 add_executable(ingot::cli ALIAS ingot-cli)
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot EXPORT_NAME cli)
 target_include_directories(ingot-cli PRIVATE ${PROJECT_SOURCE_DIR}/src)

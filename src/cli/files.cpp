@@ -3,23 +3,20 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <system_error>
 
 #include "ingot/error.hpp"
+#include "protocol/limits.hpp"
+#include "support/input_file.hpp"
 
 namespace ingot::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using File = std::unique_ptr<std::FILE, CloseFile>;
+using detail::File;
 
 void check_errno(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
@@ -57,18 +54,8 @@ Error io_error(std::string_view action, const fs::path& path, const std::system_
 
 }  // namespace
 
-std::string read_file(const fs::path& path) try {
-  const File file = open(path, "rb");
-  std::string contents;
-  if (fs::is_regular_file(path)) contents.reserve(fs::file_size(path));
-  std::array<char, 1 << 16> chunk{};
-  while (std::feof(file.get()) == 0) {
-    contents.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-    check_errno(std::ferror(file.get()) == 0);
-  }
-  return contents;
-} catch (const std::system_error& cause) {
-  throw io_error("read", path, cause);
+std::string read_file(const fs::path& path) {
+  return detail::InputFile(path).read_all(protocol::kMaxSourceBytes, "a source");
 }
 
 void replace_file(const fs::path& path, std::string_view contents) try {

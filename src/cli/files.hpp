@@ -6,6 +6,7 @@
 
 namespace ingot::cli {
 
+/// Throws `limit_exceeded` for more text than a source may have.
 std::string read_file(const std::filesystem::path& path);
 
 /// Creates or replaces a file. If this throws, a file that was there is as it was.

@@ -15,6 +15,7 @@
 #include "cli/python_literal.hpp"
 #include "cli/text.hpp"
 #include "ingot/error.hpp"
+#include "support/input_file.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -26,12 +27,20 @@ using Kind = PythonLiteral::Kind;
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr std::size_t kVersionBytes = 2;
 constexpr std::size_t kDataAlignment = 64;
+constexpr std::size_t kMaxHeaderBytes = 1 << 20;
+constexpr std::size_t kMaxAxes = 64;
 
 template <class... Arguments>
 void require(bool condition, fmt::format_string<Arguments...> cause, Arguments&&... arguments) {
   if (!condition) {
     throw std::runtime_error(fmt::format(cause, std::forward<Arguments>(arguments)...));
   }
+}
+
+void check_limit(std::size_t count, std::size_t limit, std::string_view owner, const char* unit) {
+  if (count <= limit) return;
+  throw std::length_error(
+      fmt::format("its {} has {} {}; the limit is {}", owner, count, unit, limit));
 }
 
 std::size_t header_length_bytes(int major_version) { return major_version == 1 ? 2 : 4; }
@@ -47,6 +56,7 @@ std::size_t bytes_of(const std::vector<std::size_t>& shape, std::size_t element_
 
 std::vector<std::size_t> parse_shape(const PythonLiteral& literal) {
   require(literal.kind == Kind::sequence, "its shape {} is not a tuple", literal.text);
+  check_limit(literal.items.size(), kMaxAxes, "shape", "axes");
   std::vector<std::size_t> shape;
   for (const PythonLiteral& item : literal.items) {
     // Python 2 wrote long integers with a suffix.
@@ -140,21 +150,24 @@ std::vector<std::byte> to_row_major(const NpyArray& column_major) {
   return result;
 }
 
-NpyArray decode(std::string_view file) {
-  const auto take = [&file](std::size_t bytes) {
-    require(bytes <= file.size(), "it ends inside its header");
-    return std::exchange(file, file.substr(bytes)).substr(0, bytes);
+NpyArray decode(detail::InputFile& input) {
+  const auto take = [&input](std::size_t count) {
+    std::string bytes = input.read(count);
+    require(bytes.size() == count, "it ends inside its header");
+    return bytes;
   };
-  require(!file.starts_with("PK"), "it is a .npz archive; save one array with numpy.save");
-  require(file.starts_with(kMagic), "it is not a .npy file");
-  take(kMagic.size());
+  const std::string magic = input.read(kMagic.size());
+  require(!magic.starts_with("PK"), "it is a .npz archive; save one array with numpy.save");
+  require(magic == kMagic, "it is not a .npy file");
   const int major_version = static_cast<unsigned char>(take(kVersionBytes)[0]);
   require(major_version >= 1 && major_version <= 3, "its format version is {}, not 1, 2 or 3",
           major_version);
-  const std::string_view length_field = take(header_length_bytes(major_version));
+  const std::string length_field = take(header_length_bytes(major_version));
   std::uint32_t header_length = 0;
   std::memcpy(&header_length, length_field.data(), length_field.size());
-  const PythonLiteral header = parse_python_literal(take(header_length));
+  check_limit(header_length, kMaxHeaderBytes, "header", "bytes");
+  const std::string header_text = take(header_length);
+  const PythonLiteral header = parse_python_literal(header_text);
 
   NpyArray array;
   array.descriptor = header.at("descr").text;
@@ -166,6 +179,7 @@ NpyArray decode(std::string_view file) {
           "its fortran_order is {}, not True or False", fortran_order);
 
   const std::size_t bytes = bytes_of(array.shape, array.element.bytes);
+  const std::string file = input.read(bytes);
   require(file.size() >= bytes, "it is truncated: shape {} needs {} bytes of data, and it has {}",
           header.at("shape").text, bytes, file.size());
   const auto* data = reinterpret_cast<const std::byte*>(file.data());
@@ -197,11 +211,18 @@ std::string encode_header(const NpyArray& array) {
 }  // namespace
 
 NpyArray load_npy(const std::filesystem::path& path) {
-  const std::string file = read_file(path);
+  detail::InputFile input(path);
+  const auto refusal = [&](ErrorKind kind, const std::exception& cause) {
+    return Error(kind, fmt::format("cannot load {}: {}", path.string(), cause.what()));
+  };
   try {
-    return decode(file);
+    return decode(input);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::length_error& cause) {
+    throw refusal(ErrorKind::limit_exceeded, cause);
   } catch (const std::runtime_error& cause) {
-    throw Error(ErrorKind::io, fmt::format("cannot load {}: {}", path.string(), cause.what()));
+    throw refusal(ErrorKind::io, cause);
   }
 }
 

@@ -29,7 +29,7 @@ struct NpyArray {
   std::vector<std::byte> data;  ///< Row-major and little-endian, whatever the file holds.
 };
 
-/// Throws `io`, naming the file and what is wrong with it.
+/// Throws `io` or `limit_exceeded`, naming the file and what is wrong with it.
 NpyArray load_npy(const std::filesystem::path& path);
 
 /// Writes the array with the dtype that it was loaded with, byte order included.

@@ -15,6 +15,7 @@ add_library(ingot_frontend OBJECT
     frontend/clang_instance.cpp
     frontend/diagnostics.cpp
     frontend/entry_point.cpp
+    frontend/expansion_limit.cpp
     frontend/frontend.cpp
     frontend/function_constants.cpp
     frontend/parse.cpp
@@ -32,6 +33,7 @@ target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
 add_executable(ingot-compiler
     main.cpp
     pipeline.cpp
+    supervisor.cpp
     analysis/control_tree.cpp
     analysis/lane_analysis.cpp
     analysis/lane_shape.cpp
@@ -78,6 +80,7 @@ add_executable(ingot-compiler
     passes/flatten.cpp
     passes/globals.cpp
     passes/memory_intrinsics.cpp
+    passes/memory_limits.cpp
     passes/metal_semantics.cpp
     passes/printing.cpp
     passes/tile_products.cpp

@@ -5,7 +5,6 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
-#include <llvm/Support/thread.h>
 
 #include <cstdlib>
 #ifdef __GLIBC__
@@ -15,6 +14,7 @@
 #include "compiler/failure.hpp"
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/pipeline.hpp"
+#include "compiler/supervisor.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -29,14 +29,13 @@ StandardLibrary find_library(const char* program) {
   return {std::string(path), own_directory};
 }
 
-protocol::Response answer(llvm::StringRef bytes, const StandardLibrary& library,
+protocol::Response answer(const protocol::Request& request, const StandardLibrary& library,
                           llvm::LLVMContext& context) {
   protocol::Response response;
   try {
     if (!llvm::sys::fs::is_directory(library.headers)) {
       internal_error("the Metal standard library is missing from " + library.headers);
     }
-    const protocol::Request request = protocol::decode_request(bytes);
     if (auto kernel = run_frontend(request, library, context, response)) {
       response.program = compile_kernel(*kernel, request.target);
     }
@@ -48,6 +47,12 @@ protocol::Response answer(llvm::StringRef bytes, const StandardLibrary& library,
     response.diagnostics = error.what();
   }
   return response;
+}
+
+[[noreturn]] void serve(const protocol::Request& request, const StandardLibrary& library) {
+  const std::string kernel = request.kernel.empty() ? "" : "kernel '" + request.kernel + "' of ";
+  llvm::LLVMContext context;
+  supervise(kernel + request.source.path, [&] { return answer(request, library, context); });
 }
 
 }  // namespace
@@ -73,13 +78,10 @@ int main(int argc, char** argv) {
     llvm::errs() << "cannot read a request: " << input.getError().message() << '\n';
     return EXIT_FAILURE;
   }
-  // Clang and the vectorizer recurse as deep as the source nests, whatever the host's stack limit.
-  constexpr std::optional<unsigned> kStackBytes = 256U << 20;
-  llvm::thread worker(kStackBytes, [&] {
-    llvm::LLVMContext context;
-    llvm::outs() << encode(ingot::compiler::answer((*input)->getBuffer(), library, context));
-    llvm::outs().flush();
-    std::_Exit(EXIT_SUCCESS);
-  });
-  worker.join();
+  try {
+    ingot::compiler::serve(ingot::protocol::decode_request((*input)->getBuffer()), library);
+  } catch (const std::exception& error) {
+    llvm::errs() << "cannot serve a request: " << error.what() << '\n';
+    return EXIT_FAILURE;
+  }
 }

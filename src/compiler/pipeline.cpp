@@ -27,6 +27,7 @@ protocol::Program optimize(KernelModule& kernel, const protocol::Target& target,
   optimizer.run(module, "function(simplify)");
   expand_memory_intrinsics(*kernel.function);
   resolve_unset_constants(kernel);
+  check_memory_limits(kernel);
   lower_printing(kernel, target.architecture);
   finish_stage(module, "optimization");
 

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "kernels/cache/response_cache.hpp"
+#include "protocol/limits.hpp"
 #include "support/fail.hpp"
 #include "support/process.hpp"
 
@@ -29,6 +30,21 @@ ErrorKind error_kind(protocol::Status status) {
     case protocol::Status::limit_exceeded: return ErrorKind::limit_exceeded;
     default: return ErrorKind::internal;
   }
+}
+
+/// The compiler enforces these two on itself.
+void check_limit_settings() {
+  for (const auto& limit : {protocol::kCompileSeconds, protocol::kCompileMebibytes}) {
+    if (limit.value()) continue;
+    fail(ErrorKind::invalid_argument, "{} is '{}', but must be a whole number", limit.variable,
+         std::getenv(limit.variable));
+  }
+}
+
+void check_size(const protocol::Source& source) {
+  if (source.text.size() <= protocol::kMaxSourceBytes) return;
+  fail(ErrorKind::limit_exceeded, "{} is above the limit of {} MiB for a source", source.path,
+       protocol::kMaxSourceBytes >> 20);
 }
 
 ProcessResult run(const std::filesystem::path& compiler, const protocol::Request& request) {
@@ -69,6 +85,8 @@ protocol::Response ask(const std::filesystem::path& compiler, const protocol::Re
 }  // namespace
 
 protocol::Response run_compiler(const protocol::Request& request) {
+  check_limit_settings();
+  check_size(request.source);
   const std::filesystem::path compiler = compiler_path();
   const CachedResponse cached(compiler, request);
   if (std::optional<protocol::Response> response = cached.load()) return std::move(*response);

@@ -4,13 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "kernels/library_state.hpp"
 #include "kernels/precompiled/file_format.hpp"
+#include "protocol/limits.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
-#include "support/files.hpp"
+#include "support/input_file.hpp"
 #include "support/near_names.hpp"
 
 namespace ingot {
@@ -84,15 +84,14 @@ Library Library::from_source(std::string_view text, const LibraryOptions& option
 }
 
 Library Library::from_file(const std::filesystem::path& path, const LibraryOptions& options) {
-  std::optional<std::string> bytes = detail::read_file(path);
-  if (!bytes) {
-    const std::string reason = detail::describe_errno(errno);
-    fail(ErrorKind::io, "cannot read {}: {}", path.string(), reason);
+  detail::InputFile file(path);
+  const std::string start = file.read(detail::kSignatureBytes);
+  if (path.extension() != ".ingotlib" && !detail::starts_like_precompiled(start)) {
+    return Library(
+        load(path.string(), file.read_all(protocol::kMaxSourceBytes, "a source", start), options));
   }
-  if (path.extension() != ".ingotlib" && !detail::starts_like_precompiled(*bytes)) {
-    return Library(load(path.string(), std::move(*bytes), options));
-  }
-  Library library(load_precompiled(path.string(), *bytes));
+  Library library(load_precompiled(
+      path.string(), file.read_all(detail::kMaxPrecompiledBytes, "a precompiled library", start)));
   const protocol::Source& source = library.state_->unit().source();
   if ((!options.defines.empty() && options.defines != source.defines) ||
       (options.math != LibraryOptions().math && to_protocol(options.math) != source.math)) {

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "protocol/archive.hpp"
+#include "protocol/cbor_outline.hpp"
 #include "protocol/checks.hpp"
 #include "protocol/messages.hpp"
 
@@ -65,6 +66,11 @@ std::string to_bytes(const nlohmann::json& message) {
   return bytes;
 }
 
+nlohmann::json from_bytes(std::string_view bytes) {
+  check_cbor_outline(bytes);
+  return nlohmann::json::from_cbor(bytes);
+}
+
 }  // namespace
 
 std::string encode(const Request& request) { return to_bytes(request); }
@@ -73,20 +79,12 @@ std::string encode(const Archive& archive) { return to_bytes(archive); }
 
 std::string encode(const Checks& checks) { return to_bytes(checks); }
 
-Checks decode_checks(std::string_view bytes) {
-  return nlohmann::json::from_cbor(bytes).get<Checks>();
-}
+Checks decode_checks(std::string_view bytes) { return from_bytes(bytes).get<Checks>(); }
 
-Request decode_request(std::string_view bytes) {
-  return nlohmann::json::from_cbor(bytes).get<Request>();
-}
+Request decode_request(std::string_view bytes) { return from_bytes(bytes).get<Request>(); }
 
-Response decode_response(std::string_view bytes) {
-  return nlohmann::json::from_cbor(bytes).get<Response>();
-}
+Response decode_response(std::string_view bytes) { return from_bytes(bytes).get<Response>(); }
 
-Archive decode_archive(std::string_view bytes) {
-  return nlohmann::json::from_cbor(bytes).get<Archive>();
-}
+Archive decode_archive(std::string_view bytes) { return from_bytes(bytes).get<Archive>(); }
 
 }  // namespace ingot::protocol

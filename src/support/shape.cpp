@@ -12,6 +12,10 @@ namespace ingot {
 using detail::fail;
 
 Shape::Shape(std::vector<std::int64_t> lengths) : lengths_(std::move(lengths)) {
+  constexpr std::size_t kMostAxes = 64;
+  if (rank() > kMostAxes) {
+    fail(ErrorKind::limit_exceeded, "a shape has {} axes; the limit is {}", rank(), kMostAxes);
+  }
   // Zero lengths are left out of the product, so that an empty array's strides fit too.
   std::int64_t product = 1;
   bool has_zero = false;

@@ -48,6 +48,12 @@ template <class... Values>
        fmt::vformat(format, fmt::make_format_args(values...)));
 }
 
+void check_json_size(std::string_view owner, std::string_view part, std::size_t bytes) {
+  if (bytes < kJsonBytesLimit) return;
+  fail(ErrorKind::limit_exceeded, "{}: the {} has {} bytes; the limit is {}", owner, part, bytes,
+       kJsonBytesLimit - 1);
+}
+
 /// Names the files that are commonly mistaken for a checkpoint.
 void refuse_other_formats(const MappedFile& file) {
   static constexpr auto kSignatures = std::to_array<std::pair<std::string_view, const char*>>({
@@ -164,7 +170,10 @@ Shape read_shape(const MappedFile& file, const std::string& name, const Json& li
   if (!lengths) refuse(file, "the shape of tensor '{}' is not a list of lengths", name);
   try {
     return {std::move(*lengths)};
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::limit_exceeded) {
+      fail(error.kind(), "{}: tensor '{}': {}", file.name(), name, error.what());
+    }
     refuse(file, "tensor '{}' has too many elements to count", name);
   }
 }
@@ -222,6 +231,7 @@ std::size_t read_header_length(const MappedFile& file) {
   // A real length may begin like a signature, so those count only once the length is absurd.
   if (length == 0 || length >= kJsonBytesLimit) {
     refuse_other_formats(file);
+    if (length <= file.size() - kLengthBytes) check_json_size(file.name(), "header", length);
     refuse(file, "this is not safetensors: the header's length is {}, not 1 to {}", length,
            kJsonBytesLimit - 1);
   }
@@ -259,9 +269,7 @@ Header read_header(const MappedFile& file) {
 
 ShardIndex read_index(const MappedFile& file) {
   refuse_other_formats(file);
-  if (file.size() >= kJsonBytesLimit) {
-    refuse(file, "an index has fewer than {} bytes, not {}", kJsonBytesLimit, file.size());
-  }
+  check_json_size(file.name(), "index", file.size());
   const Json root = parse_object(file, "index", file.text());
   const Json& weight_map = member(root, "weight_map");
   if (!weight_map.is_object()) refuse(file, "this is not an index: it has no weight_map");
@@ -297,10 +305,7 @@ std::string encode_header(const Header& header) {
     fail(ErrorKind::invalid_argument, "save: names and metadata must be UTF-8");
   }
   const std::uint64_t length = round_up(text.size(), kLengthBytes);
-  if (length >= kJsonBytesLimit) {
-    fail(ErrorKind::invalid_argument, "save: a header has fewer than {} bytes, not {}",
-         kJsonBytesLimit, length);
-  }
+  check_json_size("save", "header", length);
   text.resize(length, ' ');
   return text.insert(0, reinterpret_cast<const char*>(&length), kLengthBytes);
 }

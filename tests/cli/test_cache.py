@@ -162,6 +162,45 @@ def test_the_cache_is_private(warm):
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700
 
 
+def give_away(path):
+    if os.geteuid() != 0:
+        pytest.skip("only root can give a file to another user")
+    os.chown(path, 54321, -1)
+
+
+def replace_with_link(path):
+    moved = path.rename(path.with_name(path.name + ".moved"))
+    path.symlink_to(moved)
+
+
+def replace_with_pipe(path):
+    path.unlink()
+    os.mkfifo(path)
+
+
+@pytest.mark.parametrize(
+    "tamper", [give_away, replace_with_link, replace_with_pipe, lambda path: path.chmod(0o666)]
+)
+def test_an_entry_that_another_user_may_have_written_is_rebuilt(warm, tamper):
+    for entry in list(warm.entries()):
+        tamper(entry)
+    assert warm.value() == 1
+    assert warm.runs() > 0
+    assert warm.value() == 1
+    assert warm.runs() == 0
+
+
+@pytest.mark.parametrize("tamper", [give_away, replace_with_link])
+@pytest.mark.parametrize("folders", ["kernels-*", "kernels-*/?"])
+def test_a_folder_that_is_not_the_users_own_is_left_alone(warm, folders, tamper):
+    for folder in list(warm.cache.glob(folders)):
+        tamper(folder)
+    before = {entry: entry.stat().st_mtime_ns for entry in warm.entries()}
+    assert warm.value() == 1
+    assert warm.runs() > 0
+    assert {entry: entry.stat().st_mtime_ns for entry in warm.entries()} == before
+
+
 def test_old_entries_and_a_killed_writers_leftovers_make_room(warm):
     (folder,) = warm.cache.iterdir()
     warm.ingot.write("cache/notes.txt", "not Ingot's")

@@ -3,6 +3,7 @@
 #include <clang/AST/ASTConsumer.h>
 #include <clang/Parse/Parser.h>
 
+#include "compiler/frontend/expansion_limit.hpp"
 #include "compiler/frontend/pragmas.hpp"
 
 namespace ingot::compiler {
@@ -14,6 +15,7 @@ void parse_main_file(Sema& sema, llvm::function_ref<std::vector<Token>(std::vect
   // The parser comes first, since it owns Clang's pragma handlers.
   Parser parser(preprocessor, sema, /*SkipFunctionBodies=*/true);
   add_metal_pragmas(preprocessor);
+  limit_expansion(preprocessor);
   preprocessor.EnterMainSourceFile();
   if (ExternalASTSource* library = sema.getASTContext().getExternalSource()) {
     library->StartTranslationUnit(&sema.getASTConsumer());
@@ -22,6 +24,7 @@ void parse_main_file(Sema& sema, llvm::function_ref<std::vector<Token>(std::vect
   do {
     preprocessor.Lex(tokens.emplace_back());
   } while (tokens.back().isNot(tok::eof));
+  preprocessor.setTokenWatcher(nullptr);
   tokens = adapt(std::move(tokens));
 
   // The parser may look ahead past the end, where the preprocessor has nothing left.

@@ -1,22 +1,35 @@
 #include "compiler/frontend/source_files.hpp"
 
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/Path.h>
 
 #include <map>
 #include <string_view>
 
 #include "compiler/failure.hpp"
+#include "compiler/supervisor.hpp"
+#include "protocol/limits.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
 namespace {
 
+/// Clang puts an error's text in its diagnostic, at the `#include`.
+class NotRegular final : public std::error_category {
+ public:
+  [[nodiscard]] const char* name() const noexcept override { return "include"; }
+  [[nodiscard]] std::string message(int /*code*/) const override {
+    return "it is not a regular file";
+  }
+};
+
 class Disk final : public vfs::ProxyFileSystem {
  public:
-  Disk(StandardLibrary library, protocol::Files* recorded)
+  Disk(StandardLibrary library, protocol::Files* recorded, std::uint64_t source_bytes)
       : ProxyFileSystem(vfs::createPhysicalFileSystem()),
         library_(std::move(library)),
-        recorded_(recorded) {}
+        recorded_(recorded),
+        source_bytes_(source_bytes) {}
 
   ErrorOr<vfs::Status> status(const Twine& path) override {
     if (!recorded_ && !in_library(path)) return hidden();
@@ -26,12 +39,7 @@ class Disk final : public vfs::ProxyFileSystem {
   ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine& path) override {
     if (in_library(path)) return ProxyFileSystem::openFileForRead(path);
     if (!recorded_) return hidden();
-    if (const auto contents = getUnderlyingFS().getBufferForFile(path)) {
-      SmallString<256> absolute;
-      path.toVector(absolute);
-      if (const std::error_code error = makeAbsolute(absolute)) return error;
-      recorded_->emplace(absolute.str(), (*contents)->getBuffer());
-    }
+    if (const std::error_code error = record(path)) return error;
     return ProxyFileSystem::openFileForRead(path);
   }
 
@@ -45,13 +53,37 @@ class Disk final : public vfs::ProxyFileSystem {
     return std::make_error_code(std::errc::no_such_file_or_directory);
   }
 
+  std::error_code record(const Twine& path) {
+    const ErrorOr<vfs::Status> file = status(path);
+    if (!file || file->isDirectory()) return file.getError();
+    // A pipe would block, and a device may never end.
+    static const NotRegular not_regular;
+    if (!file->isRegularFile()) return {1, not_regular};
+    SmallString<256> absolute;
+    path.toVector(absolute);
+    if (const std::error_code error = makeAbsolute(absolute)) return error;
+    if (recorded_->contains(std::string(absolute))) return {};
+    source_bytes_ += file->getSize();
+    if (source_bytes_ > protocol::kMaxSourceBytes) {
+      abandon_at_limit("including " + path.str() + " passes the limit of " +
+                       std::to_string(protocol::kMaxSourceBytes >> 20) +
+                       " MiB for a source and its includes");
+    }
+    const auto contents = getUnderlyingFS().getBufferForFile(path);
+    if (contents) recorded_->emplace(absolute.str(), (*contents)->getBuffer());
+    return contents.getError();
+  }
+
   [[nodiscard]] bool in_library(const Twine& path) const {
-    const std::string text = path.str();
+    SmallString<256> text;
+    path.toVector(text);
+    sys::path::remove_dots(text, /*remove_dot_dot=*/true);
     return text.starts_with(library_.headers) || text.starts_with(library_.compiler_directory);
   }
 
   StandardLibrary library_;
   protocol::Files* recorded_;
+  std::uint64_t source_bytes_;  ///< Of the main file and those recorded so far.
 };
 
 }  // namespace
@@ -60,8 +92,8 @@ IntrusiveRefCntPtr<vfs::FileSystem> create_source_files(const protocol::Source& 
                                                         const StandardLibrary& library,
                                                         protocol::Files* recorded) {
   auto memory = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
-  auto files =
-      makeIntrusiveRefCnt<vfs::OverlayFileSystem>(makeIntrusiveRefCnt<Disk>(library, recorded));
+  auto files = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(
+      makeIntrusiveRefCnt<Disk>(library, recorded, source.text.size()));
   files->pushOverlay(memory);
   if (const std::error_code error = files->setCurrentWorkingDirectory(source.working_directory)) {
     throw Failure(protocol::Status::invalid_source,

@@ -33,11 +33,14 @@ StringRef name_of(const Token& token) {
 
 /// The number of tokens before the first `stop` or unmatched closing bracket at this depth.
 std::size_t span_until(Tokens tokens, tok::TokenKind stop) {
+  // The parser refuses this depth. Looking further, from each `[[` of many, takes quadratic time.
+  constexpr unsigned kHopelessDepth = 2049;
   unsigned depth = 0;
   for (const auto [index, token] : llvm::enumerate(tokens)) {
     const bool closes = token.isOneOf(tok::r_paren, tok::r_square, tok::r_brace);
     if (token.is(tok::eof) || (depth == 0 && (closes || token.is(stop)))) return index;
     if (token.isOneOf(tok::l_paren, tok::l_square, tok::l_brace)) ++depth;
+    if (depth == kHopelessDepth) break;
     if (closes) --depth;
   }
   return tokens.size();

@@ -30,6 +30,9 @@ void describe_memory(KernelModule& kernel);
 /// Takes an optimized kernel, so that a function constant is missing only if it is really read.
 void resolve_unset_constants(KernelModule& kernel);
 
+/// Takes an optimized kernel, and refuses too much private memory or constant data.
+void check_memory_limits(const KernelModule& kernel);
+
 /// Turns `printf` and `os_log` into calls of the C runtime or the CUDA driver.
 void lower_printing(KernelModule& kernel, protocol::Architecture architecture);
 

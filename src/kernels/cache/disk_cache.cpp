@@ -68,6 +68,20 @@ bool make_private(const fs::path& directory) {
          chmod(directory.c_str(), status.st_mode & S_IRWXU) == 0;
 }
 
+/// Null unless only this user can have written it. Others may have had access to the directory
+/// before it was made private, and whoever can write the root may have swapped it since.
+File open_entry(const fs::path& path) {
+  if (!make_private(path.parent_path())) return nullptr;
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  if (descriptor < 0) return nullptr;
+  struct stat status{};
+  const bool trusted = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
+                       status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+  File file(trusted ? fdopen(descriptor, "rb") : nullptr);
+  if (!file) close(descriptor);
+  return file;
+}
+
 std::uint64_t bytes_on_disk(std::uint64_t size) {
   return (size / kDiskBlockBytes + 1) * kDiskBlockBytes;
 }
@@ -124,12 +138,8 @@ fs::path DiskCache::path_of(std::string_view key) const {
 }
 
 std::optional<std::string> DiskCache::load(std::string_view key) const {
-  const File file(std::fopen(path_of(key).c_str(), "rbe"));
-  struct stat status{};
-  // Whoever can write the root could have swapped the directory since it was checked.
-  if (!file || fstat(fileno(file.get()), &status) != 0 || status.st_uid != geteuid()) {
-    return std::nullopt;
-  }
+  const File file = open_entry(path_of(key));
+  if (!file) return std::nullopt;
   const std::optional<std::string> entry = read_to_end(file.get());
   if (!entry || entry->size() < kDigestBytes) return std::nullopt;
   std::string value = entry->substr(kDigestBytes);
@@ -141,7 +151,7 @@ std::optional<std::string> DiskCache::load(std::string_view key) const {
 void DiskCache::store(std::string_view key, std::string_view value) const {
   if (bytes_on_disk(kDigestBytes + value.size()) > shard_bytes_) return;
   const fs::path path = path_of(key);
-  mkdir(path.parent_path().c_str(), S_IRWXU);
+  if (!make_private(path.parent_path())) return;
 
   std::string temporary = path.string() + ".XXXXXX";
   const std::string checksum = digest_parts({key, value});

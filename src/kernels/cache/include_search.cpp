@@ -58,8 +58,12 @@ bool add_probed_names(std::string_view text, Names& names) {
 }  // namespace
 
 bool are_unchanged(const protocol::Files& includes) {
-  return std::ranges::all_of(
-      includes, [](const auto& include) { return read_file(include.first) == include.second; });
+  return std::ranges::all_of(includes, [](const auto& include) {
+    const auto& [path, text] = include;
+    // Only a regular file has a size, so what has become a pipe or huge is not read.
+    std::error_code error;
+    return fs::file_size(path, error) == text.size() && read_file(path) == text;
+  });
 }
 
 std::optional<std::string> include_search_state(const protocol::Source& source,

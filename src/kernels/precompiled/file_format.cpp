@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ingot/version.hpp"
+#include "kernels/precompiled/validation.hpp"
 #include "support/digest.hpp"
 #include "support/fail.hpp"
 
@@ -22,14 +23,21 @@ struct Header {
 };
 static_assert(sizeof(Header) == 40 && std::endian::native == std::endian::little);
 
+void check_size(std::string_view name, std::size_t bytes) {
+  if (bytes <= kMaxPrecompiledBytes) return;
+  fail(ErrorKind::limit_exceeded, "{} is above the limit of {} MiB for a precompiled library", name,
+       kMaxPrecompiledBytes >> 20);
+}
+
 }  // namespace
 
 bool starts_like_precompiled(std::string_view bytes) {
-  return bytes.starts_with(kMagic.substr(0, 6));
+  return bytes.starts_with(kMagic.substr(0, kSignatureBytes));
 }
 
 std::string pack_archive(const protocol::Archive& archive) {
   const std::string payload = protocol::encode(archive);
+  check_size("the code of " + archive.source.path, sizeof(Header) + payload.size());
   Header header{{}, kFormatVersion, payload.size(), {}};
   kMagic.copy(header.magic, sizeof header.magic);
   digest(payload).copy(header.payload_digest, sizeof header.payload_digest);
@@ -37,6 +45,7 @@ std::string pack_archive(const protocol::Archive& archive) {
 }
 
 protocol::Archive unpack_archive(std::string_view name, std::string_view bytes) {
+  check_size(name, bytes.size());
   if (!kMagic.starts_with(bytes.substr(0, kMagic.size()))) {
     fail(ErrorKind::invalid_library, "{} is not a precompiled library, or is damaged", name);
   }
@@ -61,7 +70,9 @@ protocol::Archive unpack_archive(std::string_view name, std::string_view bytes) 
     fail(ErrorKind::invalid_library, "{} is damaged: its checksum does not match", name);
   }
   try {
-    return protocol::decode_archive(payload);
+    protocol::Archive archive = protocol::decode_archive(payload);
+    validate(archive);
+    return archive;
   } catch (const std::exception& error) {
     fail(ErrorKind::invalid_library, "{} is damaged: {}", name, error.what());
   }

@@ -8,6 +8,7 @@
 // In version 1 the payload is a `protocol::Archive`.
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -15,10 +16,15 @@
 
 namespace ingot::detail {
 
+inline constexpr std::size_t kMaxPrecompiledBytes = std::size_t{1} << 30;
+
+/// How much of a file `starts_like_precompiled` needs.
+inline constexpr std::size_t kSignatureBytes = 6;
+
 bool starts_like_precompiled(std::string_view bytes);
 
 std::string pack_archive(const protocol::Archive& archive);
-/// Throws `invalid_library` or `unsupported_version`, calling the bytes `name`.
+/// Throws `invalid_library`, `unsupported_version` or `limit_exceeded`, calling the bytes `name`.
 protocol::Archive unpack_archive(std::string_view name, std::string_view bytes);
 
 }  // namespace ingot::detail
