@@ -47,6 +47,7 @@ function(ingot_add_op_bench_test name file)
 endfunction()
 
 add_subdirectory(cli)
+add_subdirectory(fuzz)
 add_subdirectory(install)
 add_subdirectory(stdlib)
 add_subdirectory(runtime)
