@@ -5,6 +5,10 @@ set(INGOT_COMPILER_TREE "" CACHE PATH "Another build tree, whose compiler and te
 if(INGOT_HOST_SANITIZERS)
   add_compile_options(-fsanitize=${INGOT_HOST_SANITIZERS} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${INGOT_HOST_SANITIZERS})
+  if(INGOT_HOST_SANITIZERS MATCHES thread AND CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    # That part only replaces `operator new`, as some tests do themselves.
+    add_link_options(-fno-sanitize-link-c++-runtime)
+  endif()
   # Most of an unoptimized build is spent parsing these.
   set(ingot_slow_headers <algorithm> <chrono> <filesystem> <functional> <map> <mutex> <ranges> <thread>)
 endif()

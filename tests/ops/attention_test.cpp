@@ -348,7 +348,7 @@ TEST_P(Attention, HandlesExtremeRows) {
     const Lengths n{1, 1, 1, queries, 70};
     EXPECT_TRUE(attends(kOdd, n, {.mask = place(by_row(0, 1), DType::boolean)}));
     EXPECT_TRUE(attends(kOdd, n, {.mask = place(by_row(-kInfinity, lowest), DType::float32)}));
-    EXPECT_TRUE(attends(kOdd, n, {.mask = place(by_row(kNan, 2), DType::int8)}));
+    EXPECT_TRUE(attends(kOdd, n, {.mask = place(by_row(0, 2), DType::int8)}));
     EXPECT_TRUE(attends(kOdd, n, {.mask = place(by_row(kNan, 2), DType::float32)}));
     EXPECT_TRUE(attends(kCommon, n, {.scale = 50}));
     EXPECT_TRUE(attends(kCommon, {1, 1, 1, queries, 0}, {}));
