@@ -113,6 +113,7 @@ add_library(ingot SHARED
   sanitizer/json.cpp
   sanitizer/launch_state.cpp
   sanitizer/ordering.cpp
+  sanitizer/race_detector.cpp
   sanitizer/report.cpp
   sanitizer/suppressions.cpp
   sanitizer/threadgroup_shadow.cpp

@@ -5,6 +5,7 @@
 // the variable is known however far the pointer has strayed, and whatever lies there.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -96,13 +97,20 @@ Checks decode_checks(std::string_view bytes);
 inline constexpr std::uint32_t kDeviceFlag = 1;
 inline constexpr std::uint32_t kThreadgroupFlag = 2;
 
+/// The pointers of a SIMD-group. Lanes fall into runs, along which a pointer rises evenly.
+struct LanePointers {
+  std::uint32_t run_bits;  ///< The logarithm of a run's length.
+  std::int32_t stride;
+  std::array<std::uint64_t, kSimdWidth> leaders;  ///< The first of each run.
+};
+
 /// What checked code has in place of an argument block. A `Window` for each variable follows it.
 struct CheckedBlock {
   Geometry geometry;
   void* checker;
   /// `values` has a slot for each lane: its value, or for an atomic the address to operate on.
   void (*access)(void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
-                 const std::uint64_t* pointers, std::byte* values);
+                 const LanePointers* pointers, std::byte* values);
   void (*event)(void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
                 std::uint32_t flags);
 };

@@ -12,7 +12,7 @@ void BarrierWatch::begin_threadgroup() {
 }
 
 void BarrierWatch::arrive(Stamp stamp, std::uint32_t lanes, std::uint32_t flags) {
-  const std::uint32_t simdgroup = StampFormat::thread_of(stamp) / protocol::kSimdWidth;
+  const std::uint32_t simdgroup = StampFormat::simdgroup_of(stamp);
   const Stamp arrival = stamp + std::countr_zero(lanes);
   if (waiting_ == 0) {
     first_arrival_ = arrival;

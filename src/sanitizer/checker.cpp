@@ -60,10 +60,10 @@ void Checker::make_block() {
       .checker = this,
       .access =
           [](void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
-             const std::uint64_t* pointers, std::byte* values) noexcept {
+             const protocol::LanePointers* pointers, std::byte* values) noexcept {
             Checker& self = *static_cast<Checker*>(checker);
             self.on_access({self.launch_.checks.sites[site], self.enter(site, first_thread), lanes,
-                            pointers, values});
+                            *pointers, values});
           },
       .event =
           [](void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
@@ -103,7 +103,7 @@ Stamp Checker::enter(std::uint32_t site, std::uint32_t first_thread) {
 
 void Checker::on_event(const protocol::Site& site, Stamp stamp, std::uint32_t lanes,
                        std::uint32_t flags) {
-  const std::uint32_t simdgroup = StampFormat::thread_of(stamp) / kSimdWidth;
+  const std::uint32_t simdgroup = StampFormat::simdgroup_of(stamp);
   switch (site.role) {
     case SiteRole::threadgroup_barrier: return barriers_.arrive(stamp, lanes, flags);
     case SiteRole::simdgroup_barrier: return ordering_.pass_simdgroup_barrier(simdgroup, flags);
@@ -112,7 +112,7 @@ void Checker::on_event(const protocol::Site& site, Stamp stamp, std::uint32_t la
   }
 }
 
-void Checker::on_access(Request request) {
+void Checker::on_access(Request&& request) {
   const protocol::Site& site = request.site;
   request.variable = site.variable;
   if (site.role == SiteRole::access) {
@@ -128,7 +128,7 @@ void Checker::on_access(Request request) {
   const std::uint64_t size = launch_.variables[site.variable].declared.size;
   if (site.role == SiteRole::definition) {
     const std::uint64_t address =
-        request.pointers[std::countr_zero(request.lanes)] & protocol::kAddressMask;
+        request.pointer(std::countr_zero(request.lanes)) & protocol::kAddressMask;
     places_[site.variable] = {.begin = address,
                               .size = size,
                               .zero = address,
@@ -136,8 +136,8 @@ void Checker::on_access(Request request) {
                               .is_writable = false};
     return;
   }
-  for_each_lane(request.lanes, [&](unsigned lane) {
-    const std::uint64_t offset = request.pointers[lane];
+  for_each_bit(request.lanes, [&](unsigned lane) {
+    const std::uint64_t offset = request.pointer(lane);
     const bool is_inside = offset < size && site.size <= size - offset && site.alignment > 1;
     incidents_.add({is_inside ? FindingKind::misaligned : FindingKind::out_of_bounds, site.variable,
                     request.stamp + lane, static_cast<std::int64_t>(offset)});
@@ -165,7 +165,7 @@ std::int32_t Checker::variable_at(std::uint64_t pointer) const {
 void Checker::access_any_variable(const Request& request) {
   for (std::uint32_t rest = request.lanes; rest != 0;) {
     const unsigned leader = std::countr_zero(rest);
-    const std::uint64_t pointer = request.pointers[leader];
+    const std::uint64_t pointer = request.pointer(leader);
     Request part = request;
     part.variable = variable_at(pointer);
     part.tag = pointer & ~protocol::kAddressMask;
@@ -174,38 +174,38 @@ void Checker::access_any_variable(const Request& request) {
       refuse(part, leader, FindingKind::out_of_bounds, pointer);
     } else {
       const Place& place = places_[part.variable];
-      for_each_lane(rest, [&](unsigned lane) {
+      for_each_bit(rest, [&](unsigned lane) {
         if (part.address(lane) - place.begin < place.size) part.lanes |= 1U << lane;
       });
+      rest &= ~part.lanes;
       access_variable(part);
     }
-    rest &= ~part.lanes;
+    rest &= ~(1U << leader);
   }
 }
 
-void Checker::access_variable(Request request) {
+void Checker::access_variable(Request& request) {
   const Place& place = places_[request.variable];
   const protocol::Site& site = request.site;
-  // A top bit in `strays` shows that some offset, or its distance from the last, is negative.
-  const std::uint64_t begin = place.begin + request.tag;
   const bool is_allowed = place.is_writable || !protocol::Usage::is_write(site.kind);
-  const std::uint64_t last = is_allowed ? place.size - site.size : -1;
-  std::uint64_t strays = 0;
-  std::uint64_t bits = 0;
-  const std::uint64_t* pointers = request.pointers;
-  const auto outside = [&](unsigned lane) {
-    return (pointers[lane] - begin) | (last - (pointers[lane] - begin));
+  const std::uint64_t starts =
+      is_allowed && place.size >= site.size ? place.size - site.size + 1 : 0;
+  const auto is_inside = [starts, begin = place.begin](std::uint64_t address) {
+    return address - begin < starts;
   };
-  for_each_lane_quickly(request.lanes, [&](unsigned lane) {
-    strays |= outside(lane);
-    bits |= pointers[lane];
+  std::uint64_t farthest = 0;
+  std::uint64_t bits = request.pointers.stride;
+  request.for_each_span([&, begin = place.begin](Span span) {
+    farthest = std::max({farthest, span.address - begin, span[span.count - 1].address - begin});
+    bits |= span.address;
   });
-  if ((strays >> 63 | (bits & (site.alignment - 1))) != 0) [[unlikely]] {
-    for_each_lane(request.lanes, [&](unsigned lane) {
-      const bool is_outside = outside(lane) >> 63 != 0;
-      if (!is_outside && pointers[lane] % site.alignment == 0) return;
-      refuse(request, lane, is_outside ? FindingKind::out_of_bounds : FindingKind::misaligned,
-             request.address(lane) - place.zero);
+  if (farthest >= starts || (bits & (site.alignment - 1)) != 0) [[unlikely]] {
+    for_each_bit(request.lanes, [&](unsigned lane) {
+      const std::uint64_t address = request.address(lane);
+      if (is_inside(address) && address % site.alignment == 0) return;
+      refuse(request, lane,
+             is_inside(address) ? FindingKind::misaligned : FindingKind::out_of_bounds,
+             address - place.zero);
       request.lanes &= ~(1U << lane);
     });
   }
@@ -214,8 +214,13 @@ void Checker::access_variable(Request request) {
   if (place.device != nullptr) {
     return place.device->perform(request, {ordering_, incidents_, request.variable, place.zero});
   }
-  request.tag -= StampFormat::thread_of(request.stamp) * place.thread_stride;
-  request.perform(place.thread_stride);
+  if (place.thread_stride == 0) return request.perform();
+  for_each_bit(request.lanes, [&](unsigned lane) {
+    Request own = request;
+    own.lanes = 1U << lane;
+    own.tag -= StampFormat::thread_of(request.stamp + lane) * place.thread_stride;
+    own.perform();
+  });
 }
 
 void Checker::refuse(const Request& request, unsigned lane, FindingKind kind,

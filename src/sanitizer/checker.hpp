@@ -37,12 +37,12 @@ class Checker {
   void make_block();
 
   Stamp enter(std::uint32_t site, std::uint32_t first_thread);
-  void on_access(Request request);
+  void on_access(Request&& request);
   void on_event(const protocol::Site& site, Stamp stamp, std::uint32_t lanes, std::uint32_t flags);
 
   [[nodiscard]] std::int32_t variable_at(std::uint64_t pointer) const;
   void access_any_variable(const Request& request);
-  void access_variable(Request request);
+  void access_variable(Request& request);
   /// `offset` counts from the variable's start.
   void refuse(const Request& request, unsigned lane, FindingKind kind, std::uint64_t offset);
 

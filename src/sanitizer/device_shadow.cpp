@@ -4,7 +4,6 @@
 
 namespace ingot::sanitizer {
 using backend::cpu::Pages;
-using backend::cpu::to_pointer;
 namespace {
 
 constexpr std::size_t kLockStamps = 8;  ///< A cache line.
@@ -21,26 +20,35 @@ class DeviceShadow::Cursor {
   Cursor& operator=(const Cursor&) = delete;
   ~Cursor() { unlock(); }
 
-  /// Calls `visit(history, part)` for the part of an access in each stripe.
-  [[gnu::always_inline]] void visit(Touch touch, const auto& visit) {
-    if (touch.address - history_.start <= kStripeBytes - touch.size) [[likely]] {
-      return visit(history_, touch);
+  /// Calls `visit(history, part)` for the part of a span in each stripe.
+  void visit(Span span, const auto& visit) {
+    while (span.count != 0) {
+      const std::uint64_t offset = move_to(span.address);
+      Span part = span;
+      if (offset + span.size > kStripeBytes) [[unlikely]] {
+        part.count = 1;
+        part.size = kStripeBytes - offset;
+        visit(history_, part);
+        move_to(part.address += part.size);
+        part.values += part.size;
+        part.size = span.size - part.size;
+      } else if (offset + (span.count - 1) * span.stride > kStripeBytes - span.size) {
+        part.count = 1 + (span.stride < 0 ? offset : kStripeBytes - span.size - offset) /
+                             std::abs(span.stride);
+      }
+      visit(history_, part);
+      span = span.after(part.count);
     }
-    visit_elsewhere(touch, visit);
   }
 
  private:
-  [[gnu::noinline]] void visit_elsewhere(Touch touch, const auto& visit) {
-    while (touch.size != 0) {
-      move_to(touch.address / kStripeBytes);
-      const auto size = static_cast<std::uint32_t>(
-          std::min<std::uint64_t>(touch.size, history_.start + kStripeBytes - touch.address));
-      visit(history_, Touch{touch.stamp, touch.address, size});
-      touch = {touch.stamp, touch.address + size, touch.size - size};
-    }
+  /// Returns the address's offset in its stripe.
+  std::uint64_t move_to(std::uint64_t address) {
+    if (address - history_.start >= kStripeBytes) lock(address / kStripeBytes);
+    return address % kStripeBytes;
   }
 
-  void move_to(std::uint64_t stripe) {
+  void lock(std::uint64_t stripe) {
     unlock();
     const std::uint64_t index = stripe - shadow_.first_stripe_;
     lock_ = reinterpret_cast<Stamp*>(shadow_.common_.data()) + index * shadow_.common_stamps_;
@@ -83,37 +91,21 @@ DeviceShadow::DeviceShadow(std::uint64_t begin, std::uint64_t end, const protoco
 void DeviceShadow::perform(const Request& request,
                            const RaceDetector<Memory::device>& detector) const {
   Cursor cursor(*this);
-  if (request.is_atomic()) {
-    for_each_lane(request.lanes, [&](unsigned lane) {
-      cursor.visit(request.touch(lane), [&](const History& history, const Touch& part) {
-        detector.atomic(history, part, protocol::Usage::is_write(request.site.kind));
+  const AccessKind kind = request.site.kind;
+  request.for_each_span([&](const Span& span) {
+    cursor.visit(span, [&](const History& history, const Span& part) {
+      if (kind == AccessKind::store) return detector.store(history, part);
+      if (kind == AccessKind::load) {
+        detector.check_loads(history, part);
+        detector.record_loads(history, part);
+        return part.load();
+      }
+      part.for_each([&](const Touch& touch) {
+        detector.atomic(history, touch, protocol::Usage::is_write(kind));
       });
     });
-    return request.perform();
-  }
-  with_size(request.site.size, [&](auto size) {
-    const auto transfer = [&](const auto& act) {
-      for_each_lane(request.lanes, [&](unsigned lane) {
-        const Touch whole{request.stamp + lane, request.address(lane), size};
-        cursor.visit(whole, [&, lane, whole](const History& history, const Touch& part) {
-          act(history, part, request.values + lane * size + (part.address - whole.address));
-        });
-      });
-    };
-    if (request.site.kind == AccessKind::load) {
-      transfer([&](const History& history, const Touch& part, std::byte* value) {
-        detector.check_load(history, part);
-        detector.record(history, Witnesses::loads, part);
-        std::memcpy(value, to_pointer(part.address), part.size);
-      });
-    } else {
-      transfer([&](const History& history, const Touch& part, const std::byte* value) {
-        std::byte* memory = to_pointer(part.address);
-        detector.store(history, part, [&] { return std::memcmp(memory, value, part.size) != 0; });
-        std::memcpy(memory, value, part.size);
-      });
-    }
   });
+  if (request.is_atomic()) request.perform();
 }
 
 }  // namespace ingot::sanitizer

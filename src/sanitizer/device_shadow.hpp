@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/memory.hpp"
+#include "sanitizer/race_detector.hpp"
 #include "sanitizer/request.hpp"
 
 namespace ingot::sanitizer {

@@ -6,17 +6,10 @@
 #include "support/fail.hpp"
 
 namespace ingot::sanitizer {
-namespace {
-
-std::uint32_t simdgroup_of(Stamp stamp) {
-  return StampFormat::thread_of(stamp) / protocol::kSimdWidth;
-}
-
-}  // namespace
 
 StampFormat::StampFormat(std::uint64_t threadgroups, std::size_t sites)
     : clock_shift_(kSiteShift + std::bit_width(sites)),
-      group_shift_(std::countl_zero(threadgroups)) {
+      group_shift_(std::countl_zero(threadgroups) - 1) {
   constexpr unsigned kLeastClockBits = 4;
   if (group_shift_ < clock_shift_ + kLeastClockBits) {
     detail::fail(ErrorKind::limit_exceeded,
@@ -74,28 +67,8 @@ void Ordering::note_atomic(bool reads, bool writes) {
   if (writes && last_fence_ != 0) published_[format_.group_of(base_)].store(last_fence_);
 }
 
-bool Ordering::was_acquired(Stamp earlier) const {
-  return has_acquired_ && earlier < published_[format_.group_of(earlier)].load();
-}
-
-Relation Ordering::relation(Stamp earlier, bool was_read, Stamp later, Memory memory) const {
-  if (is_settled(earlier, later, memory) || was_acquired(earlier)) return Relation::ordered;
-  if (!is_own(earlier)) return Relation::other_threadgroup;
-  const Stamp time = earlier - base_;
-  if (simdgroup_of(earlier) != simdgroup_of(later)) {
-    return time < group_.barrier ? Relation::unflagged : Relation::other_simdgroup;
-  }
-  const Meetings& lanes = simdgroups_[simdgroup_of(later)];
-  if (time < lanes.flagged[static_cast<std::size_t>(memory)] ||
-      (was_read && time < lanes.function)) {
-    return Relation::ordered;
-  }
-  return is_recent(earlier) ? Relation::other_lane : Relation::unflagged;
-}
-
-bool Ordering::is_recent(Stamp earlier) const {
-  const Meetings& lanes = simdgroups_[simdgroup_of(earlier)];
-  return earlier - base_ >= std::max({group_.barrier, lanes.barrier, lanes.function});
+bool Ordering::was_published(Stamp earlier) const {
+  return earlier < published_[format_.group_of(earlier)].load();
 }
 
 }  // namespace ingot::sanitizer

@@ -12,13 +12,16 @@
 
 namespace ingot::sanitizer {
 
-/// Who made an access, where and when. From the top: one more than the threadgroup's number, its
-/// clock, the site, two flags and the thread's index. 0 stands for no access.
+/// Who made an access, where and when. From the top: a zero, one more than the threadgroup's
+/// number, its clock, the site, two flags and the thread's index. 0 stands for no access.
 using Stamp = std::uint64_t;
 
 inline constexpr Stamp kThreadMask = protocol::kMaxThreadsPerThreadgroup - 1;
 inline constexpr Stamp kFirstFlag = kThreadMask + 1;
 inline constexpr Stamp kSecondFlag = 2 * kFirstFlag;
+
+/// Stamps are below 2^63, so the sign of a difference compares them, also in vector code.
+constexpr bool is_negative(Stamp difference) { return difference >> 63 != 0; }
 
 /// The clock gets the bits that a launch's threadgroups and a kernel's sites leave.
 class StampFormat {
@@ -37,6 +40,7 @@ class StampFormat {
     return static_cast<std::uint32_t>((stamp & (tick() - 1)) >> kSiteShift);
   }
   static std::uint32_t thread_of(Stamp stamp) { return stamp & kThreadMask; }
+  static std::uint32_t simdgroup_of(Stamp stamp) { return thread_of(stamp) / protocol::kSimdWidth; }
 
  private:
   static constexpr unsigned kSiteShift = 12;
@@ -56,7 +60,7 @@ enum class Relation : std::uint8_t {
   other_threadgroup,
 };
 
-/// Follows one threadgroup at a time. Its clock ticks whenever threads meet.
+/// Follows one threadgroup at a time, in rising order. Its clock ticks whenever threads meet.
 class Ordering {
  public:
   /// `published` has an element for each threadgroup, and is null if the kernel has no fence.
@@ -77,6 +81,13 @@ class Ordering {
   void note_atomic(bool reads, bool writes);
 
   [[nodiscard]] bool is_own(Stamp stamp) const { return stamp - base_ < span_; }
+  /// The bits of a stamp that name a thread of the grid.
+  [[nodiscard]] Stamp identity_mask() const { return ~(span_ - 1) | kThreadMask; }
+  /// Stamps below these are from earlier threadgroups, or from before that barrier.
+  [[nodiscard]] Stamp start() const { return base_; }
+  [[nodiscard]] Stamp last_barrier(Memory memory) const {
+    return base_ + group_.flagged[static_cast<std::size_t>(memory)];
+  }
   /// Whether a threadgroup barrier orders the access before all that is to come.
   [[nodiscard]] bool is_behind_barrier(Stamp earlier, Memory memory) const {
     return earlier - base_ < group_.flagged[static_cast<std::size_t>(memory)];
@@ -90,6 +101,16 @@ class Ordering {
 
   /// A SIMD-group function needs its operands, so it orders an earlier read as a barrier would.
   [[nodiscard]] Relation relation(Stamp earlier, bool was_read, Stamp later, Memory memory) const;
+  /// Whether all that would race with `later` would with one of two unordered accesses before it.
+  [[nodiscard]] bool stand_for(Stamp one, Stamp other, Stamp later) const {
+    const Meetings& lanes = simdgroups_[StampFormat::simdgroup_of(later)];
+    const Stamp since = std::max({group_.barrier, lanes.barrier, lanes.function});
+    constexpr Stamp kSimdgroupMask = kThreadMask & ~Stamp{protocol::kSimdWidth - 1};
+    const Stamp apart = (one ^ other) & kSimdgroupMask;
+    const Stamp elsewhere = (one ^ later) & kSimdgroupMask;
+    return std::max(one - base_ - since, other - base_ - since) < span_ - since &&
+           (apart != 0 || elsewhere == 0);
+  }
   /// Whether its thread has met no other since.
   [[nodiscard]] bool is_recent(Stamp earlier) const;
 
@@ -103,7 +124,7 @@ class Ordering {
 
   void tick();
   void pass_barrier(Meetings& meetings, std::uint32_t flags);
-  [[nodiscard]] bool was_acquired(Stamp earlier) const;
+  [[nodiscard]] bool was_published(Stamp earlier) const;
 
   const StampFormat& format_;
   const Stamp span_;
@@ -117,5 +138,26 @@ class Ordering {
   bool has_read_atomic_ = false;
   bool has_acquired_ = false;
 };
+
+inline Relation Ordering::relation(Stamp earlier, bool was_read, Stamp later, Memory memory) const {
+  if (is_settled(earlier, later, memory) || (has_acquired_ && was_published(earlier)))
+    return Relation::ordered;
+  if (!is_own(earlier)) return Relation::other_threadgroup;
+  const Stamp time = earlier - base_;
+  if (StampFormat::simdgroup_of(earlier) != StampFormat::simdgroup_of(later)) {
+    return time < group_.barrier ? Relation::unflagged : Relation::other_simdgroup;
+  }
+  const Meetings& lanes = simdgroups_[StampFormat::simdgroup_of(later)];
+  if (time < lanes.flagged[static_cast<std::size_t>(memory)] ||
+      (was_read && time < lanes.function)) {
+    return Relation::ordered;
+  }
+  return is_recent(earlier) ? Relation::other_lane : Relation::unflagged;
+}
+
+inline bool Ordering::is_recent(Stamp earlier) const {
+  const Meetings& lanes = simdgroups_[StampFormat::simdgroup_of(earlier)];
+  return earlier - base_ >= std::max({group_.barrier, lanes.barrier, lanes.function});
+}
 
 }  // namespace ingot::sanitizer

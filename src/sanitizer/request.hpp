@@ -2,42 +2,21 @@
 #pragma once
 
 #include <bit>
-#include <cstring>
 
-#include "backends/cpu/memory.hpp"
-#include "sanitizer/history.hpp"
+#include "protocol/checks.hpp"
+#include "sanitizer/span.hpp"
 
 namespace ingot::sanitizer {
 
-inline constexpr std::uint32_t kAllLanes = ~0U;
-
-[[gnu::always_inline]] inline void for_each_lane(std::uint32_t lanes, const auto& visit) {
-  for (; lanes != 0; lanes &= lanes - 1) visit(static_cast<unsigned>(std::countr_zero(lanes)));
-}
-
-/// For a body that is small enough to unroll or vectorize.
-[[gnu::always_inline]] inline void for_each_lane_quickly(std::uint32_t lanes, const auto& visit) {
-  if (lanes != kAllLanes) return for_each_lane(lanes, visit);
-  for (unsigned lane = 0; lane < protocol::kSimdWidth; ++lane) visit(lane);
-}
-
-/// Passes a common size as a constant, so that a copy of it is one instruction.
-[[gnu::always_inline]] inline void with_size(std::uint32_t size, const auto& use) {
-  switch (size) {
-    case 1: return use(std::integral_constant<std::uint32_t, 1>());
-    case 2: return use(std::integral_constant<std::uint32_t, 2>());
-    case 4: return use(std::integral_constant<std::uint32_t, 4>());
-    case 8: return use(std::integral_constant<std::uint32_t, 8>());
-    case 16: return use(std::integral_constant<std::uint32_t, 16>());
-    default: return use(size);
-  }
+inline void for_each_bit(std::uint32_t bits, const auto& visit) {
+  for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
 }
 
 struct Request {
   const protocol::Site& site;
   Stamp stamp;  ///< Lane 0's.
   std::uint32_t lanes;
-  const std::uint64_t* pointers;
+  const protocol::LanePointers& pointers;
   std::byte* values;
   std::int32_t variable = protocol::kAnyVariable;
   std::uint64_t tag = 0;  ///< That all the lanes' pointers have.
@@ -45,36 +24,48 @@ struct Request {
   [[nodiscard]] bool is_atomic() const {
     return site.kind != AccessKind::load && site.kind != AccessKind::store;
   }
-  [[nodiscard]] std::uint64_t address(unsigned lane) const { return pointers[lane] - tag; }
-  [[nodiscard]] Touch touch(unsigned lane) const {
-    return {stamp + lane, address(lane), site.size};
+  [[nodiscard]] std::uint64_t pointer(unsigned lane) const {
+    return pointers.leaders[lane >> pointers.run_bits] +
+           (lane & ((1U << pointers.run_bits) - 1)) * std::int64_t{pointers.stride};
   }
+  [[nodiscard]] std::uint64_t address(unsigned lane) const { return pointer(lane) - tag; }
 
   /// Gives a lane's atomic operation its address.
   void direct(unsigned lane, std::uint64_t to) const {
     std::memcpy(values + lane * sizeof to, &to, sizeof to);
   }
 
-  /// Carries the access out. A lane's memory lies `lane * stride` beyond its address.
-  void perform(std::uint64_t stride = 0) const {
-    const auto memory = [pointers = pointers, tag = tag, stride](unsigned lane) {
-      return backend::cpu::to_pointer(pointers[lane] - tag + lane * stride);
-    };
-    if (is_atomic()) {
-      return for_each_lane_quickly(lanes, [&](unsigned lane) {
-        direct(lane, reinterpret_cast<std::uint64_t>(memory(lane)));
-      });
-    }
-    std::byte* slots = values;
-    with_size(site.size, [&](auto size) {
-      if (site.kind == AccessKind::load) {
-        for_each_lane_quickly(
-            lanes, [&](unsigned lane) { std::memcpy(slots + lane * size, memory(lane), size); });
-      } else {
-        for_each_lane_quickly(
-            lanes, [&](unsigned lane) { std::memcpy(memory(lane), slots + lane * size, size); });
+  /// Visits the active lanes of each run, cut where one is inactive.
+  [[gnu::always_inline]] void for_each_span(const auto& visit) const {
+    const unsigned run = 1U << pointers.run_bits;
+    const std::uint32_t size = site.size;
+    if (lanes == ~0U) [[likely]] {
+      const std::uint64_t* leader = pointers.leaders.data();
+      Span span{stamp, 0, pointers.stride, run, size, values};
+      for (const Stamp end = span.stamp + protocol::kSimdWidth; span.stamp != end;
+           span.stamp += run) {
+        span.address = *leader++ - tag;
+        visit(Span(span));
+        span.values += std::size_t{run} * size;
       }
-    });
+      return;
+    }
+    for (std::uint64_t rest = lanes; rest != 0;) {
+      const unsigned first = std::countr_zero(rest);
+      const unsigned count =
+          std::min<unsigned>(std::countr_one(rest >> first), run - (first & (run - 1)));
+      visit(Span{stamp + first, address(first), pointers.stride, count, size,
+                 values + std::size_t{first} * size});
+      rest &= ~std::uint64_t{0} << (first + count);
+    }
+  }
+
+  /// Carries out a load or a store, or directs atomics to their addresses.
+  void perform() const {
+    if (is_atomic())
+      return for_each_bit(lanes, [&](unsigned lane) { direct(lane, address(lane)); });
+    for_each_span(
+        [&](const Span& span) { site.kind == AccessKind::load ? span.load() : span.store(); });
   }
 };
 

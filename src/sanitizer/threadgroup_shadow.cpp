@@ -1,11 +1,7 @@
 #include "sanitizer/threadgroup_shadow.hpp"
 
-#include <limits>
-
 namespace ingot::sanitizer {
 using backend::cpu::to_pointer;
-
-static_assert(protocol::kMaxThreadgroupBytes <= std::numeric_limits<std::uint16_t>::max());
 
 ThreadgroupShadow::ThreadgroupShadow(const Ordering& ordering, Incidents& incidents,
                                      std::int32_t variable, std::uint64_t start, std::size_t size,
@@ -28,7 +24,7 @@ ThreadgroupShadow::ThreadgroupShadow(const Ordering& ordering, Incidents& incide
 
 void ThreadgroupShadow::begin_threadgroup() {
   unwritten_ = granules_;
-  listed_ = 0;
+  loads_.clear();
 }
 
 void ThreadgroupShadow::perform(const Request& request) {
@@ -37,66 +33,79 @@ void ThreadgroupShadow::perform(const Request& request) {
     record_listed_loads();
     last_write_ = request.stamp;
   }
-  request.is_atomic() ? atomic(request) : store(request);
+  if (request.is_atomic()) return atomic(request);
+  request.for_each_span([&](const Span& span) { store(span); });
 }
 
 void ThreadgroupShadow::load(const Request& request) {
-  const bool may_race = !ordering_.is_behind_barrier(last_write_, Memory::threadgroup);
-  if (may_race || unwritten_ != 0) {
-    for_each_lane(request.lanes, [&](unsigned lane) {
-      const Touch read = request.touch(lane);
-      if (unwritten_ != 0) check_initialized(request, read);
-      if (may_race) detector_.check_load(history_, read);
-    });
-  }
-  request.perform();
+  if (loads_.size() > kMostListed) record_listed_loads();
+  const bool may_race = last_write_ >= ordering_.last_barrier(Memory::threadgroup);
+  if (may_race || unwritten_ != 0) check_loads(request, may_race);
+  request.for_each_span([&](Span span) __attribute__((always_inline)) {
+    span.load();
+    loads_.emplace_back() = span;
+  });
+}
 
-  if (listed_ == kMostListed) record_listed_loads();
-  if (listed_ == loads_.size()) loads_.emplace_back();
-  ListedLoad& listed = loads_[listed_++];
-  listed.stamp = request.stamp;
-  listed.lanes = request.lanes;
-  listed.size = request.site.size;
-  const std::uint64_t* pointers = request.pointers;
-  const std::uint64_t start = history_.start;
-  for (unsigned lane = 0; lane < protocol::kSimdWidth; ++lane) {
-    listed.offsets[lane] = static_cast<std::uint16_t>(pointers[lane] - start);
-  }
+[[gnu::noinline]] void ThreadgroupShadow::check_loads(const Request& request, bool may_race) {
+  request.for_each_span([&](const Span& span) {
+    if (unwritten_ != 0 && !is_written(span)) {
+      span.for_each([&](const Touch& read) { check_initialized(request, read); });
+    }
+    if (may_race) detector_.check_loads(history_, span);
+  });
 }
 
 void ThreadgroupShadow::record_listed_loads() {
-  for (const ListedLoad& listed : std::span(loads_).first(std::exchange(listed_, 0))) {
-    for_each_lane(listed.lanes, [&](unsigned lane) {
-      detector_.record(history_, Witnesses::loads,
-                       {listed.stamp + lane, history_.start + listed.offsets[lane], listed.size});
-    });
-  }
+  for (const Span& loads : loads_) detector_.record_loads(history_, loads);
+  loads_.clear();
 }
 
-void ThreadgroupShadow::store(const Request& request) {
-  with_size(request.site.size, [&](auto size) {
-    for_each_lane(request.lanes, [&](unsigned lane) {
-      const Touch write{request.stamp + lane, request.address(lane), size};
-      std::byte* memory = to_pointer(write.address);
-      const std::byte* value = request.values + lane * size;
-      note_written(write);
-      detector_.store(history_, write, [&] { return std::memcmp(memory, value, size) != 0; });
-      std::memcpy(memory, value, size);
+void ThreadgroupShadow::store(const Span& span) {
+  if (unwritten_ == 0) return detector_.store(history_, span);
+  if (const auto granules = history_.granules_of(span)) {
+    std::size_t fresh = 0;
+    const Stamp start = ordering_.start();
+    granules->fold(history_.stores, [&](Stamp stamp, Stamp /*access*/) {
+      fresh += is_negative(stamp - start) ? 1 : 0;
+      return 0;
     });
-  });
+    unwritten_ -= fresh;
+    return detector_.store(history_, span);
+  }
+  for (std::uint32_t index = 0; index < span.count; ++index) {
+    Span one = span.after(index);
+    one.count = 1;
+    note_written(one[0]);
+    detector_.store(history_, one);
+  }
 }
 
 void ThreadgroupShadow::atomic(const Request& request) {
   const bool writes = protocol::Usage::is_write(request.site.kind);
-  for_each_lane(request.lanes, [&](unsigned lane) {
-    const Touch touch = request.touch(lane);
-    if (unwritten_ != 0 && request.site.kind != AccessKind::atomic_store) {
-      check_initialized(request, touch);
-    }
-    if (writes) note_written(touch);
-    detector_.atomic(history_, touch, writes);
+  request.for_each_span([&](const Span& span) {
+    span.for_each([&](const Touch& touch) {
+      if (unwritten_ != 0) {
+        if (request.site.kind != AccessKind::atomic_store) check_initialized(request, touch);
+        if (writes) note_written(touch);
+      }
+      detector_.atomic(history_, touch, writes);
+      request.direct(touch.stamp - request.stamp, touch.address);
+    });
   });
-  request.perform();
+}
+
+/// False may also mean that it is not quick to tell.
+bool ThreadgroupShadow::is_written(const Span& span) const {
+  if (span.stride == 0 && span.count > 1 && span.size <= 1U << history_.shift) {
+    return is_written(history_.granule_of(span.address)) &&
+           is_written(history_.granule_of(span.address + span.size - 1));
+  }
+  const auto granules = history_.granules_of(span);
+  const Stamp start = ordering_.start();
+  return granules &&
+         !is_negative(granules->fold(history_.stores,
+                                     [=](Stamp stamp, Stamp /*access*/) { return stamp - start; }));
 }
 
 bool ThreadgroupShadow::is_written(std::size_t granule) const {
@@ -115,9 +124,7 @@ std::size_t ThreadgroupShadow::count_written(std::uint64_t address, std::uint32_
 }
 
 void ThreadgroupShadow::note_written(const Touch& touch) {
-  if (unwritten_ != 0) {
-    unwritten_ -= (touch.size >> history_.shift) - count_written(touch.address, touch.size);
-  }
+  unwritten_ -= (touch.size >> history_.shift) - count_written(touch.address, touch.size);
 }
 
 void ThreadgroupShadow::check_initialized(const Request& request, const Touch& read) {
@@ -137,7 +144,7 @@ void ThreadgroupShadow::check_initialized(const Request& request, const Touch& r
   bool is_wrong = !site.may_be_padding;
   if (site.used_words && written != 0) {
     is_wrong = false;
-    for_each_lane(*site.used_words, [&](unsigned word) {
+    for_each_bit(*site.used_words, [&](unsigned word) {
       const std::uint32_t offset = word * protocol::kCopyWordBytes;
       is_wrong |= count_written(read.address + offset,
                                 std::min(protocol::kCopyWordBytes, read.size - offset)) == 0;

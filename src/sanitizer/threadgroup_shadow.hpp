@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "sanitizer/race_detector.hpp"
 #include "sanitizer/request.hpp"
 
 namespace ingot::sanitizer {
@@ -18,28 +19,23 @@ class ThreadgroupShadow {
 
   void begin_threadgroup();
   /// After a threadgroup barrier with `mem_threadgroup`.
-  void forget_loads() { listed_ = 0; }
+  void forget_loads() { loads_.clear(); }
 
   /// Checks and carries out accesses that are in bounds.
   void perform(const Request& request);
 
  private:
-  struct ListedLoad {
-    Stamp stamp;
-    std::uint32_t lanes;
-    std::uint32_t size;
-    std::array<std::uint16_t, protocol::kSimdWidth> offsets;
-  };
-
-  static constexpr std::size_t kMostListed = 1024;
+  static constexpr std::size_t kMostListed = 4096;
 
   void load(const Request& request);
-  void store(const Request& request);
+  void check_loads(const Request& request, bool may_race);
+  void store(const Span& span);
   void atomic(const Request& request);
   void record_listed_loads();
 
   [[nodiscard]] bool is_written(std::size_t granule) const;
   [[nodiscard]] std::size_t count_written(std::uint64_t address, std::uint32_t size) const;
+  [[nodiscard]] bool is_written(const Span& span) const;
   void note_written(const Touch& touch);
   /// Reports a read of what no thread has written, and makes that memory zero.
   void check_initialized(const Request& request, const Touch& read);
@@ -54,8 +50,7 @@ class ThreadgroupShadow {
 
   std::size_t unwritten_ = 0;  ///< Granules.
   Stamp last_write_ = 0;
-  std::vector<ListedLoad> loads_;
-  std::size_t listed_ = 0;
+  std::vector<Span> loads_;
 };
 
 }  // namespace ingot::sanitizer

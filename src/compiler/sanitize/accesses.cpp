@@ -71,6 +71,8 @@ class CheckedAccess {
   void rewrite() {
     IRBuilder<> builder(&access_);
     if (access_.isAtomic()) {
+      if (origin_ && variables_[number_].hosted)
+        setAtomicSyncScopeID(&access_, SyncScope::SingleThread);
       Value* allowed = call(builder, builder.getInt64Ty());
       return address_.set(builder.CreateIntToPtr(allowed, builder.getPtrTy()));
     }

@@ -27,10 +27,16 @@ std::optional<Combiner> combiner_for(AtomicRMWInst::BinOp operation) {
   }
 }
 
-/// A threadgroup runs on one core, so its own memory needs no lock.
+/// A threadgroup runs on one core, so its own memory needs no lock. Checked code gets its addresses
+/// from the sanitizer, and says so with the scope.
+bool is_on_one_core(const Lanes& lanes, Instruction& atomic) {
+  return getAtomicSyncScopeID(&atomic) == SyncScope::SingleThread ||
+         lanes.is_scratch(address_of(atomic)->get());
+}
+
 Value* perform(Lanes& lanes, Instruction& atomic, ArrayRef<Value*> operands) {
   IRBuilder<>& builder = lanes.builder;
-  if (!lanes.is_scratch(address_of(atomic)->get())) {
+  if (!is_on_one_core(lanes, atomic)) {
     return lanes.copy_with(atomic, operands, atomic.getType());
   }
   Value* old = builder.CreateLoad(operands[1]->getType(), operands[0]);
@@ -55,7 +61,7 @@ Parts emit_atomic(Lanes& lanes, Mask mask, Instruction& atomic) {
       return {};
     }
   }
-  const bool cheap = lanes.is_scratch(address_of(atomic)->get());
+  const bool cheap = is_on_one_core(lanes, atomic);
   Type* result = atomic.use_empty() ? lanes.builder.getVoidTy() : atomic.getType();
   return for_each_lane(
       lanes, mask, cheap ? Unroll::if_full : Unroll::never, result, [&](LaneReader& reader) {
