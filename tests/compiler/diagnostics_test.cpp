@@ -57,6 +57,17 @@ TEST(Refusals, PointersThatChangeAddressSpace) {
   }
 }
 
+TEST(Refusals, ThreadgroupVariablesOfDeducedType) {
+  for (const std::string declaration :
+       {"auto x;", "auto x = 1;", "auto [x, y] = Pair<int>{1};", "Pair x(1);"}) {
+    EXPECT_REFUSED(compile_error, "to deduce its type",
+                   check("template <class T> struct Pair { Pair(T) {} T a, b; };"
+                         "kernel void test(device int* out) { threadgroup " +
+                         declaration + " *out = sizeof x; }"))
+        << declaration;
+  }
+}
+
 TEST(Refusals, WritesToConstantMemory) {
   EXPECT_REFUSED(compile_error, "read-only",
                  check("kernel void test(constant int* p) { *p = 1; }"));

@@ -131,6 +131,11 @@ void hook_uninitialized(Sema& sema, Decl* declaration) {
       return;
     }
     if (variable->getType().getAddressSpace() == LangAS::opencl_local) {
+      if (variable->getType()->isUndeducedType()) {
+        report_error(sema.getDiagnostics(), variable->getLocation(),
+                     "a threadgroup variable has no initializer to deduce its type from");
+        return sema.ActOnInitializerError(variable);
+      }
       // No constructor runs on threadgroup memory.
       if (!variable->getType()->isDependentType()) {
         sema.RequireCompleteType(variable->getLocation(), variable->getType(),
