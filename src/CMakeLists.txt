@@ -20,6 +20,7 @@ add_library(ingot SHARED
   backends/cuda/memory.cpp
   backends/cuda/module.cpp
   backends/cuda/queue.cpp
+  backends/cuda/recent_kernels.cpp
   graph/compiled.cpp
   graph/dead_steps.cpp
   graph/dot.cpp
@@ -122,6 +123,7 @@ add_library(ingot SHARED
   support/error.cpp
   support/files.cpp
   support/host_cpu.cpp
+  support/host_memory.cpp
   support/input_file.cpp
   support/near_names.cpp
   support/process.cpp
@@ -129,7 +131,7 @@ add_library(ingot SHARED
   support/version.cpp
   tensor_file/checkpoint.cpp
   tensor_file/header.cpp
-  tensor_file/mapped_file.cpp
+  tensor_file/open_file.cpp
   tensor_file/save.cpp
   tensor_file/tensor_file.cpp
 )
@@ -165,6 +167,9 @@ target_link_options(ingot PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
   LINKER:-Bsymbolic-functions
   LINKER:-z,nodelete)
+# See support/host_memory.cpp.
+target_link_options(ingot PRIVATE
+  LINKER:--wrap=_Znwm,--wrap=_ZnwmSt11align_val_t,--wrap=_ZSt20__throw_length_errorPKc)
 set_target_properties(ingot PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}

@@ -7,6 +7,7 @@ add_executable(ingot-cli
   constants.cpp
   files.cpp
   inspect.cpp
+  last_words.cpp
   main.cpp
   npy.cpp
   progress.cpp

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "cli/commands.hpp"
+#include "cli/last_words.hpp"
 #include "cli/progress.hpp"
 
 namespace ingot::cli {
@@ -58,8 +59,12 @@ void report(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   // Editors look for diagnostics that start with the file and line.
   const bool is_diagnostic = error != nullptr && error->kind() == ErrorKind::compile_error;
-  if (!is_diagnostic) fmt::print(stderr, "ingot: error: ");
-  print_diagnostics(failure.what());
+  const bool is_exhaustion = dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
+  const char* text = is_exhaustion ? "the host is out of memory" : failure.what();
+  // This must not throw, even if standard error is full or closed.
+  std::fprintf(stderr, "%s%s%s", is_diagnostic ? "" : "ingot: error: ", text,
+               std::string_view(text).ends_with('\n') ? "" : "\n");
+  if (error != nullptr) print_last_words_for(*error);
 }
 
 int print_devices() {

@@ -321,7 +321,9 @@ int execute(int argc, char** argv) {
 
 int main(int argc, char** argv) try {
   const int status = ingot::cli::execute(argc, argv);
-  if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw std::runtime_error("cannot write to standard output");
+  }
   return status;
 } catch (const std::exception& failure) {
   ingot::cli::report(failure);

@@ -9,6 +9,7 @@
 #include "cli/commands.hpp"
 #include "cli/constants.hpp"
 #include "cli/files.hpp"
+#include "cli/last_words.hpp"
 #include "cli/npy.hpp"
 
 namespace ingot::cli {
@@ -91,6 +92,7 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
   }
 
   PreparedDispatch plan = function.prepare(device, std::move(dispatch));
+  if (!run.sanitize) prepare_last_words(run.kernel, device);
   plan.dispatch(stream);
   const int status = run.sanitize ? report_findings(stream, run.findings) : kSuccess;
   stream.synchronize();

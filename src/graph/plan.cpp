@@ -1,6 +1,7 @@
 #include "graph/plan.hpp"
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
 #include "graph/passes.hpp"
@@ -47,7 +48,17 @@ Plan::Plan(const Stream& stream, std::unique_ptr<Trace> trace)
   add_commands();
 }
 
-Plan::~Plan() { calls_.wait_until_finished(); }
+Plan::~Plan() {
+  try {
+    calls_.wait_until_finished();
+  } catch (const Error&) {
+    // There was no memory for a marker.
+    try {
+      stream_.synchronize();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell.
+    }
+  }
+}
 
 std::size_t Plan::port_of(const Storage* storage) const {
   return std::ranges::find(ports_, storage, &Port::placeholder) - ports_.begin();
@@ -128,6 +139,7 @@ void Plan::enqueue(std::span<const Binding> bindings) {
   }
   bases.insert(bases.end(), {scratch.address(), 0});
 
+  std::exception_ptr failure;
   stream.timeline.submit(uses, [&](backend::Queue& queue) {
     const auto copy_relays = [&](bool outputs) {
       for (std::size_t i = 0; i < ports_.size(); ++i) {
@@ -139,10 +151,16 @@ void Plan::enqueue(std::span<const Binding> bindings) {
                    port.placeholder->size - port.first_byte);
       }
     };
-    copy_relays(false);
-    player_.play(queue, bases);
-    copy_relays(true);
+    try {
+      copy_relays(false);
+      player_.play(queue, bases);
+      copy_relays(true);
+    } catch (...) {
+      // Some steps may be running, so the timeline must still learn which memory they use.
+      failure = std::current_exception();
+    }
   });
+  if (failure) std::rethrow_exception(failure);
 }
 
 std::vector<Array> Plan::run(List<Array> inputs) {

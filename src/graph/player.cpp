@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "ingot/error.hpp"
+
 namespace ingot::detail {
 namespace {
 
@@ -35,7 +37,12 @@ void Player::play(backend::Queue& queue, Addresses bases) {
   }
   takes_.splice(takes_.begin(), takes_, take);
   if (!take->recording) {
-    take->recording = recorder_->record([&](backend::Queue& into) { enqueue_each(into, bases); });
+    try {
+      take->recording = recorder_->record([&](backend::Queue& into) { enqueue_each(into, bases); });
+    } catch (const Error&) {
+      // Another thread of the host spoils a recording if it waits for the whole device meanwhile.
+      return enqueue_each(queue, bases);
+    }
   }
   take->recording->replay(queue);
 }

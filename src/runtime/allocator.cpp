@@ -124,7 +124,13 @@ void Allocator::recycle(std::unique_ptr<Block> block) noexcept {
   const std::lock_guard lock(mutex_);
   stats_.active -= bytes;
   stats_.cached += bytes;
-  bins_[bytes].push_back(std::move(block));
+  try {
+    bins_[bytes].emplace_back().swap(block);
+  } catch (const std::exception&) {
+    // The host has no memory in which to list the block, so one that is still in use is lost.
+    stats_.cached -= bytes;
+    if (block->uses.finished()) device_.release(block->address, bytes);
+  }
 }
 
 void Allocator::clear_cache() {

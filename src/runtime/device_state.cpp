@@ -15,7 +15,11 @@ DeviceState::DeviceState(DeviceKind kind, int index, std::unique_ptr<backend::De
 Timeline& DeviceState::open_timeline() {
   std::unique_ptr<backend::Queue> queue = backend_->new_queue();
   const std::lock_guard lock(mutex_);
-  if (closed_timelines_.empty()) closed_timelines_.push_back(&timelines_.emplace_back());
+  if (closed_timelines_.empty()) {
+    // Closing must not allocate.
+    closed_timelines_.reserve(timelines_.size() + 1);
+    closed_timelines_.push_back(&timelines_.emplace_back());
+  }
   Timeline& timeline = *closed_timelines_.back();
   closed_timelines_.pop_back();
   timeline.open(std::move(queue));
@@ -29,9 +33,14 @@ void DeviceState::close_timeline(Timeline& timeline) noexcept {
 }
 
 void DeviceState::retire(std::unique_ptr<LoadedKernel> kernel) noexcept {
-  const std::lock_guard lock(mutex_);
-  retired_kernels_.push_back(std::move(kernel));
-  std::erase_if(retired_kernels_, [](const auto& retired) { return retired->uses.finished(); });
+  try {
+    const std::lock_guard lock(mutex_);
+    retired_kernels_.emplace_back().swap(kernel);
+    std::erase_if(retired_kernels_, [](const auto& retired) { return retired->uses.finished(); });
+  } catch (const std::exception&) {
+    // The host has no memory in which to list the kernel, so it stays loaded.
+    [[maybe_unused]] const LoadedKernel* lost = kernel.release();
+  }
 }
 
 }  // namespace ingot::detail

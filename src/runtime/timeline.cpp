@@ -76,10 +76,16 @@ void Timeline::follow(Timeline& other, Step step, std::unique_lock<std::mutex>& 
   if (followed >= step) return;
   // Two timelines may follow each other at once, so neither holds both locks.
   lock.unlock();
-  Checkpoint point = other.checkpoint(step);
-  lock.lock();
-  if (point.marker) queue_->wait(std::move(point.marker));
-  followed = std::max(followed, point.step);
+  try {
+    Checkpoint point = other.checkpoint(step);
+    lock.lock();
+    if (point.marker) queue_->wait(std::move(point.marker));
+    followed = std::max(followed, point.step);
+  } catch (const Error& error) {
+    // Memory that a failed device once touched stays usable on its own device.
+    if (error.kind() != ErrorKind::device_failure) throw;
+    if (!lock.owns_lock()) lock.lock();
+  }
 }
 
 void Timeline::record(std::span<const Use> uses) {

@@ -52,12 +52,12 @@ std::vector<PortableCpu> detect_levels() { return {{"generic", true, true}}; }
 }  // namespace
 
 const std::string& host_cpu_identity() {
-  static const std::string identity = read_identity();
+  static const auto& identity = *new std::string(read_identity());
   return identity;
 }
 
 const std::vector<PortableCpu>& portable_cpus() {
-  static const std::vector<PortableCpu> levels = detect_levels();
+  static const auto& levels = *new std::vector<PortableCpu>(detect_levels());
   return levels;
 }
 

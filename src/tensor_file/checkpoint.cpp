@@ -14,9 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 Checkpoint open_file(const fs::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
+  const auto file = std::make_shared<const OpenFile>(path);
   Header header = read_header(*file);
-  file->release_pages();
   Checkpoint checkpoint;
   checkpoint.metadata = std::move(header.metadata);
   for (auto& [name, stored] : header.tensors) {
@@ -27,7 +26,7 @@ Checkpoint open_file(const fs::path& path) {
 }
 
 Checkpoint open_index(const fs::path& path) {
-  ShardIndex index = read_index(MappedFile(path));
+  ShardIndex index = read_index(OpenFile(path));
   Checkpoint checkpoint;
   checkpoint.metadata = std::move(index.metadata);
   std::map<std::string, Checkpoint> shards;

@@ -9,7 +9,7 @@
 
 #include "ingot/tensor_file.hpp"
 #include "tensor_file/header.hpp"
-#include "tensor_file/mapped_file.hpp"
+#include "tensor_file/open_file.hpp"
 
 namespace ingot::detail {
 
@@ -20,7 +20,7 @@ inline constexpr std::size_t kTransferBytes = std::size_t{4} << 20;
 struct Checkpoint {
   struct Tensor {
     StoredTensor stored;
-    std::shared_ptr<const MappedFile> file;
+    std::shared_ptr<const OpenFile> file;
     std::size_t offset;  ///< From the start of the file.
   };
 

@@ -42,7 +42,7 @@ constexpr auto kStoredTypes = std::to_array<StoredType>({
 });
 
 template <class... Values>
-[[noreturn]] void refuse(const MappedFile& file, fmt::format_string<const Values&...> format,
+[[noreturn]] void refuse(const OpenFile& file, fmt::format_string<const Values&...> format,
                          const Values&... values) {
   fail(ErrorKind::invalid_tensor_file, "{}: {}", file.name(),
        fmt::vformat(format, fmt::make_format_args(values...)));
@@ -55,7 +55,7 @@ void check_json_size(std::string_view owner, std::string_view part, std::size_t 
 }
 
 /// Names the files that are commonly mistaken for a checkpoint.
-void refuse_other_formats(const MappedFile& file) {
+void refuse_other_formats(const OpenFile& file) {
   static constexpr auto kSignatures = std::to_array<std::pair<std::string_view, const char*>>({
       {"version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the real file"},
       {"PK\3\4", "a zip archive, as from torch.save or numpy.savez, not safetensors"},
@@ -67,7 +67,8 @@ void refuse_other_formats(const MappedFile& file) {
       {"GGUF", "a GGUF file, not safetensors"},
       {"<", "an HTML or XML page, as a failed download leaves, not safetensors"},
   });
-  std::string_view start = file.text().substr(0, 256);
+  const std::string opening = file.text(0, 256);
+  std::string_view start = opening;
   start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
   for (const auto& [signature, description] : kSignatures) {
     if (start.starts_with(signature)) refuse(file, "this is {}", description);
@@ -78,7 +79,7 @@ void refuse_other_formats(const MappedFile& file) {
 /// nesting deep enough to exhaust the stack later.
 class JsonChecker final : public nlohmann::json_sax<Json> {
  public:
-  JsonChecker(const MappedFile& file, std::string_view part) : file_(file), part_(part) {}
+  JsonChecker(const OpenFile& file, std::string_view part) : file_(file), part_(part) {}
 
   bool null() override { return true; }
   bool boolean(bool) override { return true; }
@@ -115,12 +116,12 @@ class JsonChecker final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  const MappedFile& file_;
+  const OpenFile& file_;
   std::string_view part_;
   std::vector<std::set<std::string>> keys_;
 };
 
-Json parse_object(const MappedFile& file, std::string_view part, std::string_view text) {
+Json parse_object(const OpenFile& file, std::string_view part, std::string_view text) {
   JsonChecker checker(file, part);
   Json::sax_parse(text, &checker);
   Json value = Json::parse(text);
@@ -145,7 +146,7 @@ std::optional<std::vector<std::int64_t>> read_counts(const Json& list) {
   return counts;
 }
 
-TensorFile::Metadata read_metadata(const MappedFile& file, const Json& object) {
+TensorFile::Metadata read_metadata(const OpenFile& file, const Json& object) {
   TensorFile::Metadata metadata;
   if (object.is_null()) return metadata;
   if (!object.is_object()) refuse(file, "the metadata is not a JSON object");
@@ -155,7 +156,7 @@ TensorFile::Metadata read_metadata(const MappedFile& file, const Json& object) {
   return metadata;
 }
 
-const StoredType& read_type(const MappedFile& file, const std::string& name, const Json& text) {
+const StoredType& read_type(const OpenFile& file, const std::string& name, const Json& text) {
   if (!text.is_string()) refuse(file, "tensor '{}' has no dtype", name);
   const std::string_view spelling = text.get_ref<const std::string&>();
   const auto found = std::ranges::find(kStoredTypes, spelling, &StoredType::name);
@@ -165,7 +166,7 @@ const StoredType& read_type(const MappedFile& file, const std::string& name, con
   return *found;
 }
 
-Shape read_shape(const MappedFile& file, const std::string& name, const Json& list) {
+Shape read_shape(const OpenFile& file, const std::string& name, const Json& list) {
   auto lengths = read_counts(list);
   if (!lengths) refuse(file, "the shape of tensor '{}' is not a list of lengths", name);
   try {
@@ -178,7 +179,7 @@ Shape read_shape(const MappedFile& file, const std::string& name, const Json& li
   }
 }
 
-StoredTensor read_tensor(const MappedFile& file, const std::string& name, const Json& entry) {
+StoredTensor read_tensor(const OpenFile& file, const std::string& name, const Json& entry) {
   const StoredType& type = read_type(file, name, member(entry, "dtype"));
   Shape shape = read_shape(file, name, member(entry, "shape"));
   const auto range = read_counts(member(entry, "data_offsets"));
@@ -198,7 +199,7 @@ StoredTensor read_tensor(const MappedFile& file, const std::string& name, const 
   return {&type, std::move(shape), begin, end};
 }
 
-void check_ranges(const MappedFile& file, const Header& header) {
+void check_ranges(const OpenFile& file, const Header& header) {
   using Entry = const std::pair<const std::string, StoredTensor>*;
   std::vector<Entry> in_file_order;
   in_file_order.reserve(header.tensors.size());
@@ -221,13 +222,13 @@ void check_ranges(const MappedFile& file, const Header& header) {
   }
 }
 
-std::size_t read_header_length(const MappedFile& file) {
+std::size_t read_header_length(const OpenFile& file) {
   if (file.size() < kLengthBytes) {
     refuse_other_formats(file);
     refuse(file, "the file is truncated: {} bytes cannot hold a header", file.size());
   }
   std::uint64_t length = 0;
-  std::memcpy(&length, file.text().data(), kLengthBytes);
+  std::memcpy(&length, file.text(0, kLengthBytes).data(), kLengthBytes);
   // A real length may begin like a signature, so those count only once the length is absurd.
   if (length == 0 || length >= kJsonBytesLimit) {
     refuse_other_formats(file);
@@ -254,9 +255,9 @@ const StoredType& stored_type(DType dtype) {
   return *std::ranges::find(kStoredTypes, dtype, &StoredType::dtype);
 }
 
-Header read_header(const MappedFile& file) {
+Header read_header(const OpenFile& file) {
   const std::size_t length = read_header_length(file);
-  const Json root = parse_object(file, "header", file.text().substr(kLengthBytes, length));
+  const Json root = parse_object(file, "header", file.text(kLengthBytes, length));
   Header header;
   header.data_offset = kLengthBytes + length;
   header.metadata = read_metadata(file, member(root, kMetadataKey));
@@ -267,10 +268,10 @@ Header read_header(const MappedFile& file) {
   return header;
 }
 
-ShardIndex read_index(const MappedFile& file) {
+ShardIndex read_index(const OpenFile& file) {
   refuse_other_formats(file);
   check_json_size(file.name(), "index", file.size());
-  const Json root = parse_object(file, "index", file.text());
+  const Json root = parse_object(file, "index", file.text(0, file.size()));
   const Json& weight_map = member(root, "weight_map");
   if (!weight_map.is_object()) refuse(file, "this is not an index: it has no weight_map");
   ShardIndex index;

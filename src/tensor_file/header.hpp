@@ -11,7 +11,7 @@
 #include "ingot/dtype.hpp"
 #include "ingot/shape.hpp"
 #include "ingot/tensor_file.hpp"
-#include "tensor_file/mapped_file.hpp"
+#include "tensor_file/open_file.hpp"
 
 namespace ingot::detail {
 
@@ -43,10 +43,10 @@ struct ShardIndex {
 };
 
 /// Guarantees that each tensor's range fits its shape and the file, and is its alone.
-Header read_header(const MappedFile& file);
+Header read_header(const OpenFile& file);
 
 /// Guarantees that no shard's name leads out of the index's folder.
-ShardIndex read_index(const MappedFile& file);
+ShardIndex read_index(const OpenFile& file);
 
 /// All that comes before the data, padded so that the data is aligned for any dtype.
 std::string encode_header(const Header& header);

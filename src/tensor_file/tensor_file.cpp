@@ -1,6 +1,7 @@
 #include "ingot/tensor_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <unordered_map>
 
@@ -47,12 +48,21 @@ namespace {
 Array upload(const Stream& stream, const Checkpoint::Tensor& tensor, DType dtype) {
   Array array = empty(stream, tensor.stored.shape, dtype);
   const std::size_t total = array.buffer().size();
-  for (std::size_t done = 0; done < total; done += detail::kTransferBytes) {
-    const std::size_t count = std::min(detail::kTransferBytes, total - done);
-    // A busy CPU stream would queue a second copy of the bytes.
-    if (stream.device().kind() == DeviceKind::cpu) stream.synchronize();
-    stream.write(array.buffer(), tensor.file->bytes(tensor.offset + done, count), done);
-    tensor.file->release_pages();
+  if (stream.device().kind() == DeviceKind::cpu) {
+    // Once the block's last owner has finished with it, the file can be read straight into it.
+    const std::array uses = {detail::state_of(array.buffer()).use(detail::Effect::write)};
+    detail::state_of(stream).timeline.submit(uses, [](backend::Queue& /*queue*/) {});
+    stream.synchronize();
+    tensor.file->read(tensor.offset, {reinterpret_cast<std::byte*>(array.native_handle()), total});
+    return array;
+  }
+  // Parts this small are still in the processor's cache when they are copied on.
+  constexpr std::size_t kPartBytes = std::size_t{256} << 10;
+  std::vector<std::byte> staging(std::min(total, kPartBytes));
+  for (std::size_t done = 0; done < total; done += staging.size()) {
+    const auto part = std::span(staging).first(std::min(staging.size(), total - done));
+    tensor.file->read(tensor.offset + done, part);
+    stream.write(array.buffer(), part, done);
   }
   return array;
 }

@@ -33,7 +33,7 @@ ingot_add_fuzzer(precompiled
 target_include_directories(fuzz-precompiled SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 
 ingot_add_fuzzer(safetensors
-  PARSER support/error.cpp support/shape.cpp tensor_file/header.cpp tensor_file/mapped_file.cpp
+  PARSER support/error.cpp support/shape.cpp tensor_file/header.cpp tensor_file/open_file.cpp
   LIBRARIES ${json_and_fmt})
 
 ingot_add_fuzzer(suppressions

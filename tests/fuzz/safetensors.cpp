@@ -6,9 +6,9 @@
 namespace ingot::fuzz {
 namespace {
 
-using detail::MappedFile;
+using detail::OpenFile;
 
-void read_header(const MappedFile& file) {
+void read_header(const OpenFile& file) {
   const detail::Header header = detail::read_header(file);
   expect(header.data_offset <= file.size());
   for (const auto& [name, tensor] : header.tensors) {
@@ -17,15 +17,15 @@ void read_header(const MappedFile& file) {
   }
 }
 
-void read_index(const MappedFile& file) {
+void read_index(const OpenFile& file) {
   for (const auto& [name, shard] : detail::read_index(file).shard_of_tensor) {
     const std::string path = (std::filesystem::path("/folder") / shard).lexically_normal();
     expect(path.starts_with("/folder/"));
   }
 }
 
-void attempt(void (*read)(const MappedFile&), std::string_view bytes) try {
-  read(MappedFile(as_file(bytes)));
+void attempt(void (*read)(const OpenFile&), std::string_view bytes) try {
+  read(OpenFile(as_file(bytes)));
 } catch (const Error& error) {
   expect(error.kind() == ErrorKind::invalid_tensor_file ||
          error.kind() == ErrorKind::limit_exceeded);

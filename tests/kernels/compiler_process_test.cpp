@@ -46,6 +46,8 @@ TEST(CompilerFailure, IsNotCausedByAHostThatIgnoresChildren) {
   const test::TemporaryDirectory fresh;
   const LibraryOptions options{.name = fresh.path() / "test.metal"};
   EXPECT_THAT(Library::from_source(kSource, options).kernel_names(), ElementsAre("test"));
+  const FakeCompiler crashing("kill -KILL $$");
+  EXPECT_REFUSED(compiler_failure, "no valid answer", Library::from_source(kSource));
   std::signal(SIGCHLD, previous);
 }
 

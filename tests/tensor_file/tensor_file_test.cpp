@@ -2,10 +2,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <fstream>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
@@ -273,6 +275,22 @@ TEST_P(TensorFiles, AFileThatShrinksIsAnError) {
   const TensorFile file = TensorFile::load(stream(), path);
   fs::resize_file(path, 100);
   EXPECT_REFUSED(invalid_tensor_file, "has shrunk", file.get("x"));
+}
+
+TEST_P(TensorFiles, AFileThatShrinksWhileItIsReadIsAnError) {
+  TemporaryDirectory folder;
+  const fs::path path = folder.path() / "a";
+  TensorFile::save(stream(), path, {{"x", zeros(stream(), {16 << 20}, DType::uint8)}});
+  const TensorFile file = TensorFile::load(stream(), path);
+  std::atomic<int> loads = 0;
+  const std::jthread truncator([&] {
+    loads.wait(0);
+    fs::resize_file(path, 100);
+  });
+  const auto load_for_ever = [&] {
+    for (;; ++loads, loads.notify_one()) static_cast<void>(file.get("x"));
+  };
+  EXPECT_REFUSED(invalid_tensor_file, "has shrunk", load_for_ever());
 }
 
 }  // namespace

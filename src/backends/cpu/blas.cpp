@@ -1,6 +1,7 @@
 #include "backends/cpu/blas.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +14,7 @@
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/pool.hpp"
 #include "backends/cpu/queue.hpp"
+#include "backends/exit_gate.hpp"
 #include "support/arithmetic.hpp"
 
 namespace ingot::backend::cpu {
@@ -71,6 +73,18 @@ std::optional<OpenBlas> load_openblas() {
     return std::nullopt;
   }
   return blas;
+}
+
+constinit ExitGate exit_gate;
+
+/// OpenBLAS frees its buffers when it is finalized. That comes after this library, which comes
+/// after the host's static objects, so nobody is left to want the products that this stops.
+[[gnu::destructor]] void stop_multiplying() { exit_gate.shut(std::chrono::seconds(60)); }
+
+/// Otherwise the thread stops here, rather than go on with a wrong result.
+void unless_exiting(const auto& call) {
+  if (const ExitGate::Visit visit(exit_gate); !exit_gate.is_shut()) return call();
+  while (true) pause();
 }
 
 struct Block {
@@ -142,14 +156,16 @@ class Multiplication {
       std::copy_n(c + i * p.c.pitch, columns, out + i * p.out.pitch);
     }
 
-    const int previous = blas_.openmp_threads != nullptr ? blas_.openmp_threads() : 1;
-    if (previous > 1) blas_.set_openmp_threads(1);
-    blas_.sgemm(kRowMajor, p.a.transposed ? kTransposed : kNotTransposed,
-                p.b.transposed ? kTransposed : kNotTransposed, rows, columns, static_cast<int>(p.k),
-                p.alpha, at(addresses_[0], p.a, row, 0), static_cast<int>(p.a.pitch),
-                at(addresses_[1], p.b, 0, column), static_cast<int>(p.b.pitch), p.beta, out,
-                static_cast<int>(p.out.pitch));
-    if (previous > 1) blas_.set_openmp_threads(previous);
+    unless_exiting([&] {
+      const int previous = blas_.openmp_threads != nullptr ? blas_.openmp_threads() : 1;
+      if (previous > 1) blas_.set_openmp_threads(1);
+      blas_.sgemm(kRowMajor, p.a.transposed ? kTransposed : kNotTransposed,
+                  p.b.transposed ? kTransposed : kNotTransposed, rows, columns,
+                  static_cast<int>(p.k), p.alpha, at(addresses_[0], p.a, row, 0),
+                  static_cast<int>(p.a.pitch), at(addresses_[1], p.b, 0, column),
+                  static_cast<int>(p.b.pitch), p.beta, out, static_cast<int>(p.out.pitch));
+      if (previous > 1) blas_.set_openmp_threads(previous);
+    });
   }
 
   const OpenBlas& blas_;

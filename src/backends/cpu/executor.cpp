@@ -1,14 +1,20 @@
 #include "backends/cpu/executor.hpp"
 
 #include <oneapi/tbb/info.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <bit>
 #include <chrono>
 #include <cstring>
+#include <mutex>
+#include <thread>
 #include <utility>
+#include <vector>
 
 #include "backends/cpu/pool.hpp"
+#include "backends/cpu/slack.hpp"
+#include "support/fail.hpp"
 
 namespace ingot::backend::cpu {
 namespace {
@@ -18,11 +24,42 @@ constexpr float kSerialSeconds = 20e-6F;
 /// A launch that is expected to be short first runs one part in this many, to check that it is.
 constexpr std::uint64_t kProbeParts = 8;
 
+/// `exit` would destroy a `thread_local` object before the host's static ones, whose destructors
+/// may still run kernels. A key's value goes only when its thread ends.
+thread_local Pages* scratch = nullptr;
+
+void create_scratch() {
+  static const pthread_key_t key = [] {
+    pthread_key_t created{};
+    const auto destroy = [](void* /*value*/) { delete std::exchange(scratch, nullptr); };
+    if (pthread_key_create(&created, destroy) != 0) {
+      detail::fail(ErrorKind::out_of_memory, "the process has no thread-specific key left");
+    }
+    return created;
+  }();
+  scratch = new Pages;
+  pthread_setspecific(key, scratch);
+}
+
 std::byte* thread_scratch(std::size_t bytes) {
   constexpr std::size_t kLeastBytes = std::size_t{1} << 20;
-  thread_local Pages scratch;
-  if (scratch.size() < bytes) scratch = Pages(std::max(std::bit_ceil(bytes), kLeastBytes));
-  return scratch.data();
+  if (scratch == nullptr) create_scratch();
+  if (const std::size_t needed = bytes + kSlackBytes; scratch->size() < needed) {
+    *scratch = Pages(std::max(std::bit_ceil(needed), kLeastBytes));
+  }
+  return scratch->data();
+}
+
+/// oneTBB's threads start each other, and end the process if they cannot. So this finds out first
+/// whether that many can run, and throws `std::system_error` if not.
+bool try_pool_threads() {
+  std::mutex gate;
+  std::vector<std::jthread> threads;
+  const std::lock_guard closed(gate);
+  for (int count = 1; count < thread_count(); ++count) {
+    threads.emplace_back([&] { const std::lock_guard passed(gate); });
+  }
+  return true;
 }
 
 /// Calls `work(offset, bytes)` on parts that are each worth waking a thread for.
@@ -95,9 +132,11 @@ int thread_count() {
 
 void enlist_thread() {
   thread_local bool enlisted = false;
-  if (std::exchange(enlisted, true)) return;
+  if (enlisted) return;
+  [[maybe_unused]] static const bool pool_can_start = try_pool_threads();
   thread_scratch(0);
   share_range(0, thread_count(), 1, [](auto... /*part*/) { thread_scratch(0); });
+  enlisted = true;
 }
 
 void execute(const Image& image, const std::byte* argument_block) {

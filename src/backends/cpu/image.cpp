@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "backends/cpu/slack.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::backend::cpu {
@@ -36,7 +37,7 @@ Pages map_code(const protocol::Program& program) {
   if (program.entry_offset >= program.code.size()) {
     fail(ErrorKind::internal, "the entry point lies outside the generated code");
   }
-  Pages image(program.code.size());
+  Pages image(program.code.size() + kSlackBytes);
   std::memcpy(image.data(), program.code.data(), program.code.size());
   for (const protocol::Relocation& relocation : program.relocations) relocate(image, relocation);
   if (mprotect(image.data(), image.size(), PROT_READ | PROT_EXEC) != 0) {

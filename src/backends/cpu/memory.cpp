@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "backends/cpu/slack.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
@@ -17,14 +18,15 @@ namespace {
 using detail::round_up;
 
 constexpr std::size_t kAlignment = 256;
-constexpr std::size_t kHeapSlack = 1024;
+/// Slack that is never touched takes no room, once a buffer is large enough for pages of its own.
+constexpr std::size_t kLargeSlack = std::size_t{64} << 10;
 constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
 
 // Large buffers start at differing distances from a huge page. If they did not, element i of each
 // would compete for one cache set, and loads from one would appear to depend on stores to another.
 constexpr std::size_t kStaggerStep = 4096 + kAlignment;
 constexpr std::size_t kStaggerCount = 16;
-constexpr std::size_t kMappedSlack = kStaggerStep * (kStaggerCount + 1);
+constexpr std::size_t kMappedSlack = kStaggerStep * kStaggerCount + kLargeSlack;
 
 std::byte* map_pages(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -60,8 +62,9 @@ std::size_t page_bytes() {
 
 Address allocate_buffer(std::size_t bytes) {
   if (bytes >= kHugePageBytes) return allocate_on_huge_pages(bytes);
+  const std::size_t slack = bytes < kLargeSlack ? kSlackBytes : kLargeSlack;
   return reinterpret_cast<Address>(
-      std::aligned_alloc(kAlignment, round_up(bytes + kHeapSlack, kAlignment)));
+      std::aligned_alloc(kAlignment, round_up(bytes + slack, kAlignment)));
 }
 
 void release_buffer(Address address, std::size_t bytes) noexcept {

@@ -1,7 +1,7 @@
 #include "backends/cpu/queue.hpp"
 
 #include <cstring>
-#include <system_error>
+#include <exception>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -14,6 +14,14 @@ namespace ingot::backend::cpu {
 namespace {
 
 static_assert(kMaxArgumentBlockBytes <= TaskRing::kMaxPayloadBytes);
+
+/// The standard library and oneTBB throw types of their own when they get no thread or no memory.
+auto with_typed_failures(const auto& action) try { return action(); } catch (const Error&) {
+  throw;
+} catch (const std::exception& failure) {
+  detail::fail(ErrorKind::out_of_memory, "the system has no room for the CPU's threads: {}",
+               failure.what());
+}
 
 struct RingMarker final : Marker {
   [[nodiscard]] bool reached() const override { return ring->has_reached(position); }
@@ -29,11 +37,7 @@ struct RingMarker final : Marker {
 
 class CpuQueue final : public Queue {
  public:
-  explicit CpuQueue(Device& device)
-      : device_(device), worker_([this] {
-          enlist_thread();
-          ring_->serve();
-        }) {}
+  explicit CpuQueue(Device& device) : device_(device), worker_([this] { work(); }) {}
 
   ~CpuQueue() override {
     ring_->stop();
@@ -99,7 +103,7 @@ class CpuQueue final : public Queue {
 
   void synchronize() override {
     ring_->wait_until(ring_->end());
-    ring_->rethrow_failure();
+    with_typed_failures([&] { ring_->rethrow_failure(); });
   }
 
   [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
@@ -107,6 +111,15 @@ class CpuQueue final : public Queue {
   }
 
  private:
+  void work() {
+    try {
+      enlist_thread();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+      // A launch tries again, and can report its failure.
+    }
+    ring_->serve();
+  }
+
   [[nodiscard]] bool is_idle() const { return ring_->has_reached(ring_->end()); }
 
   Device& device_;
@@ -117,13 +130,11 @@ class CpuQueue final : public Queue {
 }  // namespace
 
 std::unique_ptr<Queue> make_queue(Device& device) {
-  // Whoever creates a stream usually waits for it too, and so runs some of its launches.
-  enlist_thread();
-  try {
+  return with_typed_failures([&] {
+    // Whoever creates a stream usually waits for it too, and so runs some of its launches.
+    enlist_thread();
     return std::make_unique<CpuQueue>(device);
-  } catch (const std::system_error& error) {
-    detail::fail(ErrorKind::device_failure, "cannot start a stream's thread: {}", error.what());
-  }
+  });
 }
 
 void enqueue_call(Queue& queue, std::function<void()> call) {

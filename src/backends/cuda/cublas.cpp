@@ -17,7 +17,7 @@ using Handle = struct OpaqueHandle*;
 using Descriptor = struct OpaqueDescriptor*;  ///< Of a layout, an operation or preferences.
 using Algorithm = std::array<std::uint64_t, 8>;
 
-enum class Status : int { success = 0 };
+enum class Status : int { success = 0, out_of_memory = 3 };
 enum class DataType : int { float32 = 0, float16 = 2, bfloat16 = 14 };
 enum class ComputeType : int { float32 = 68 };
 enum class LayoutKey : int { batch_count = 5, batch_stride = 6 };
@@ -80,8 +80,10 @@ using OwnedDescriptor = std::unique_ptr<OpaqueDescriptor, Status (*)(Descriptor)
 
 void check(Status status, std::string_view action) {
   if (status == Status::success) return;
-  detail::fail(ErrorKind::device_failure, "cannot {} on the GPU: cuBLASLt's status is {}", action,
-               static_cast<int>(status));
+  check_no_kernel_faulted(action);
+  detail::fail(
+      status == Status::out_of_memory ? ErrorKind::out_of_memory : ErrorKind::device_failure,
+      "cannot {} on the GPU: cuBLASLt's status is {}", action, static_cast<int>(status));
 }
 
 OwnedDescriptor create(auto construct, Status (*destroy)(Descriptor), auto... arguments) {
@@ -159,6 +161,7 @@ class Multiplication final : public Routine {
 
   void enqueue(Queue& queue, std::span<const Address> addresses) const override {
     const ContextScope scope(library_.context);
+    const VendorCall call;
     const Address workspace = workspace_bytes() == 0 ? 0 : addresses.back();
     check(library_.multiply(library_.handle, operation_.get(), &problem_.alpha, addresses[1],
                             b_.get(), addresses[0], a_.get(), &problem_.beta, addresses[2],
@@ -187,7 +190,8 @@ class Multiplication final : public Routine {
 }  // namespace
 
 std::shared_ptr<const Routine> Cublas::plan(Context context, const MatmulProblem& problem) {
-  const ContextScope scope(context);
+  const RelaxedScope scope(context);
+  const VendorCall call;
   std::call_once(opened_, [&] { session_ = open_session(context); });
   if (!session_) return nullptr;
   auto multiplication = std::make_shared<Multiplication>(*session_, problem);

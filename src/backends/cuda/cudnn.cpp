@@ -73,7 +73,8 @@ std::shared_ptr<const Routine> Cudnn::plan(Context context, const AttentionProbl
   if (problem.dtype == DType::float32 || has_blind_queries) return nullptr;
   const std::lock_guard lock(mutex_);
   if (const auto found = plans_.find(problem); found != plans_.end()) return found->second;
-  const ContextScope scope(context);
+  const RelaxedScope scope(context);
+  const VendorCall call;
   if (!session_) session_ = cudnn::open_session(context);
   if (*session_ == nullptr) return nullptr;
   if (plans_.size() == kMostPlans) plans_.clear();

@@ -100,6 +100,7 @@ struct Attribute {
 
 void check(Status status, std::string_view action) {
   if (status == Status::success) return;
+  check_no_kernel_faulted(action);
   detail::fail(ErrorKind::device_failure, "cannot {} on the GPU: cuDNN's status is {}", action,
                static_cast<int>(status));
 }
@@ -224,6 +225,7 @@ class Plan final : public Routine {
       pointers.push_back(reinterpret_cast<Address>(&constant.bits));
     }
     const ContextScope scope(session_->context);
+    const VendorCall call;
     const Owned pack = session_->describe(
         Kind::addresses,
         std::array{Attribute(Key::addresses_ids, ids), Attribute(Key::addresses_pointers, pointers),

@@ -54,17 +54,17 @@ class CudaDevice final : public Device {
   [[nodiscard]] int processor_count() const override { return multiprocessors_; }
 
   Address allocate(std::size_t bytes) override {
-    const ContextScope scope(context());
+    const RelaxedScope scope(context());
     return memory_->allocate(bytes);
   }
 
   void release(Address address, std::size_t bytes) noexcept override {
-    const ContextScope scope(context());
+    const RelaxedScope scope(context());
     memory_->release(address, bytes);
   }
 
   void copy_now(Address destination, Address source, std::size_t bytes) override {
-    const ContextScope scope(context());
+    const RelaxedScope scope(context());
     check(driver().copy(destination, source, bytes, per_thread_stream()), "copy memory");
     check(driver().stream_synchronize(per_thread_stream()), "copy memory");
   }

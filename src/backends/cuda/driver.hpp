@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "backends/exit_gate.hpp"
+
 namespace ingot::backend::cuda {
 
 using DeviceHandle = int;
@@ -22,8 +24,20 @@ using ExecutableHandle = struct OpaqueExecutable*;
 enum class Result : int {
   success = 0,
   out_of_memory = 2,
+  not_initialized = 3,
+  deinitialized = 4,
+  device_unavailable = 46,
   invalid_ptx = 218,
   not_ready = 600,
+  illegal_address = 700,
+  launch_timeout = 702,
+  failed_assertion = 710,
+  stack_error = 714,
+  illegal_instruction = 715,
+  misaligned_address = 716,
+  invalid_address_space = 717,
+  invalid_program_counter = 718,
+  launch_failed = 719,
 };
 
 enum class DeviceAttribute : int {
@@ -77,6 +91,7 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(fill, cuMemsetD8Async, DevicePointer, unsigned char, std::size_t, StreamHandle)                \
   X(stream_create, cuStreamCreate, StreamHandle*, unsigned)                                        \
   X(stream_destroy, cuStreamDestroy_v2, StreamHandle)                                              \
+  X(stream_query, cuStreamQuery, StreamHandle)                                                     \
   X(stream_synchronize, cuStreamSynchronize, StreamHandle)                                         \
   X(stream_wait, cuStreamWaitEvent, StreamHandle, EventHandle, unsigned)                           \
   X(event_create, cuEventCreate, EventHandle*, unsigned)                                           \
@@ -85,6 +100,7 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(event_query, cuEventQuery, EventHandle)                                                        \
   X(event_synchronize, cuEventSynchronize, EventHandle)                                            \
   X(event_milliseconds, cuEventElapsedTime, float*, EventHandle, EventHandle)                      \
+  X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, CaptureMode*)                        \
   X(capture_begin, cuStreamBeginCapture_v2, StreamHandle, CaptureMode)                             \
   X(capture_end, cuStreamEndCapture, StreamHandle, GraphHandle*)                                   \
   X(graph_instantiate, cuGraphInstantiateWithFlags, ExecutableHandle*, GraphHandle,                \
@@ -105,8 +121,11 @@ struct Driver {
 };
 
 /// Loads and initializes the driver at the first call. Throws `device_unavailable`, with the
-/// reason.
+/// reason. In a forked child, and on other threads once one exits the process, every function of
+/// the result only fails.
 const Driver& driver();
+
+inline constinit ExitGate exit_gate;
 
 [[noreturn]] void throw_driver_error(Result result, std::string_view action);
 
@@ -114,6 +133,10 @@ const Driver& driver();
 inline void check(Result result, std::string_view action) {
   if (result != Result::success) throw_driver_error(result, action);
 }
+
+/// For when a vendor's library fails, whose status would hide that cause. A context must be
+/// current.
+void check_no_kernel_faulted(std::string_view action);
 
 /// Makes a context current. If the thread had chosen another, as a host that drives several GPUs
 /// does, that one is restored afterwards. A failure here is reported by the next driver call.
@@ -134,7 +157,34 @@ class ContextScope {
   }
 
  private:
+  ExitGate::Visit visit_{exit_gate};
   Context previous_ = nullptr;
+};
+
+/// A context's scope for calls that allocate, wait or poll. While any thread of the host records a
+/// graph in CUDA's default mode, those fail and spoil the recording, unless their thread opts out.
+class RelaxedScope {
+ public:
+  explicit RelaxedScope(Context context) : context_(context) {
+    driver().exchange_capture_mode(&mode_);
+  }
+  RelaxedScope(const RelaxedScope&) = delete;
+  RelaxedScope& operator=(const RelaxedScope&) = delete;
+  ~RelaxedScope() { driver().exchange_capture_mode(&mode_); }
+
+ private:
+  ContextScope context_;
+  CaptureMode mode_ = CaptureMode::relaxed;
+};
+
+/// Goes around a call of cuBLASLt or cuDNN, inside a context's scope. Throws where the driver
+/// is not to be called.
+class VendorCall {
+ public:
+  VendorCall();
+  VendorCall(const VendorCall&) = delete;
+  VendorCall& operator=(const VendorCall&) = delete;
+  ~VendorCall();
 };
 
 }  // namespace ingot::backend::cuda

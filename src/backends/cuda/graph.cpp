@@ -16,13 +16,14 @@ class Graph final : public Recording {
 
   /// The driver frees it only once its launches have finished.
   ~Graph() override {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     driver().executable_destroy(executable_);
   }
 
   void replay(Queue& queue) const override {
     const ContextScope scope(context_);
     check(driver().executable_launch(executable_, stream_of(queue)), "launch a graph");
+    recent_kernels(queue).note("a compiled function");
   }
 
  private:
@@ -33,7 +34,7 @@ class Graph final : public Recording {
 }  // namespace
 
 std::unique_ptr<Recording> record_graph(Context context, const std::function<void(Queue&)>& work) {
-  const ContextScope scope(context);
+  const RelaxedScope scope(context);
   // A stream of its own, and the relaxed mode, leave other threads free to call the driver.
   const std::unique_ptr<Queue> queue = make_queue(context);
   check(driver().capture_begin(stream_of(*queue), CaptureMode::relaxed), "record a graph");

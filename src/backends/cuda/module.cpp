@@ -4,12 +4,25 @@
 
 #include <array>
 
+#include "backends/cuda/recent_kernels.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::backend::cuda {
+namespace {
 
-Module::Module(Context context, const std::string& ptx) : context_(context) {
-  const ContextScope scope(context_);
+/// The compiler gives it in the first line. Libraries that were precompiled earlier lack that.
+std::string_view kernel_name(std::string_view ptx) {
+  constexpr std::string_view kPrefix = "// kernel ";
+  if (!ptx.starts_with(kPrefix)) return "a precompiled kernel";
+  ptx.remove_prefix(kPrefix.size());
+  return ptx.substr(0, ptx.find('\n'));
+}
+
+}  // namespace
+
+Module::Module(Context context, const std::string& ptx)
+    : context_(context), name_(lasting_name(kernel_name(ptx))) {
+  const RelaxedScope scope(context_);
   std::array<char, 8192> log{};
   std::array options = {JitOption::error_log_buffer, JitOption::error_log_buffer_bytes};
   std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
@@ -28,7 +41,7 @@ Module::Module(Context context, const std::string& ptx) : context_(context) {
 }
 
 Module::~Module() {
-  const ContextScope scope(context_);
+  const RelaxedScope scope(context_);
   driver().module_unload(module_);
 }
 

@@ -14,9 +14,12 @@ class Module final : public Kernel {
   ~Module() override;
 
   [[nodiscard]] FunctionHandle function() const { return function_; }
+  /// It lasts as long as the process.
+  [[nodiscard]] const char* name() const { return name_; }
 
  private:
   Context context_;
+  const char* name_;
   ModuleHandle module_ = nullptr;
   FunctionHandle function_ = nullptr;
 };

@@ -46,7 +46,7 @@ class EventMarker final : public Marker {
   [[nodiscard]] EventHandle handle() const { return event_; }
 
   [[nodiscard]] bool reached() const override {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     const Result result = driver().event_query(event_);
     if (result == Result::not_ready) return false;
     check(result, "finish earlier work");
@@ -54,12 +54,12 @@ class EventMarker final : public Marker {
   }
 
   void wait() const override {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     check(driver().event_synchronize(event_), "finish earlier work");
   }
 
   [[nodiscard]] std::chrono::duration<double> since(const Marker& start) const override {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     float milliseconds = 0;
     check(driver().event_milliseconds(&milliseconds, static_cast<const EventMarker&>(start).event_,
                                       event_),
@@ -75,12 +75,12 @@ class EventMarker final : public Marker {
 class CudaQueue final : public Queue {
  public:
   explicit CudaQueue(Context context) : context_(context) {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     check(driver().stream_create(&stream_, kStreamNonBlocking), "create a stream");
   }
 
   ~CudaQueue() override {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     driver().stream_destroy(stream_);
   }
 
@@ -92,15 +92,17 @@ class CudaQueue final : public Queue {
       block = {threads_per_threadgroup(launch.geometry), 1, 1};
     }
     void* parameter = const_cast<std::byte*>(launch.argument_block.data());
+    const auto& module = static_cast<const Module&>(launch.kernel);
     const ContextScope scope(context_);
-    check(driver().launch(static_cast<const Module&>(launch.kernel).function(), grid[0], grid[1],
-                          grid[2], block[0], block[1], block[2], launch.dynamic_threadgroup_bytes,
-                          stream_, &parameter, nullptr),
+    check(driver().launch(module.function(), grid[0], grid[1], grid[2], block[0], block[1],
+                          block[2], launch.dynamic_threadgroup_bytes, stream_, &parameter, nullptr),
           "launch a kernel");
+    recent_.note(module.name());
   }
 
   void upload(Address destination, std::span<const std::byte> source) override {
     const auto host = reinterpret_cast<Address>(source.data());
+    const ContextScope scope(context_);
     transfer(destination, host, source.size());
     if (is_registered(host)) synchronize();
   }
@@ -136,9 +138,12 @@ class CudaQueue final : public Queue {
   }
 
   void synchronize() override {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     check(driver().stream_synchronize(stream_), "finish earlier work");
+    recent_.clear();
   }
+
+  RecentKernels& recent_kernels() { return recent_; }
 
   [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
     return reinterpret_cast<std::uintptr_t>(stream_);
@@ -147,16 +152,21 @@ class CudaQueue final : public Queue {
  private:
   /// With unified addressing, the driver tells from each address whose memory it is.
   void transfer(Address destination, Address source, std::size_t bytes) {
-    const ContextScope scope(context_);
+    const RelaxedScope scope(context_);
     check(driver().copy(destination, source, bytes, stream_), "copy memory");
   }
 
   Context context_;
+  RecentKernels recent_;
   StreamHandle stream_ = nullptr;
 };
 
 }  // namespace
 
 std::unique_ptr<Queue> make_queue(Context context) { return std::make_unique<CudaQueue>(context); }
+
+RecentKernels& recent_kernels(Queue& queue) {
+  return static_cast<CudaQueue&>(queue).recent_kernels();
+}
 
 }  // namespace ingot::backend::cuda

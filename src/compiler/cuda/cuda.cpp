@@ -1,5 +1,7 @@
 #include "compiler/cuda/cuda.hpp"
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <array>
 
 #include "compiler/cuda/entry.hpp"
@@ -84,7 +86,10 @@ void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Op
   optimizer.run(module, "function(early-cse,loop-mssa(licm))");
   protect_wrapping_indices(entry);
   finish_stage(module, "CUDA optimization");
-  program.code = optimizer.emit(module);
+  // Every entry point has the same name, so this is how the runtime can name a kernel that faults.
+  // PTX must be ASCII.
+  program.code = "// kernel " + llvm::StringRef(kernel.name).take_while(llvm::isPrint).str() +
+                 "\n" + optimizer.emit(module);
 }
 
 }  // namespace ingot::compiler

@@ -1,6 +1,8 @@
 #include "compiler/cuda/lane_masks.hpp"
 
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/analysis/lane_analysis.hpp"
@@ -114,6 +116,24 @@ bool has_divergent_barrier(Function& function, const LaneAnalysis& analysis) {
   });
 }
 
+/// Lanes meet again on their way to the function's end, so a loop needs a way there, even if it is
+/// never taken. It has none if it never ends, or if its lanes all end in place.
+void open_endless_loops(Function& function) {
+  const LoopInfo loops{DominatorTree(function)};
+  for (const Loop* loop : loops) {
+    if (!loop->hasNoExitBlocks()) continue;
+    BasicBlock* latch = loop->getLoopLatch();
+    IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+    BasicBlock* exit = builder.CreateRetVoid()->getParent();
+    BasicBlock* test = BasicBlock::Create(function.getContext(), "", &function);
+    builder.SetInsertPoint(test);
+    builder.CreateCondBr(builder.CreateIsNull(create_thread_count(builder)), exit,
+                         loop->getHeader());
+    latch->getTerminator()->replaceSuccessorWith(loop->getHeader(), test);
+    loop->getHeader()->replacePhiUsesWith(latch, test);
+  }
+}
+
 LaneAnalysis analyse(Function& function, const protocol::LaunchShape& shape,
                      const Optimizer& optimizer) {
   canonicalize_control_flow(function, optimizer);
@@ -180,6 +200,8 @@ LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& sha
     return LaneMasks();
   }
   const bool lanes_end_early = exit_in_place(function, analyse(function, shape, optimizer));
+  canonicalize_control_flow(function, optimizer);
+  open_endless_loops(function);
   const auto attempt = [&] {
     return try_derive(function, shape, analyse(function, shape, optimizer), lanes_end_early);
   };

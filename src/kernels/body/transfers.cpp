@@ -64,7 +64,8 @@ struct Axis {
 };
 
 Function transfer_kernel(std::string_view name, std::size_t element_bytes) {
-  static const Library library = Library::from_source(kSource, {.name = "transfers.metal"});
+  static const auto& library =
+      *new Library(Library::from_source(kSource, {.name = "transfers.metal"}));
   return library.function(fmt::format("{}_{}", name, element_bytes));
 }
 

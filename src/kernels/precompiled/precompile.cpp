@@ -75,7 +75,10 @@ void for_each_in_parallel(std::span<Job> jobs, const std::function<void(Job&)>& 
   };
   std::vector<std::future<void>> workers(
       std::min<std::size_t>(tbb::info::default_concurrency(), jobs.size()));
-  for (std::future<void>& worker : workers) worker = std::async(std::launch::async, work);
+  // If no thread can start, `get` does the work.
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async | std::launch::deferred, work);
+  }
   for (std::future<void>& worker : workers) worker.get();
 }
 
