@@ -112,8 +112,7 @@ def test_macro_expansion(ingot, macros, use, limit):
             "constexpr int a = f(1);",
             "step limit",
         ),
-        *[("", f"y{bracket * 30_000}", "maximum of 2048") for bracket in "(["],
-        ("", "{" * 30_000, "maximum of 2048"),
+        *[("", opening * 30_000, "maximum of 2048") for opening in ["(", "y[", "{"]],
     ],
     ids=["templates", "constexpr calls", "constexpr steps", "(", "[", "{"],
 )
