@@ -129,6 +129,9 @@ TEST_P(TensorFiles, KeepsOnlyLiveTensorsUntilEvaluated) {
 }
 
 TEST(TensorFileMemory, DroppedTensorsDoNotStayResident) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer's shadow of the file stays resident";
+#endif
   const auto resident_bytes = [] {
     std::size_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> pages;
