@@ -118,6 +118,7 @@ add_library(ingot SHARED
   sanitizer/report.cpp
   sanitizer/suppressions.cpp
   sanitizer/threadgroup_shadow.cpp
+  sanitizer/view_elements.cpp
   support/digest.cpp
   support/dtype.cpp
   support/error.cpp

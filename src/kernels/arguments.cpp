@@ -33,6 +33,7 @@ Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
   slot.kind = kind;
   slot.broadcast = false;
   slot.storage = nullptr;
+  slot.strided_view.reset();
   slot.offset = slot.size = slot.below = 0;
   return slot;
 }
@@ -45,6 +46,7 @@ void Arguments::bind(std::uint32_t index, const Array& array) {
   slot.offset = view.offset;
   slot.size = view.end - view.offset;
   slot.below = view.offset - view.begin;
+  if (!view.contiguous) slot.strided_view = Access::pointer(array);
 }
 
 void Arguments::bind(std::uint32_t index, const Buffer& buffer, std::size_t offset) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -30,6 +31,7 @@ struct Slot {
   std::size_t offset = 0;
   std::size_t size = 0;   ///< The bytes from the offset to the end of what is bound.
   std::size_t below = 0;  ///< The bytes before the offset, which negative strides reach.
+  std::weak_ptr<const ArrayState> strided_view;  ///< For the sanitizer, which knows of gaps.
   std::vector<std::byte> data;
 };
 

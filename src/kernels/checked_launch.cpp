@@ -1,6 +1,7 @@
 #include "kernels/checked_launch.hpp"
 
 #include "backends/cpu/queue.hpp"
+#include "runtime/array_state.hpp"
 #include "runtime/command.hpp"
 #include "sanitizer/checked_kernel.hpp"
 #include "sanitizer/finding_log.hpp"
@@ -40,6 +41,10 @@ void bind_slot(PendingLaunch& pending, std::vector<Operand>& operands, const Str
         reinterpret_cast<backend::Address>(pending.bytes[index].data()), slot.size, 0, true};
   } else if (slot.kind == Slot::Kind::memory && &slot.storage->device == &stream.device) {
     pending.launch.buffers[index] = {0, slot.size, slot.below, true};
+    if (const auto view = slot.strided_view.lock()) {
+      pending.launch.buffers[index].elements =
+          sanitizer::ViewElements::of(view->shape.lengths(), view->strides, size_of(view->dtype));
+    }
     pending.slots.push_back(index);
     operands.push_back({slot.storage, slot.offset, written ? Effect::write : Effect::read});
   }

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/image.hpp"
 #include "protocol/checks.hpp"
+#include "sanitizer/view_elements.hpp"
 
 namespace ingot::sanitizer {
 
@@ -15,6 +16,7 @@ struct BoundMemory {
   std::size_t size = 0;   ///< From the address on.
   std::size_t below = 0;  ///< Before it, which negative strides reach.
   bool is_bound = false;  ///< An empty buffer is, though it may have no address.
+  std::optional<ViewElements> elements = {};  ///< If not all bytes between the ends are its own.
 
   [[nodiscard]] backend::Address begin() const { return address - below; }
   [[nodiscard]] backend::Address end() const { return address + size; }

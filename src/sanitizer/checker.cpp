@@ -42,6 +42,7 @@ void Checker::place_variables() {
               .size = memory.end() - memory.begin(),
               .zero = memory.address,
               .tag = memory.address == 0 && !memory.is_bound ? 0 : protocol::tag_of(number),
+              .elements = variable.memory.elements ? &*variable.memory.elements : nullptr,
               .device = variable.shadow});
     if (!variable.hosted) continue;
     next += room_for(variable) * copies_of(variable);
@@ -78,8 +79,9 @@ void Checker::make_block() {
   };
   append(header);
   for (const Place& place : places_) {
+    const bool is_plain = place.device == nullptr && place.elements == nullptr;
     append(protocol::Window{place.tag + place.zero, place.zero,
-                            place.device != nullptr ? 0 : place.begin + place.size - place.zero});
+                            is_plain ? place.begin + place.size - place.zero : 0});
   }
 }
 
@@ -184,30 +186,35 @@ void Checker::access_any_variable(const Request& request) {
   }
 }
 
-void Checker::access_variable(Request& request) {
-  const Place& place = places_[request.variable];
+[[gnu::noinline]] void Checker::refuse_bad_lanes(Request& request, const Place& place) {
   const protocol::Site& site = request.site;
   const bool is_allowed = place.is_writable || !protocol::Usage::is_write(site.kind);
-  const std::uint64_t starts =
-      is_allowed && place.size >= site.size ? place.size - site.size + 1 : 0;
-  const auto is_inside = [starts, begin = place.begin](std::uint64_t address) {
-    return address - begin < starts;
-  };
+  for_each_bit(request.lanes, [&](unsigned lane) {
+    const std::uint64_t address = request.address(lane);
+    const std::uint64_t offset = address - place.begin;
+    const bool is_inside =
+        is_allowed && offset < place.size && site.size <= place.size - offset &&
+        (place.elements == nullptr || place.elements->contain(offset, site.size));
+    if (is_inside && address % site.alignment == 0) return;
+    refuse(request, lane, is_inside ? FindingKind::misaligned : FindingKind::out_of_bounds,
+           address - place.zero);
+    request.lanes &= ~(1U << lane);
+  });
+}
+
+[[gnu::always_inline]] inline void Checker::access_variable(Request& request) {
+  const Place& place = places_[request.variable];
+  const protocol::Site& site = request.site;
   std::uint64_t farthest = 0;
   std::uint64_t bits = request.pointers.stride;
   request.for_each_span([&, begin = place.begin](Span span) {
     farthest = std::max({farthest, span.address - begin, span[span.count - 1].address - begin});
     bits |= span.address;
   });
-  if (farthest >= starts || (bits & (site.alignment - 1)) != 0) [[unlikely]] {
-    for_each_bit(request.lanes, [&](unsigned lane) {
-      const std::uint64_t address = request.address(lane);
-      if (is_inside(address) && address % site.alignment == 0) return;
-      refuse(request, lane,
-             is_inside(address) ? FindingKind::misaligned : FindingKind::out_of_bounds,
-             address - place.zero);
-      request.lanes &= ~(1U << lane);
-    });
+  if (farthest >= place.size || site.size > place.size - farthest ||
+      (bits & (site.alignment - 1)) != 0 || !place.is_writable || place.elements != nullptr)
+      [[unlikely]] {
+    refuse_bad_lanes(request, place);
   }
 
   if (place.threadgroup != nullptr) return place.threadgroup->perform(request);

@@ -29,6 +29,7 @@ class Checker {
     std::uint64_t tag = 0;            ///< None if nothing is bound, so that the pointer is null.
     std::uint64_t thread_stride = 0;  ///< From one thread's copy of a local to the next.
     bool is_writable = true;
+    const ViewElements* elements = nullptr;
     const DeviceShadow* device = nullptr;
     ThreadgroupShadow* threadgroup = nullptr;
   };
@@ -43,6 +44,8 @@ class Checker {
   [[nodiscard]] std::int32_t variable_at(std::uint64_t pointer) const;
   void access_any_variable(const Request& request);
   void access_variable(Request& request);
+  /// Takes the lanes whose access is out of bounds or misaligned out of the request.
+  void refuse_bad_lanes(Request& request, const Place& place);
   /// `offset` counts from the variable's start.
   void refuse(const Request& request, unsigned lane, FindingKind kind, std::uint64_t offset);
 

@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <algorithm>
+
 #include "sanitizer/fixture.hpp"
 #include "support/device_test.hpp"
 
@@ -54,6 +56,24 @@ TEST_F(Bounds, AReversedViewReachesBelowItsStart) {
   EXPECT_EQ(findings[0].access.offset, -16);
   const std::vector<int> values = y();
   EXPECT_THAT(std::span(values).first(5), ElementsAre(10, 9, 8, 7, 0));
+}
+
+TEST_F(Bounds, AStridedViewHasItsElementsAndNotWhatLiesBetween) {
+  const Function mark = kernel_with("y[int(i) - 64] = 1;");
+  const std::vector<std::array<std::int64_t, 3>> cases = {{1, 5, 20}, {-20, 2, 7}, {1, 3, -12},
+                                                          {1, 2, 15}, {16, 1, 6},  {-1, -2, -6}};
+  for (const auto& strides : cases) {
+    y_ = zeros(stream_, {kThreads}, DType::int32);
+    std::vector<int> expected(kThreads);
+    for (int index = 0; index < 2 * 3 * 2; ++index) {
+      expected[64 + index % 2 * strides[0] + index / 2 % 3 * strides[1] + index / 6 * strides[2]] =
+          1;
+    }
+    mark.dispatch(stream_, bindings().buffer(1, Array::strided(y_.buffer(), DType::int32, {2, 3, 2},
+                                                               strides, 64 * sizeof(int))));
+    EXPECT_EQ(stream_.take_findings().at(0).count, std::ranges::count(expected, 0));
+    EXPECT_EQ(y(), expected);
+  }
 }
 
 TEST_F(Bounds, BytesAndNullBuffersHaveBoundsToo) {
