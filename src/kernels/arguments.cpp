@@ -39,13 +39,17 @@ Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
 }
 
 void Arguments::bind(std::uint32_t index, const Array& array) {
+  bind_from(index, array, state_of(array).offset);
+}
+
+void Arguments::bind_from(std::uint32_t index, const Array& array, std::size_t offset) {
   const ArrayState& view = state_of(array);
   Slot& slot = reset(index, Slot::Kind::memory);
   slot.broadcast = view.broadcast;
   slot.storage = &state_of(view.buffer);
-  slot.offset = view.offset;
-  slot.size = view.end - view.offset;
-  slot.below = view.offset - view.begin;
+  slot.offset = offset;
+  slot.size = view.end - offset;
+  slot.below = offset - view.begin;
   if (!view.contiguous) slot.strided_view = Access::pointer(array);
 }
 

@@ -50,6 +50,8 @@ class Arguments {
  public:
   void bind(std::uint32_t index, const Array& array);
   void bind(std::uint32_t index, const Buffer& buffer, std::size_t offset);
+  /// The whole view, through a pointer to the element at `offset` in its buffer.
+  void bind_from(std::uint32_t index, const Array& array, std::size_t offset);
   /// `kind` is `promised` or `null`.
   void mark(std::uint32_t index, Slot::Kind kind);
   /// Returns the slot's bytes for the caller to fill.

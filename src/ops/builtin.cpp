@@ -122,8 +122,8 @@ Builtin& Builtin::buffer(const std::optional<Array>& array) {
   return *this;
 }
 
-Builtin& Builtin::buffer(const Buffer& buffer, std::size_t offset) {
-  arguments_.bind(next_slot_++, buffer, offset);
+Builtin& Builtin::buffer_from(const Array& array, std::size_t offset) {
+  arguments_.bind_from(next_slot_++, array, offset);
   return *this;
 }
 

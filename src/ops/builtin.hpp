@@ -52,7 +52,8 @@ class Builtin {
   Builtin& buffer(const Array& array);
   /// An absent array is a null pointer.
   Builtin& buffer(const std::optional<Array>& array);
-  Builtin& buffer(const Buffer& buffer, std::size_t offset);
+  /// The kernel's pointer starts at the array's element that lies at `offset` in its buffer.
+  Builtin& buffer_from(const Array& array, std::size_t offset);
   Builtin& bytes(std::span<const std::byte> data);
   template <PlainValue T>
   Builtin& value(const T& data) {

@@ -187,7 +187,7 @@ class Piece {
       }
     }
     for (std::size_t view = 0; view < arrays_.size(); ++view) {
-      kernel.buffer(arrays_[view]->buffer(), offsets_[view]);
+      kernel.buffer_from(*arrays_[view], offsets_[view]);
     }
     kernel.bytes(std::as_bytes(std::span(words)));
     kernel.bytes(std::as_bytes(std::span(expression_.constants)));

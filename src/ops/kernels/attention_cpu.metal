@@ -19,21 +19,24 @@ kernel void attention_by_feature(Operands<T> operands, uint3 place [[threadgroup
 
   for (int first = task.begin; first < task.end; first += 32) {
     const int count = min(task.end - first, 32);
+    float scores[Rows] = {};
     for (int key = 0; key < count; ++key) {
       float products[Rows] = {};
       for (int i = 0; i < kKeyParts; ++i) {
         const float k = task.keys().at(first + key, 32 * i + own);
         UNROLL for (int r = 0; r < Rows; ++r) products[r] = fma(q[i][r], k, products[r]);
       }
-      UNROLL for (int r = 0; r < Rows; ++r) weights[r][key] = simd_sum(products[r]);
+      UNROLL for (int r = 0; r < Rows; ++r) {
+        const float score = simd_sum(products[r]);
+        scores[r] = own == key ? score : scores[r];
+      }
     }
-    simdgroup_barrier(mem_flags::mem_threadgroup);
 
     float shrink[Rows];
     UNROLL for (int r = 0; r < Rows; ++r) {
       const float logit = first + 32 <= task.plain_end
-                              ? weights[r][own] * task.scale()
-                              : task.logit(task.row(r), first + own, weights[r][own]);
+                              ? scores[r] * task.scale()
+                              : task.logit(task.row(r), first + own, scores[r]);
       shrink[r] = softmax[r].raise(simd_max(logit));
       weights[r][own] = softmax[r].weight(logit);
       softmax[r].total += weights[r][own];

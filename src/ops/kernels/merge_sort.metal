@@ -7,14 +7,13 @@ constant constexpr uint kThreads = 256;
 constant constexpr uint kPerThread = 8;
 constant constexpr uint kTile = kThreads * kPerThread;
 
-/// A gap after each thread's share spreads the shares over the memory's banks. A merge may look one
-/// item beyond the end.
+/// A gap after each thread's share spreads the shares over the memory's banks.
 template <typename Item>
 struct Tile {
   Item get(uint index) const threadgroup { return items[index + index / kPerThread]; }
   void set(uint index, Item item) threadgroup { items[index + index / kPerThread] = item; }
 
-  Item items[kTile + kThreads + 1];
+  Item items[kTile + kThreads];
 };
 
 template <typename Item>
@@ -75,7 +74,7 @@ Share<Item> merge_share(const threadgroup Tile<Item>& tile, uint begin, uint mid
     left += from_left;
     right += !from_left;
     const uint index = from_left ? left : right;
-    const Item found = tile.get(min(index, kTile));
+    const Item found = tile.get(min(index, kTile - 1));
     const Item next = index < (from_left ? middle : end) ? found : Item::last();
     a = from_left ? next : a;
     b = from_left ? b : next;

@@ -88,9 +88,10 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant
   const auto steps = reinterpret_cast<const device Step<Bits>*>(x + first_step);
   const uint lane = thread_index % kLanes, run = thread_index / kLanes;
   // Each run streams through its own share of the columns, which hardware prefetches well. Shares
-  // overlap if the count does not divide, so that no run is ever idle.
+  // overlap if the count does not divide, so that no run is ever idle; the later run stores.
   const uint first = tile.y * width, count = min(width, layout.columns - first);
   const long start = first + long(run) * (count / kRuns), share = count / kRuns + count % kRuns;
+  const long owned = run == kRuns - 1 ? share : count / kRuns;
   threadgroup float wide_scales[kRuns][MostGroups];
 
   for (long done = 0; done < share; done += kLanes) {
@@ -116,6 +117,6 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant
       }
       results = lane == i ? total : results;
     }
-    if (lane < batch) result[start + done + lane] = T(results);
+    if (done + lane < owned) result[start + done + lane] = T(results);
   }
 }
