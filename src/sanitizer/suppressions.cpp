@@ -4,11 +4,10 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <filesystem>
 
 #include "support/fail.hpp"
-#include "support/files.hpp"
+#include "support/input_file.hpp"
 
 namespace ingot::sanitizer {
 namespace {
@@ -93,14 +92,7 @@ Suppressions::Suppressions(std::string_view text, std::string_view origin) {
 
 Suppressions Suppressions::from_file(const std::string& path) {
   if (path.empty()) return {};
-  const detail::File file(std::fopen(path.c_str(), "rbe"));
-  std::string text(kMaxBytes + 1, '\0');
-  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
-  if (!file || std::ferror(file.get()) != 0) {
-    fail(ErrorKind::io, "cannot read the suppressions in {}: {}", path,
-         detail::describe_errno(errno));
-  }
-  return {text, path};
+  return {detail::InputFile(path).read(kMaxBytes + 1), path};
 }
 
 bool Suppressions::cover(const Finding& finding) const {

@@ -37,7 +37,7 @@ ingot_add_fuzzer(safetensors
   LIBRARIES ${json_and_fmt})
 
 ingot_add_fuzzer(suppressions
-  PARSER sanitizer/report.cpp sanitizer/suppressions.cpp support/error.cpp
+  PARSER sanitizer/report.cpp sanitizer/suppressions.cpp support/error.cpp support/input_file.cpp
   LIBRARIES fmt::fmt-header-only)
 
 # A tree that borrows its compiler has not looked for LLVM.
