@@ -48,8 +48,12 @@ void check_size(const protocol::Source& source) {
 }
 
 ProcessResult run(const std::filesystem::path& compiler, const protocol::Request& request) {
+  // A compiler that is stopped or blocked uses no processor time, so its own limit never ends it.
+  constexpr std::int64_t kWaitsPerLimit = 5;
+  const std::chrono::seconds patience(kWaitsPerLimit *
+                                      protocol::kCompileSeconds.value().value_or(0));
   try {
-    return run_process(compiler, protocol::encode(request));
+    return run_process(compiler, protocol::encode(request), patience);
   } catch (const std::system_error& error) {
     fail(ErrorKind::compiler_failure,
          "cannot run the compiler at {}: {}. Reinstall Ingot, or set INGOT_COMPILER to its path",

@@ -102,17 +102,25 @@ void receive_some(pollfd& channel, std::string& text) {
 }
 
 /// Writes and reads at once, since the child may fill either output before it has read its input.
-void exchange(int input_and_output, int errors, std::string_view input, ProcessResult& result) {
+/// Returns false if it ran out of patience.
+bool exchange(int input_and_output, int errors, std::string_view input,
+              std::chrono::seconds patience, ProcessResult& result) {
+  // Counted in polls and not by a clock, so that time for which both were suspended is left out.
+  constexpr int kPollMilliseconds = 100;
+  auto polls_left = patience / std::chrono::milliseconds(kPollMilliseconds);
   std::array<pollfd, 2> channels = {{{input_and_output, POLLIN | POLLOUT, 0}, {errors, POLLIN, 0}}};
   while (channels[0].fd >= 0 || channels[1].fd >= 0) {
-    if (poll(channels.data(), channels.size(), -1) < 0) {
+    const int ready = poll(channels.data(), channels.size(), kPollMilliseconds);
+    if (ready < 0) {
       if (should_retry()) continue;
       throw_errno(errno);
     }
+    if (ready == 0 && --polls_left == 0) return false;
     if ((channels[0].revents & POLLOUT) != 0) send_some(channels[0], input);
     receive_some(channels[0], result.output);
     receive_some(channels[1], result.errors);
   }
+  return true;
 }
 
 std::string wait_for_exit(pid_t child) {
@@ -130,7 +138,8 @@ std::string wait_for_exit(pid_t child) {
 
 }  // namespace
 
-ProcessResult run_process(const std::filesystem::path& program, std::string_view input) {
+ProcessResult run_process(const std::filesystem::path& program, std::string_view input,
+                          std::chrono::seconds patience) {
   Channel data = open_channel();
   Channel errors = open_channel();
   const pid_t child = spawn(program, data.theirs.number(), errors.theirs.number());
@@ -138,14 +147,21 @@ ProcessResult run_process(const std::filesystem::path& program, std::string_view
   errors.theirs.close();
 
   ProcessResult result;
-  try {
-    exchange(data.ours.number(), errors.ours.number(), input, result);
-  } catch (...) {
+  const auto end_child = [child] {
     kill(child, SIGKILL);
     wait_for_exit(child);
+  };
+  try {
+    if (exchange(data.ours.number(), errors.ours.number(), input, patience, result)) {
+      result.failure = wait_for_exit(child);
+    } else {
+      end_child();
+      result.failure = fmt::format("gave no answer in {} s, and was ended", patience.count());
+    }
+  } catch (...) {
+    end_child();
     throw;
   }
-  result.failure = wait_for_exit(child);
   return result;
 }
 

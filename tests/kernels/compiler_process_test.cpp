@@ -29,6 +29,13 @@ TEST(CompilerFailure, ACrashIsReportedWithItsLastWords) {
   EXPECT_REFUSED(compiler_failure, "last words", Library::from_source(kSource));
 }
 
+TEST(CompilerFailure, AStoppedOneIsEnded) {
+  const FakeCompiler stopped("kill -STOP $$");
+  setenv("INGOT_COMPILE_SECONDS", "1", 1);
+  EXPECT_REFUSED(compiler_failure, "no answer in 5 s", Library::from_source(kSource));
+  unsetenv("INGOT_COMPILE_SECONDS");
+}
+
 TEST(CompilerFailure, LeavingALargeRequestUnreadRaisesNoSignal) {
   const FakeCompiler hasty("exit 3");
   EXPECT_REFUSED(compiler_failure, "status 3", Library::from_source(std::string(8 << 20, ' ')));
