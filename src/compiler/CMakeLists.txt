@@ -87,6 +87,7 @@ add_executable(ingot-compiler
     sanitize/accesses.cpp
     sanitize/copies.cpp
     sanitize/ordering.cpp
+    sanitize/phases.cpp
     sanitize/pins.cpp
     sanitize/sanitize.cpp
     sanitize/sites.cpp

@@ -120,6 +120,8 @@ struct Window {
   std::uint64_t address;
   /// The code may load from this many bytes by itself, because nothing writes them.
   std::uint64_t constant_bytes;
+  /// Of threadgroup memory: its size once the threadgroup has written all of it, and 0 before.
+  const std::uint64_t* initialized_bytes;
 };
 
 }  // namespace ingot::protocol

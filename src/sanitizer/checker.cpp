@@ -80,8 +80,9 @@ void Checker::make_block() {
   append(header);
   for (const Place& place : places_) {
     const bool is_plain = place.device == nullptr && place.elements == nullptr;
-    append(protocol::Window{place.tag + place.zero, place.zero,
-                            is_plain ? place.begin + place.size - place.zero : 0});
+    append(protocol::Window{
+        place.tag + place.zero, place.zero, is_plain ? place.begin + place.size - place.zero : 0,
+        place.threadgroup != nullptr ? place.threadgroup->initialized_bytes() : nullptr});
   }
 }
 

@@ -11,7 +11,8 @@ ThreadgroupShadow::ThreadgroupShadow(const Ordering& ordering, Incidents& incide
       variable_(variable),
       detector_(ordering, incidents, variable, start),
       granules_((size + usage.granule - 1) / usage.granule),
-      history_{.start = start, .shift = static_cast<unsigned>(std::countr_zero(usage.granule))} {
+      history_{.start = start, .shift = static_cast<unsigned>(std::countr_zero(usage.granule))},
+      size_(size) {
   std::size_t arrays = 0;
   History().lay_out(usage, [&](bool /*is_common*/) -> Stamp* {
     ++arrays;
@@ -24,6 +25,7 @@ ThreadgroupShadow::ThreadgroupShadow(const Ordering& ordering, Incidents& incide
 
 void ThreadgroupShadow::begin_threadgroup() {
   unwritten_ = granules_;
+  initialized_bytes_ = 0;
   loads_.clear();
 }
 
@@ -33,8 +35,12 @@ void ThreadgroupShadow::perform(const Request& request) {
     record_listed_loads();
     last_write_ = request.stamp;
   }
-  if (request.is_atomic()) return atomic(request);
-  request.for_each_span([&](const Span& span) { store(span); });
+  if (request.is_atomic()) {
+    atomic(request);
+  } else {
+    request.for_each_span([&](const Span& span) { store(span); });
+  }
+  if (unwritten_ == 0) initialized_bytes_ = size_;
 }
 
 void ThreadgroupShadow::load(const Request& request) {

@@ -21,6 +21,9 @@ class ThreadgroupShadow {
   /// After a threadgroup barrier with `mem_threadgroup`.
   void forget_loads() { loads_.clear(); }
 
+  /// For `protocol::Window`.
+  [[nodiscard]] const std::uint64_t* initialized_bytes() const { return &initialized_bytes_; }
+
   /// Checks and carries out accesses that are in bounds.
   void perform(const Request& request);
 
@@ -49,6 +52,8 @@ class ThreadgroupShadow {
   History history_;
 
   std::size_t unwritten_ = 0;  ///< Granules.
+  std::uint64_t size_;
+  std::uint64_t initialized_bytes_ = 0;
   Stamp last_write_ = 0;
   std::vector<Span> loads_;
 };

@@ -36,6 +36,37 @@ TEST_F(Races, ReusingScratchAfterAReductionNeedsABarrier) {
   EXPECT_THAT(y(), Each(32));
 }
 
+/// Where a stretch between barriers has only loads or only atomics, the code checks them itself.
+TEST_F(Races, UncontestedAccessesSeeEachRoundsValuesAndKeepTheirBounds) {
+  EXPECT_THAT(check(R"(
+      int sum = 0;
+      for (int round = 0; round < 3; ++round) {
+        sized[t] = round;
+        SYNC;
+        ADD((threadgroup atomic_int*)sized + t % 2, 1);
+        SYNC;
+        sum += sized[1] + sized[t + 1] * (t > 0);
+        SYNC;
+      }
+      y[i] = sum;)",
+                    kShorthand),
+              ElementsAre("out_of_bounds sized load:7"));
+  EXPECT_EQ(y()[0], 3 * 32 + 3);
+  EXPECT_EQ(y()[5], 3 * 32 + 3 + 3);
+  EXPECT_THAT(check(R"(
+      if (group == 0 || t != 7) sized[t] = 1;
+      SYNC;
+      y[i] = sized[t];)",
+                    kShorthand),
+              ElementsAre("uninitialized_read sized load:3"));
+  EXPECT_THAT(check(R"(
+      sized[t] = 0;
+      SYNC;
+      ADD((threadgroup atomic_int*)sized + t + 1, 1);)",
+                    kShorthand),
+              ::testing::SizeIs(1));
+}
+
 TEST_F(Races, DeviceMemoryRacesWithinAndBetweenThreadgroups) {
   EXPECT_THAT(check("y[i] = 1;\nsized[t] = y[i ^ 32];"), ElementsAre("data_race y load:2 store:1"));
   EXPECT_THAT(check(R"(

@@ -58,7 +58,7 @@ LoadInst* load_invariant(IRBuilderBase& builder, Type* type, Value* pointer, std
 }
 
 Value* PointerOffsets::operator()(Value* pointer) {
-  if (pointer == &base_ || isa<AllocaInst>(pointer)) {
+  if (isa<Argument, AllocaInst, GlobalVariable>(pointer)) {
     return ConstantInt::get(Type::getInt64Ty(pointer->getContext()), 0);
   }
   if (Value* known = known_.lookup(pointer)) return known;

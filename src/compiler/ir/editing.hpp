@@ -36,16 +36,13 @@ llvm::Value* byte_offset(llvm::IRBuilderBase& builder, llvm::Value* pointer, std
 llvm::LoadInst* load_invariant(llvm::IRBuilderBase& builder, llvm::Type* type, llvm::Value* pointer,
                                std::int64_t offset);
 
-/// Computes how far pointers lie from a base, from which they derive by indexing, phis and selects
-/// alone. The arithmetic is put beside that of the pointers.
+/// Computes how far pointers lie from the variables that they derive from, by indexing, phis and
+/// selects alone. The arithmetic is put beside that of the pointers.
 class PointerOffsets {
  public:
-  explicit PointerOffsets(llvm::Value& base) : base_(base) {}
-
   llvm::Value* operator()(llvm::Value* pointer);
 
  private:
-  llvm::Value& base_;
   llvm::DenseMap<llvm::Value*, llvm::Value*> known_;
 };
 

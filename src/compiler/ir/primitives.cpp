@@ -193,7 +193,8 @@ void describe_primitives(Module& module) {
     }
     function.setConvergent();
     // A hidden side effect keeps equal calls under different masks from being merged or moved.
-    if (*primitive >= Primitive::ballot || is_check(*primitive)) {
+    // An event touches all memory: loads checked in place must not pass it.
+    if (*primitive >= Primitive::ballot || *primitive == Primitive::checked_access) {
       function.setOnlyAccessesInaccessibleMemory();
     }
     // A site has to stay a constant.

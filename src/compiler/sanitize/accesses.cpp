@@ -1,11 +1,9 @@
-// Where no other thread can matter, which is for the code's own variables and for buffers that
-// nothing writes, the code checks an access itself and calls the sanitizer only if that fails.
-// After unrolling, most such checks of local arrays fold away.
+// Where no other thread can matter, the code checks an access itself and calls the sanitizer only
+// if that fails. That is so for its own variables, for buffers that nothing writes, and for
+// uncontested threadgroup memory. After unrolling, most such checks of local arrays fold away.
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
-
-#include <map>
 
 #include "compiler/ir/editing.hpp"
 #include "compiler/sanitize/passes.hpp"
@@ -58,31 +56,33 @@ class CheckedAccess {
         variables_(variables),
         sites_(sites) {}
 
-  [[nodiscard]] bool is_checked_in_place() const {
+  [[nodiscard]] bool is_checked_in_place(const DenseSet<const Use*>& contested) const {
     if (variables_.is_own(origin_)) return true;
+    // `note_used_words` needs a copy's value to come from the call alone.
+    if (is_threadgroup()) return !contested.contains(&address_) && !access_.hasMetadata(kWholeCopy);
     return isa_and_nonnull<Argument>(origin_) && extent_.kind == AccessKind::load &&
            !variables_[number_].hosted && !variables_[number_].usage.writes();
   }
 
-  void find_offset(std::map<Value*, PointerOffsets>& by_origin) {
-    offset_ = by_origin.try_emplace(origin_, *origin_).first->second(address_);
-  }
+  void find_offset(PointerOffsets& offsets) { offset_ = offsets(address_); }
 
   void rewrite() {
     IRBuilder<> builder(&access_);
-    if (access_.isAtomic()) {
-      if (origin_ && variables_[number_].hosted)
-        setAtomicSyncScopeID(&access_, SyncScope::SingleThread);
-      Value* allowed = call(builder, builder.getInt64Ty());
-      return address_.set(builder.CreateIntToPtr(allowed, builder.getPtrTy()));
+    if (access_.isAtomic() && origin_ && variables_[number_].hosted) {
+      setAtomicSyncScopeID(&access_, SyncScope::SingleThread);
     }
     if (offset_) return check_in_place(builder);
+    if (access_.isAtomic()) return address_.set(allowed_address(builder));
     Value* value = delegate(builder);
     if (isa<LoadInst>(access_)) access_.replaceAllUsesWith(value);
     access_.eraseFromParent();
   }
 
  private:
+  [[nodiscard]] bool is_threadgroup() const {
+    return origin_ && variables_[number_].declared.space == AddressSpace::threadgroup;
+  }
+
   Value* call(IRBuilderBase& builder, Type* result, Value* stored = nullptr) {
     protocol::Site site = Sites::describe(SiteRole::access, extent_, number_);
     if (access_.hasMetadata(kWholeCopy)) site.used_words = 0;
@@ -90,6 +90,10 @@ class CheckedAccess {
     return sites_.call_access(builder, std::move(site), !origin_ || isa<AllocaInst>(origin_),
                               builder.CreatePtrToInt(address_, builder.getInt64Ty()), result,
                               stored);
+  }
+
+  Value* allowed_address(IRBuilderBase& builder) {
+    return builder.CreateIntToPtr(call(builder, builder.getInt64Ty()), builder.getPtrTy());
   }
 
   /// Has the sanitizer make the access.
@@ -107,19 +111,29 @@ class CheckedAccess {
     return isa<LoadInst>(access_) ? Constant::getNullValue(access_.getType()) : nullptr;
   }
 
+  Value* usable_bytes(IRBuilderBase& builder) {
+    Type* integer = builder.getInt64Ty();
+    if (variables_.is_own(origin_)) return builder.getInt64(size_of(*origin_));
+    if (!is_threadgroup()) {
+      return variables_.window_field(number_, offsetof(Window, constant_bytes), integer);
+    }
+    return builder.CreateLoad(
+        integer,
+        variables_.window_field(number_, offsetof(Window, initialized_bytes), builder.getPtrTy()));
+  }
+
   void check_in_place(IRBuilderBase& builder) {
     Type* integer = builder.getInt64Ty();
+    const bool is_own = variables_.is_own(origin_);
     auto* argument = dyn_cast<Argument>(origin_);
-    Value* size = argument
-                      ? variables_.window_field(number_, offsetof(Window, constant_bytes), integer)
-                      : builder.getInt64(size_of(*origin_));
+    Value* size = usable_bytes(builder);
     Value* direct = address_;
     Value* position = offset_;
-    if (argument) {
+    if (!is_own) {
       Value* start =
           variables_.window_field(number_, offsetof(Window, address), builder.getPtrTy());
       direct = builder.CreatePtrAdd(start, offset_);
-      if (extent_.alignment > argument->getParamAlign().valueOrOne().value()) {
+      if (argument && extent_.alignment > argument->getParamAlign().valueOrOne().value()) {
         position = builder.CreateAdd(builder.CreatePtrToInt(start, integer), offset_);
       }
     }
@@ -135,7 +149,13 @@ class CheckedAccess {
                                   MDBuilder(builder.getContext()).createLikelyBranchWeights());
     builder.SetInsertPoint(failed);
     builder.SetCurrentDebugLocation(access_.getDebugLoc());
-    Value* instead = argument ? delegate(builder) : refuse(builder);
+    if (access_.isAtomic()) {
+      PHINode* address = PHINode::Create(direct->getType(), 2, "", access_.getIterator());
+      address->addIncoming(direct, passed->getParent());
+      address->addIncoming(allowed_address(builder), failed->getParent());
+      return address_.set(address);
+    }
+    Value* instead = is_own ? refuse(builder) : delegate(builder);
     if (isa<LoadInst>(access_)) {
       PHINode* result = PHINode::Create(access_.getType(), 2, "", access_.getIterator());
       access_.replaceAllUsesWith(result);
@@ -144,7 +164,7 @@ class CheckedAccess {
     }
     access_.moveBefore(passed->getIterator());
     address_.set(direct);
-    if (argument) {
+    if (!is_own && !is_threadgroup()) {
       access_.setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
     }
   }
@@ -172,10 +192,11 @@ void check_accesses(Function& function, Variables& variables, Sites& sites) {
 
   // Rewriting replaces loaded pointers, so everything is traced first.
   std::vector<CheckedAccess> accesses;
-  std::map<Value*, PointerOffsets> offsets;
+  PointerOffsets offsets;
+  const DenseSet<const Use*> contested = find_contested(function, variables);
   for (Use* address : addresses) {
     CheckedAccess& access = accesses.emplace_back(*address, variables, sites);
-    if (access.is_checked_in_place()) access.find_offset(offsets);
+    if (access.is_checked_in_place(contested)) access.find_offset(offsets);
   }
   // From the end, so that splitting a block moves little.
   for (CheckedAccess& access : reverse(accesses)) access.rewrite();

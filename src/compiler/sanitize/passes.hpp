@@ -21,6 +21,9 @@ void report_subscripts(llvm::Function& function, Variables& variables, Sites& si
 /// vectors, so that each is judged, and refused, as one.
 void unify_copies(llvm::Function& function, Variables& variables);
 
+/// The addresses of the accesses that could race if they were to threadgroup memory.
+llvm::DenseSet<const llvm::Use*> find_contested(llvm::Function& function, Variables& variables);
+
 /// Gives each access its check.
 void check_accesses(llvm::Function& function, Variables& variables, Sites& sites);
 

@@ -91,7 +91,7 @@ class Interleaving {
   std::uint64_t granule_ = 8;
   SetVector<Value*> pointers_;
   SmallVector<Instruction*> accesses_;
-  PointerOffsets offsets_{array_};
+  PointerOffsets offsets_;
 };
 
 }  // namespace
