@@ -4,6 +4,9 @@ target_link_libraries(ingot_reference PUBLIC ingot_test_support)
 function(ingot_add_ops_test name)
   ingot_add_test(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ingot_reference)
+  # A finding makes the status 3. Arrays of billions of elements would need too much shadow memory.
+  add_test(NAME sanitized.${name} COMMAND ${name} --gtest_filter=-*gpu0*:*Billion*)
+  set_tests_properties(sanitized.${name} PROPERTIES ENVIRONMENT INGOT_SANITIZE=1 LABELS sanitized)
 endfunction()
 
 ingot_add_ops_test(attention_test attention_test.cpp)
@@ -20,10 +23,13 @@ gtest_discover_tests(matmul_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO
 
 # The main kernels that are written for GPUs, run on the CPU for machines that have none.
 function(ingot_test_gpu_schedules program filter)
-  add_test(NAME gpu_schedules_on_cpu.${program} COMMAND ${program} --gtest_filter=${filter})
-  set_tests_properties(gpu_schedules_on_cpu.${program} PROPERTIES
-    ENVIRONMENT "INGOT_GPU_SCHEDULES=1;INGOT_VENDOR_LIBRARIES=0"
-    FAIL_REGULAR_EXPRESSION "Running 0 tests")
+  foreach(sanitize 0 1)
+    set(name gpu_schedules_on_cpu.sanitize_${sanitize}.${program})
+    add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
+    set_tests_properties(${name} PROPERTIES
+      ENVIRONMENT "INGOT_GPU_SCHEDULES=1;INGOT_VENDOR_LIBRARIES=0;INGOT_SANITIZE=${sanitize}"
+      FAIL_REGULAR_EXPRESSION "Running 0 tests")
+  endforeach()
 endfunction()
 ingot_test_gpu_schedules(attention_test *WithAnyOptions/cpu)
 ingot_test_gpu_schedules(matmul_test *MultipliesFewRowsOrColumns/cpu)
