@@ -159,8 +159,9 @@ if(INGOT_HOST_SANITIZERS)
   target_precompile_headers(ingot PRIVATE ${ingot_slow_headers} <fmt/format.h>)
 endif()
 if(INGOT_HOST_SANITIZERS MATCHES thread)
+  # Optimized, or the linker would give it other files' instrumented copies of inline functions.
   set_source_files_properties(backends/cpu/pool.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-    COMPILE_OPTIONS -fno-sanitize=thread COMPILE_DEFINITIONS INGOT_THREAD_SANITIZER)
+    COMPILE_OPTIONS "-O2;-fno-sanitize=thread" COMPILE_DEFINITIONS INGOT_THREAD_SANITIZER)
 endif()
 
 # Devices and their threads last as long as the process, so the library must never be unloaded.
