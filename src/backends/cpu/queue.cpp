@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/executor.hpp"
+#include "backends/cpu/memory.hpp"
 #include "backends/cpu/task_ring.hpp"
 #include "support/fail.hpp"
 

@@ -42,7 +42,7 @@ std::byte* TaskRing::reserve(std::size_t bytes) {
     if (!has_reached(start + bytes - kCapacity)) wait_until(start - kCapacity / 2);
     free_until_ = finished_.load() + kCapacity;
   }
-  return storage_.data() + start % kCapacity;
+  return storage_->data() + start % kCapacity;
 }
 
 void TaskRing::publish(std::size_t bytes) {
@@ -72,7 +72,7 @@ void TaskRing::run_task(Header& header) {
 bool TaskRing::try_run_until(Position position) {
   if (claimed_.load() || claimed_.exchange(true)) return false;
   for (Position next = finished_.load(); next < position;) {
-    auto& header = *std::launder(reinterpret_cast<Header*>(storage_.data() + next % kCapacity));
+    auto& header = *std::launder(reinterpret_cast<Header*>(storage_->data() + next % kCapacity));
     next += header.bytes;
     run_task(header);
     finished_.store(next);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
@@ -7,12 +8,12 @@
 #include <cstring>
 #include <exception>
 #include <limits>
+#include <memory>
 #include <mutex>
 #include <new>
 #include <span>
 #include <utility>
 
-#include "backends/cpu/memory.hpp"
 #include "support/arithmetic.hpp"
 
 namespace ingot::backend::cpu {
@@ -83,8 +84,10 @@ class TaskRing {
   void sleep_until(Position position);
   void wake_worker();
 
-  // A record never wraps: the last one runs on into the spare room after the ring.
-  Pages storage_{kCapacity + 2 * kMaxPayloadBytes};
+  /// A record never wraps: the last one runs on into the spare room after the ring.
+  struct alignas(kCacheLine) Records : std::array<std::byte, kCapacity + 2 * kMaxPayloadBytes> {};
+  /// On the heap, where a host's leak checker sees what waiting tasks own.
+  std::unique_ptr<Records> storage_ = std::make_unique_for_overwrite<Records>();
 
   // Sleepers announce themselves and then check for progress, while those who make progress do the
   // reverse. That needs these atomics to be sequentially consistent.
