@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 namespace ingot::sanitizer {
 
@@ -36,8 +37,8 @@ bool ViewElements::contain(std::uint64_t offset, std::uint64_t size) const {
   // The last run along one axis can touch the first along the next.
   for (const std::uint64_t end = offset + size; offset < end;) {
     std::uint64_t within = offset;
-    for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-      within -= std::min(within / axis->stride, axis->length - 1) * axis->stride;
+    for (const auto& axis : std::views::reverse(axes_)) {
+      within -= std::min(within / axis.stride, axis.length - 1) * axis.stride;
     }
     if (within >= run_) return false;
     offset += run_ - within;

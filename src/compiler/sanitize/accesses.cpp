@@ -34,12 +34,11 @@ void hide_tags(Function& function, Variables& variables) {
         continue;
       }
       for_each(user->operands(), strip);
-    } else if (isa<PtrToIntInst>(user)) {
-      strip(user->getOperandUse(0));
     } else if (auto* call = dyn_cast<CallInst>(user); call && !isa<IntrinsicInst>(call)) {
       for_each(call->args(), strip);
-    } else if (isa<StoreInst>(user) &&
-               isa_and_nonnull<Argument>(variables.origin_of(*address_of(*user)))) {
+    } else if (isa<PtrToIntInst>(user) ||
+               (isa<StoreInst>(user) &&
+                isa_and_nonnull<Argument>(variables.origin_of(*address_of(*user))))) {
       strip(user->getOperandUse(0));
     }
   }
