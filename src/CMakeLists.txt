@@ -101,7 +101,9 @@ add_library(ingot SHARED
   runtime/command.cpp
   runtime/device.cpp
   runtime/device_state.cpp
+  runtime/dlpack.cpp
   runtime/host_elements.cpp
+  runtime/loans.cpp
   runtime/stream.cpp
   runtime/timeline.cpp
   runtime/uses.cpp
@@ -126,6 +128,7 @@ add_library(ingot SHARED
   support/host_cpu.cpp
   support/host_memory.cpp
   support/input_file.cpp
+  support/interrupt.cpp
   support/near_names.cpp
   support/process.cpp
   support/shape.cpp

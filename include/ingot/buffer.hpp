@@ -25,6 +25,8 @@ class INGOT_API Buffer {
 
   [[nodiscard]] Device device() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;
+  /// True only of memory that `from_dlpack` got for reading. Writing it throws `read_only`.
+  [[nodiscard]] bool is_read_only() const noexcept;
 
   /// The memory's address on its device. Ingot cannot order what is done through it.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;

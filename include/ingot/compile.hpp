@@ -34,7 +34,7 @@ namespace detail {
 
 using TracedFunction = std::function<std::vector<Array>(const Stream&, List<Array>)>;
 
-/// The part of `Compiled` that does not depend on its counts.
+/// The part of `Compiled` that does not depend on its counts. `std::dynamic_extent` allows any.
 class INGOT_API CompiledFunction {
  public:
   CompiledFunction(const Stream& stream, TracedFunction function, std::size_t inputs,

@@ -50,6 +50,10 @@ class INGOT_API Device {
 
   [[nodiscard]] Stream new_stream() const;
   [[nodiscard]] Stream new_stream(const StreamOptions& options) const;
+  /// A stream whose work goes onto another library's `CUstream`, in order with that library's own.
+  /// 0 is CUDA's default stream. It must outlive the result. Other devices throw
+  /// `invalid_argument`.
+  [[nodiscard]] Stream adopt_stream(std::uintptr_t native_handle) const;
 
   [[nodiscard]] MemoryStats memory_stats() const;
   /// An allocation that would pass the limit empties the cache, then throws `out_of_memory`.

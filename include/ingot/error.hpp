@@ -51,6 +51,8 @@ enum class ErrorKind : std::uint8_t {
   unknown_tensor,        ///< A checkpoint has no tensor of that name.
 
   sanitizer_finding,  ///< A kernel has a fault. The exception is a `SanitizerError`.
+  read_only,          ///< The call would write memory that another library lent for reading.
+  interrupted,        ///< The host gave up a wait. See `set_interrupt_check`.
 };
 
 /// The enumerator's name.

@@ -41,6 +41,8 @@ class Marker : public Interface {
  public:
   [[nodiscard]] virtual bool reached() const = 0;
   virtual void wait() const = 0;
+  /// Whether it is reached within that time. The caller runs no work meanwhile.
+  [[nodiscard]] virtual bool wait_for(std::chrono::milliseconds timeout) const = 0;
   /// Both markers must be timed, reached and from one device.
   [[nodiscard]] virtual std::chrono::duration<double> since(const Marker& start) const = 0;
 };
@@ -102,6 +104,11 @@ class Device : public Interface {
   virtual void copy_now(Address destination, Address source, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Queue> new_queue() = 0;
+  // These two are for devices on which other libraries have queues too. Others return null.
+  /// Enqueues on such a queue, which it does not own.
+  virtual std::unique_ptr<Queue> adopt_queue(std::uintptr_t /*native_handle*/) { return nullptr; }
+  /// Good only for `signal`, whose marker follows all the work of every library so far.
+  virtual std::unique_ptr<Queue> new_outside_queue() { return nullptr; }
 
   /// Recording is optional. The work may launch, fill and copy within the device.
   [[nodiscard]] virtual bool can_record() const { return false; }

@@ -67,7 +67,7 @@ class CompiledFunction::State {
   };
 
   void check_inputs(List<Array> inputs) const {
-    if (inputs.size() != inputs_) {
+    if (inputs_ != std::dynamic_extent && inputs.size() != inputs_) {
       fail(ErrorKind::arity, "the compiled function takes {} inputs, but {} were given", inputs_,
            inputs.size());
     }
@@ -77,7 +77,7 @@ class CompiledFunction::State {
   std::vector<Array> call_function(List<Array> inputs) {
     const std::lock_guard lock(mutex_);
     std::vector<Array> outputs = function_(stream_, inputs);
-    if (outputs.size() != outputs_) {
+    if (outputs_ != std::dynamic_extent && outputs.size() != outputs_) {
       fail(ErrorKind::arity, "the compiled function has {} outputs, but returned {}", outputs_,
            outputs.size());
     }

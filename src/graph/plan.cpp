@@ -108,11 +108,11 @@ bool Plan::should_relay(std::size_t index, std::span<const Binding> bindings) {
   if (!player_.records() || bytes > kMostRelayedBytes || bytes == port.first_byte) return false;
   if (!port.is_output) {
     // A copy would miss what the call writes to the same memory.
-    const Buffer& buffer = bindings[index].buffer;
-    const auto captured = captured_.find(&state_of(buffer));
+    const Storage& storage = state_of(bindings[index].buffer);
+    const auto captured = captured_.find(&storage);
     if (captured != captured_.end() && captured->second == Effect::write) return false;
     for (std::size_t other = 0; other < ports_.size(); ++other) {
-      if (ports_[other].written && bindings[other].buffer == buffer) return false;
+      if (ports_[other].written && storage.overlaps(state_of(bindings[other].buffer))) return false;
     }
   }
   const backend::Address before = std::exchange(port.last_address, bindings[index].address());

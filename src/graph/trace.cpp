@@ -15,8 +15,8 @@ constexpr std::size_t kBlockBytes = 256;
 
 /// An offset that is never aligned better than the input's, and that few inputs differ in.
 std::size_t representative_offset(const Array& input) {
-  const std::size_t offset = input.byte_offset();
-  return offset % kBlockBytes == 0 ? 0 : kVectorBytes + offset % kVectorBytes;
+  const std::uint64_t address = input.device_address();
+  return address % kBlockBytes == 0 ? 0 : kVectorBytes + address % kVectorBytes;
 }
 
 }  // namespace

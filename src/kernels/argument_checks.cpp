@@ -30,10 +30,14 @@ void check_memory(std::string_view kernel, const DeviceState& device,
            fmt::format("is on {}, but the launch is on {}", slot.storage->device.name, device.name),
            ErrorKind::device_mismatch);
   }
-  if ((slot.offset & (argument.alignment - 1)) != 0) {
+  const std::size_t misalignment = slot.storage->address() & (argument.alignment - 1);
+  if (((misalignment + slot.offset) & (argument.alignment - 1)) != 0) {
     refuse(kernel, argument,
            fmt::format("must be aligned to {} bytes, but is bound at offset {}", argument.alignment,
-                       slot.offset));
+                       misalignment + slot.offset));
+  }
+  if (binding.written && slot.storage->is_read_only()) {
+    refuse(kernel, argument, "is written, but is bound to read-only memory", ErrorKind::read_only);
   }
   if (binding.written && slot.broadcast) {
     refuse(kernel, argument, "is written, but is bound to a broadcast view");

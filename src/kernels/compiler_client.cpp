@@ -8,6 +8,7 @@
 #include "kernels/cache/response_cache.hpp"
 #include "protocol/limits.hpp"
 #include "support/fail.hpp"
+#include "support/interrupt.hpp"
 #include "support/process.hpp"
 
 namespace ingot::detail {
@@ -73,6 +74,8 @@ protocol::Response decode(const std::filesystem::path& compiler, std::string_vie
 protocol::Response ask(const std::filesystem::path& compiler, const protocol::Request& request) {
   const ProcessResult result = run(compiler, request);
   if (!result.failure.empty()) {
+    // A terminal's Ctrl-C reaches the compiler too.
+    check_interrupt();
     fail(ErrorKind::compiler_failure, "the compiler {} while working on {}{}", result.failure,
          request.source.path, trimmed("\n" + result.errors));
   }

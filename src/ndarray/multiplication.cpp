@@ -11,6 +11,7 @@
 #include "ops/matmul/product.hpp"
 #include "ops/operation.hpp"
 #include "runtime/array_state.hpp"
+#include "runtime/storage.hpp"
 #include "support/fail.hpp"
 
 namespace ingot {
@@ -61,7 +62,9 @@ Array with_rank(const Stream& stream, const NDArray& x, std::size_t rank) {
 /// Whether the kernels may write the destination while they read the terms. In a trace, which
 /// inputs share memory may change from call to call.
 bool can_write_directly(const Stream& stream, const Array& out, const detail::ProductTerms& terms) {
-  const auto is_apart = [&](const Array& x) { return x.buffer() != out.buffer(); };
+  const auto is_apart = [&](const Array& x) {
+    return !detail::state_of(x.buffer()).overlaps(detail::state_of(out.buffer()));
+  };
   return detail::tracer_of(stream) == nullptr && !detail::state_of(out).broadcast &&
          is_apart(terms.a) && is_apart(terms.b) &&
          (!terms.c || is_apart(*terms.c) || detail::is_same_view(*terms.c, out));

@@ -52,7 +52,9 @@ bool may_overlap(const Stream& stream, const Array& a, const Array& b) {
   if (detail::tracer_of(stream) != nullptr) return true;
   const detail::ArrayState& first = detail::state_of(a);
   const detail::ArrayState& second = detail::state_of(b);
-  return a.buffer() == b.buffer() && first.begin < second.end && second.begin < first.end;
+  const std::uint64_t one = a.buffer().device_address();
+  const std::uint64_t other = b.buffer().device_address();
+  return one + first.begin < other + second.end && other + second.begin < one + first.end;
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ bool can_reinterpret(const Array& x, std::size_t bytes) {
   for (std::size_t axis = 0; axis < last; ++axis) {
     if (x.shape()[axis] != 1 && x.strides()[axis] * old_bytes % bytes != 0) return false;
   }
-  return detail::is_aligned(x, bytes);
+  return detail::is_aligned(x, bytes) && x.byte_offset() % bytes == 0;
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ class Walk {
 /// Whether the first element's address is a multiple of `bytes`, which is at most 16. In a trace,
 /// that holds for every later call too.
 inline bool is_aligned(const Array& array, std::size_t bytes) {
-  return array.byte_offset() % bytes == 0;
+  return array.device_address() % bytes == 0;
 }
 
 /// Whether every run along the last axis is made of whole, aligned chunks of 16 bytes.

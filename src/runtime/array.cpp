@@ -19,16 +19,7 @@ namespace {
 
 using detail::ArrayState;
 using detail::fail;
-
-std::vector<std::int64_t> row_major_strides(const Shape& shape) {
-  std::vector<std::int64_t> strides(shape.rank());
-  std::int64_t stride = 1;
-  for (std::size_t axis = shape.rank(); axis-- > 0;) {
-    strides[axis] = stride;
-    stride *= std::max<std::int64_t>(shape[axis], 1);
-  }
-  return strides;
-}
+using detail::row_major_strides;
 
 std::size_t byte_count(const Shape& shape, DType dtype) {
   std::size_t bytes = 0;
@@ -41,25 +32,11 @@ std::size_t byte_count(const Shape& shape, DType dtype) {
 
 /// Sets `begin` and `end`, and returns whether they lie within the buffer.
 bool measure_extent(ArrayState& view) {
-  if (view.offset > view.buffer.size()) return false;
-  view.begin = view.end = view.offset;
-  if (view.shape.elements() == 0) return true;
-
-  const auto element_bytes = static_cast<std::int64_t>(size_of(view.dtype));
-  auto begin = static_cast<std::int64_t>(view.offset);
-  std::int64_t end = begin + element_bytes;
-  for (std::size_t axis = 0; axis < view.shape.rank(); ++axis) {
-    std::int64_t reach = 0;
-    std::int64_t& bound = view.strides[axis] < 0 ? begin : end;
-    if (__builtin_mul_overflow(view.shape[axis] - 1, view.strides[axis], &reach) ||
-        __builtin_mul_overflow(reach, element_bytes, &reach) ||
-        __builtin_add_overflow(bound, reach, &bound)) {
-      return false;
-    }
-  }
-  view.begin = static_cast<std::size_t>(begin);
-  view.end = static_cast<std::size_t>(end);
-  return begin >= 0 && view.end <= view.buffer.size();
+  const auto reach = detail::reach_of(view.shape, view.strides, view.dtype);
+  if (!reach || view.offset > view.buffer.size() || reach->before > view.offset) return false;
+  view.begin = view.offset - reach->before;
+  view.end = view.offset + reach->from;
+  return view.end <= view.buffer.size();
 }
 
 void classify_strides(ArrayState& view) {
@@ -82,6 +59,10 @@ std::shared_ptr<const ArrayState> checked_view(ArrayState view) {
     fail(ErrorKind::invalid_argument, "byte offset {} is not a multiple of the {} bytes of a {}",
          view.offset, size_of(view.dtype), to_string(view.dtype));
   }
+  if (view.buffer.device_address() % size_of(view.dtype) != 0) {
+    fail(ErrorKind::invalid_argument, "the imported buffer is not aligned as {} must be",
+         to_string(view.dtype));
+  }
   byte_count(view.shape, view.dtype);
   if (!measure_extent(view)) {
     fail(ErrorKind::invalid_shape,
@@ -103,6 +84,34 @@ Buffer allocate_for(const Stream& stream, std::size_t bytes) {
 }
 
 }  // namespace
+
+std::vector<std::int64_t> detail::row_major_strides(const Shape& shape) {
+  std::vector<std::int64_t> strides(shape.rank());
+  std::int64_t stride = 1;
+  for (std::size_t axis = shape.rank(); axis-- > 0;) {
+    strides[axis] = stride;
+    stride *= std::max<std::int64_t>(shape[axis], 1);
+  }
+  return strides;
+}
+
+std::optional<detail::Reach> detail::reach_of(const Shape& shape,
+                                              std::span<const std::int64_t> strides, DType dtype) {
+  if (shape.elements() == 0) return Reach();
+  const auto element_bytes = static_cast<std::int64_t>(size_of(dtype));
+  std::int64_t lowest = 0;
+  std::int64_t end = element_bytes;
+  for (std::size_t axis = 0; axis < shape.rank(); ++axis) {
+    std::int64_t distance = 0;
+    std::int64_t& bound = strides[axis] < 0 ? lowest : end;
+    if (__builtin_mul_overflow(shape[axis] - 1, strides[axis], &distance) ||
+        __builtin_mul_overflow(distance, element_bytes, &distance) ||
+        __builtin_add_overflow(bound, distance, &bound)) {
+      return std::nullopt;
+    }
+  }
+  return Reach{-static_cast<std::size_t>(lowest), static_cast<std::size_t>(end)};
+}
 
 Array::Array(std::shared_ptr<const ArrayState> state) noexcept : state_(std::move(state)) {}
 

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "ingot/buffer.hpp"
@@ -23,5 +25,17 @@ struct ArrayState {
   bool contiguous = true;
   bool broadcast = false;  ///< A zero stride makes several indices name one element.
 };
+
+std::vector<std::int64_t> row_major_strides(const Shape& shape);
+
+/// How many bytes a view's elements take before its first one, and from it on.
+struct Reach {
+  std::size_t before = 0;
+  std::size_t from = 0;
+};
+
+/// Nothing if that cannot be counted in 63 bits.
+std::optional<Reach> reach_of(const Shape& shape, std::span<const std::int64_t> strides,
+                              DType dtype);
 
 }  // namespace ingot::detail

@@ -127,8 +127,16 @@ Stream Device::new_stream() const { return new_stream({}); }
 
 Stream Device::new_stream(const StreamOptions& options) const {
   std::shared_ptr<sanitizer::FindingLog> findings = log_for(*this, options);
-  auto stream = std::make_shared<detail::StreamState>(*state_);
+  auto stream = std::make_shared<detail::StreamState>(*state_, state_->backend().new_queue());
   stream->findings = std::move(findings);
+  return Access::wrap<Stream>(std::move(stream));
+}
+
+Stream Device::adopt_stream(std::uintptr_t native_handle) const {
+  std::unique_ptr<backend::Queue> queue = state_->backend().adopt_queue(native_handle);
+  if (!queue) fail(ErrorKind::invalid_argument, "{} has no CUDA streams to adopt", name());
+  auto stream = std::make_shared<detail::StreamState>(*state_, std::move(queue));
+  stream->findings = log_for(*this, {});
   return Access::wrap<Stream>(std::move(stream));
 }
 

@@ -12,8 +12,7 @@ DeviceState::DeviceState(DeviceKind kind, int index, std::unique_ptr<backend::De
       backend_(std::move(device)),
       allocator_(*backend_, name) {}
 
-Timeline& DeviceState::open_timeline() {
-  std::unique_ptr<backend::Queue> queue = backend_->new_queue();
+Timeline& DeviceState::open_timeline(std::unique_ptr<backend::Queue> queue) {
   const std::lock_guard lock(mutex_);
   if (closed_timelines_.empty()) {
     // Closing must not allocate.
@@ -28,8 +27,16 @@ Timeline& DeviceState::open_timeline() {
 
 void DeviceState::close_timeline(Timeline& timeline) noexcept {
   timeline.close();
+  loans_.settle();
   const std::lock_guard lock(mutex_);
   closed_timelines_.push_back(&timeline);
+}
+
+Timeline* DeviceState::outside_timeline() {
+  return outside_.get([&] {
+    std::unique_ptr<backend::Queue> queue = backend_->new_outside_queue();
+    return queue ? &open_timeline(std::move(queue)) : nullptr;
+  });
 }
 
 void DeviceState::retire(std::unique_ptr<LoadedKernel> kernel) noexcept {

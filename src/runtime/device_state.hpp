@@ -9,8 +9,10 @@
 #include "backends/backend.hpp"
 #include "ingot/device.hpp"
 #include "runtime/allocator.hpp"
+#include "runtime/loans.hpp"
 #include "runtime/timeline.hpp"
 #include "runtime/uses.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::detail {
 
@@ -31,9 +33,12 @@ class DeviceState {
 
   [[nodiscard]] backend::Device& backend() const { return *backend_; }
   Allocator& allocator() { return allocator_; }
+  Loans& loans() { return loans_; }
 
-  Timeline& open_timeline();
+  Timeline& open_timeline(std::unique_ptr<backend::Queue> queue);
   void close_timeline(Timeline& timeline) noexcept;
+  /// Stands for the work of other libraries. Null if theirs is finished when their calls return.
+  Timeline* outside_timeline();
 
   /// Unloads `kernel` once its launches have finished, without waiting for them.
   void retire(std::unique_ptr<LoadedKernel> kernel) noexcept;
@@ -41,6 +46,8 @@ class DeviceState {
  private:
   std::unique_ptr<backend::Device> backend_;
   Allocator allocator_;
+  Loans loans_;
+  Lazy<Timeline*> outside_;
 
   std::mutex mutex_;
   std::deque<Timeline> timelines_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "runtime/allocator.hpp"
@@ -11,7 +12,13 @@
 
 namespace ingot::detail {
 
-/// What a `Buffer` names: a block, on loan from its device's allocator.
+struct ForeignMemory {
+  backend::Address address;  ///< It need not be aligned as the allocator's blocks are.
+  bool read_only;
+  std::shared_ptr<void> owner;  ///< Null if the host keeps the memory alive by other means.
+};
+
+/// What a `Buffer` names: a block, on loan from its device's allocator or from another library.
 class Storage : public std::enable_shared_from_this<Storage> {
  public:
   /// `user` is as for `Allocator::allocate`.
@@ -19,10 +26,18 @@ class Storage : public std::enable_shared_from_this<Storage> {
       : device(owner), size(bytes), block_(owner.allocator().allocate(bytes, user)) {}
   /// A placeholder, which stands for memory in a trace and has none.
   Storage(DeviceState& owner, std::size_t bytes) : device(owner), size(bytes) {}
+  Storage(DeviceState& owner, std::size_t bytes, ForeignMemory memory)
+      : device(owner), size(bytes), block_(std::make_unique<Block>()), foreign_(std::move(memory)) {
+    block_->address = foreign_->address;
+  }
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
   ~Storage() {
-    if (block_) device.allocator().recycle(std::move(block_));
+    if (foreign_) {
+      device.loans().end(std::move(block_), std::move(foreign_->owner));
+    } else if (block_) {
+      device.allocator().recycle(std::move(block_));
+    }
   }
 
   DeviceState& device;
@@ -31,8 +46,21 @@ class Storage : public std::enable_shared_from_this<Storage> {
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }
   [[nodiscard]] Use use(Effect effect) const {
+    if (effect == Effect::write && is_read_only()) {
+      fail(ErrorKind::read_only, "the destination is another library's read-only memory");
+    }
+    return {&uses(), effect};
+  }
+  [[nodiscard]] Uses& uses() const {
     check_is_real();
-    return {&block_->uses, effect};
+    return block_->uses;
+  }
+  [[nodiscard]] bool is_read_only() const { return foreign_ && foreign_->read_only; }
+
+  /// Two imports of one tensor are different storage at the same addresses.
+  [[nodiscard]] bool overlaps(const Storage& other) const {
+    return this == &other || (block_ && other.block_ && address() < other.address() + other.size &&
+                              other.address() < address() + size);
   }
 
   void check_is_real() const {
@@ -45,6 +73,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
  private:
   std::unique_ptr<Block> block_;
+  std::optional<ForeignMemory> foreign_;
 };
 
 }  // namespace ingot::detail

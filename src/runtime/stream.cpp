@@ -53,7 +53,8 @@ void refuse_in_trace(std::string_view operation, const StreamState& stream) {
 }
 
 void wait_for(const StreamState& stream) {
-  stream.timeline.synchronize();
+  stream.timeline.synchronize_interruptibly();
+  stream.device.loans().settle();
   if (stream.findings) stream.findings->throw_errors();
 }
 
@@ -73,7 +74,7 @@ void download(const StreamState& stream, std::span<std::byte> destination, const
 }  // namespace
 
 bool Event::is_complete() const { return state_->marker->reached(); }
-void Event::synchronize() const { state_->marker->wait(); }
+void Event::synchronize() const { detail::await(*state_->marker); }
 
 std::chrono::duration<double> elapsed(const Event& start, const Event& end) {
   const detail::EventState& first = state_of(start);
@@ -96,7 +97,7 @@ void Stream::synchronize() const { wait_for(*state_); }
 bool Stream::sanitizes() const noexcept { return state_->findings != nullptr; }
 
 std::vector<Finding> Stream::take_findings() const {
-  state_->timeline.synchronize();
+  state_->timeline.synchronize_interruptibly();
   return state_->findings ? state_->findings->take() : std::vector<Finding>();
 }
 

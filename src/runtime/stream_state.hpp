@@ -15,7 +15,8 @@ namespace ingot::detail {
 
 class StreamState {
  public:
-  explicit StreamState(DeviceState& owner) : device(owner), timeline(owner.open_timeline()) {}
+  StreamState(DeviceState& owner, std::unique_ptr<backend::Queue> queue)
+      : device(owner), timeline(owner.open_timeline(std::move(queue))) {}
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
   ~StreamState() { device.close_timeline(timeline); }

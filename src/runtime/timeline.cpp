@@ -4,8 +4,14 @@
 #include <utility>
 
 #include "ingot/error.hpp"
+#include "support/interrupt.hpp"
 
 namespace ingot::detail {
+
+void await(const backend::Marker& marker) {
+  if (!is_interruptible()) return marker.wait();
+  wait_interruptibly([&](auto timeout) { return marker.wait_for(timeout); });
+}
 
 void Timeline::open(std::unique_ptr<backend::Queue> queue) {
   const std::lock_guard lock(mutex_);
@@ -29,6 +35,23 @@ void Timeline::synchronize() {
   const Step step = submitted_.load();
   queue_->synchronize();
   note_finished(step);
+}
+
+void Timeline::synchronize_interruptibly() {
+  if (is_interruptible()) {
+    if (const auto marker = marker_after(submitted_.load())) await(*marker);
+  }
+  synchronize();
+}
+
+void Timeline::note(const Use& use) {
+  const std::lock_guard lock(mutex_);
+  record({&use, 1});
+}
+
+void Timeline::claim(Uses& resource) {
+  const std::lock_guard lock(mutex_);
+  resource.entry_for(*this);
 }
 
 bool Timeline::poll(Step step) {

@@ -18,6 +18,9 @@ struct Use {
   Effect effect;
 };
 
+/// Waits, unless the host interrupts.
+void await(const backend::Marker& marker);
+
 /// A back-end queue whose work is numbered, which is what orders effects across streams.
 ///
 /// Submitting only writes the step's number into each resource. A marker is signalled later, and
@@ -41,8 +44,17 @@ class Timeline {
     record(uses);
   }
 
-  /// The caller keeps the timeline open.
+  /// Counts a use by work that reached the queue some other way. It allocates only if this
+  /// timeline has neither used nor claimed the resource.
+  void note(const Use& use);
+  void claim(Uses& resource);
+
+  /// Null if `step` is known to have finished.
+  std::shared_ptr<backend::Marker> marker_after(Step step) { return checkpoint(step).marker; }
+
+  /// The caller of these two keeps the timeline open.
   void synchronize();
+  void synchronize_interruptibly();
   [[nodiscard]] std::uintptr_t native_handle() const noexcept { return queue_->native_handle(); }
 
   // A device that has failed runs nothing more, so these two count its steps as finished. The

@@ -43,6 +43,8 @@ std::string_view to_string(ErrorKind kind) noexcept {
     case ErrorKind::invalid_tensor_file: return "invalid_tensor_file";
     case ErrorKind::unknown_tensor: return "unknown_tensor";
     case ErrorKind::sanitizer_finding: return "sanitizer_finding";
+    case ErrorKind::read_only: return "read_only";
+    case ErrorKind::interrupted: return "interrupted";
   }
   return "unknown";
 }

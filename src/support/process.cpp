@@ -16,6 +16,8 @@
 #include <system_error>
 #include <utility>
 
+#include "support/interrupt.hpp"
+
 namespace ingot::detail {
 namespace {
 
@@ -111,10 +113,9 @@ bool exchange(int input_and_output, int errors, std::string_view input,
   std::array<pollfd, 2> channels = {{{input_and_output, POLLIN | POLLOUT, 0}, {errors, POLLIN, 0}}};
   while (channels[0].fd >= 0 || channels[1].fd >= 0) {
     const int ready = poll(channels.data(), channels.size(), kPollMilliseconds);
-    if (ready < 0) {
-      if (should_retry()) continue;
-      throw_errno(errno);
-    }
+    if (ready < 0 && !should_retry()) throw_errno(errno);
+    if (ready <= 0) check_interrupt();
+    if (ready < 0) continue;
     if (ready == 0 && --polls_left == 0) return false;
     if ((channels[0].revents & POLLOUT) != 0) send_some(channels[0], input);
     receive_some(channels[0], result.output);

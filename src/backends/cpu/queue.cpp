@@ -27,6 +27,9 @@ auto with_typed_failures(const auto& action) try { return action(); } catch (con
 struct RingMarker final : Marker {
   [[nodiscard]] bool reached() const override { return ring->has_reached(position); }
   void wait() const override { ring->wait_until(position); }
+  [[nodiscard]] bool wait_for(std::chrono::milliseconds timeout) const override {
+    return ring->watch(position, timeout);
+  }
   [[nodiscard]] std::chrono::duration<double> since(const Marker& start) const override {
     return time - static_cast<const RingMarker&>(start).time;
   }

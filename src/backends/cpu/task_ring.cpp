@@ -4,6 +4,8 @@
 #include <chrono>
 #include <thread>
 
+#include "support/interrupt.hpp"
+
 namespace ingot::backend::cpu {
 namespace {
 
@@ -39,7 +41,7 @@ std::byte* TaskRing::reserve(std::size_t bytes) {
   const Position start = pushed_.load(std::memory_order_relaxed);
   if (start + bytes > free_until_) {
     // Waiting for half the ring makes a full one stall its pusher seldom, not at every push.
-    if (!has_reached(start + bytes - kCapacity)) wait_until(start - kCapacity / 2);
+    if (!has_reached(start + bytes - kCapacity)) wait_for_room(start - kCapacity / 2);
     free_until_ = finished_.load() + kCapacity;
   }
   return storage_->data() + start % kCapacity;
@@ -87,12 +89,25 @@ bool TaskRing::try_run_until(Position position) {
   return true;
 }
 
+bool TaskRing::may_stop_sleeping(Position position) {
+  earliest_awaited_.store(std::min(earliest_awaited_.load(), position));
+  return has_reached(position);
+}
+
 void TaskRing::sleep_until(Position position) {
   std::unique_lock lock(mutex_);
-  progressed_.wait(lock, [&] {
-    earliest_awaited_.store(std::min(earliest_awaited_.load(), position));
-    return has_reached(position);
-  });
+  progressed_.wait(lock, [&] { return may_stop_sleeping(position); });
+}
+
+bool TaskRing::watch(Position position, std::chrono::milliseconds timeout) {
+  if (spin_until([&] { return has_reached(position); })) return true;
+  std::unique_lock lock(mutex_);
+  return progressed_.wait_for(lock, timeout, [&] { return may_stop_sleeping(position); });
+}
+
+void TaskRing::wait_for_room(Position position) {
+  if (!detail::is_interruptible()) return wait_until(position);
+  detail::wait_interruptibly([&](auto timeout) { return watch(position, timeout); });
 }
 
 void TaskRing::wait_until(Position position) {

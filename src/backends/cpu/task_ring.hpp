@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -51,6 +52,9 @@ class TaskRing {
   [[nodiscard]] Position end() const { return pushed_.load(); }
   [[nodiscard]] bool has_reached(Position position) const { return finished_.load() >= position; }
   void wait_until(Position position);
+  /// Whether the position is reached within that time. The caller runs no task, since one may be
+  /// long.
+  bool watch(Position position, std::chrono::milliseconds timeout);
 
   /// Throws, once, the first exception that left a task.
   void rethrow_failure();
@@ -81,7 +85,10 @@ class TaskRing {
   /// Runs the tasks before `position`, unless another thread is running tasks.
   bool try_run_until(Position position);
   void run_task(Header& header);
+  /// Announces a sleeper, unless the position is reached. The caller holds the lock.
+  bool may_stop_sleeping(Position position);
   void sleep_until(Position position);
+  void wait_for_room(Position position);
   void wake_worker();
 
   /// A record never wraps: the last one runs on into the spare room after the ring.

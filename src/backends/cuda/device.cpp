@@ -70,6 +70,10 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<Queue> new_queue() override { return make_queue(context()); }
+  std::unique_ptr<Queue> adopt_queue(std::uintptr_t native_handle) override {
+    return borrow_queue(context(), reinterpret_cast<StreamHandle>(native_handle));
+  }
+  std::unique_ptr<Queue> new_outside_queue() override { return make_outside_queue(context()); }
 
   [[nodiscard]] bool can_record() const override { return true; }
   std::unique_ptr<Recording> record(const std::function<void(Queue&)>& work) override {

@@ -40,7 +40,7 @@ void resolve(void* library, const char* symbol, Function& function) {
 template <Result Answer>
 constexpr Driver kRefusing = {
 #define INGOT_REFUSE(name, symbol, ...) [](__VA_ARGS__) { return Answer; },
-    INGOT_CUDA_SYMBOLS(INGOT_REFUSE)
+    INGOT_CUDA_SYMBOLS(INGOT_REFUSE) INGOT_CUDA_NEWER_SYMBOLS(INGOT_REFUSE)
 #undef INGOT_REFUSE
 };
 
@@ -58,9 +58,13 @@ Driver load_driver() {
     const std::string reason = dlerror();
     fail(ErrorKind::device_unavailable, "no NVIDIA driver was found ({})", reason);
   }
-  Driver table{};
+  Driver table = kRefusing<Result::not_supported>;
 #define INGOT_RESOLVE(name, symbol, ...) resolve(library, #symbol, table.name);
   INGOT_CUDA_SYMBOLS(INGOT_RESOLVE)
+#undef INGOT_RESOLVE
+#define INGOT_RESOLVE(name, symbol, ...) \
+  if (dlsym(library, #symbol) != nullptr) resolve(library, #symbol, table.name);
+  INGOT_CUDA_NEWER_SYMBOLS(INGOT_RESOLVE)
 #undef INGOT_RESOLVE
   if (const Result result = table.init(0); result != Result::success) {
     fail(ErrorKind::device_unavailable, "the NVIDIA driver did not start: {}",

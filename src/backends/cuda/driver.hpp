@@ -38,6 +38,7 @@ enum class Result : int {
   invalid_address_space = 717,
   invalid_program_counter = 718,
   launch_failed = 719,
+  not_supported = 801,
 };
 
 enum class DeviceAttribute : int {
@@ -63,6 +64,9 @@ struct PoolProperties {
 /// Names the calling thread's own stream, which waits for none of Ingot's.
 inline StreamHandle per_thread_stream() { return reinterpret_cast<StreamHandle>(0x2); }
 
+/// CUDA's default stream, by the name that is not null.
+inline StreamHandle legacy_stream() { return reinterpret_cast<StreamHandle>(0x1); }
+
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
 
@@ -80,6 +84,7 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(retain_primary_context, cuDevicePrimaryCtxRetain, Context*, DeviceHandle)                      \
   X(current_context, cuCtxGetCurrent, Context*)                                                    \
   X(set_context, cuCtxSetCurrent, Context)                                                         \
+  X(context_synchronize, cuCtxSynchronize, void)                                                   \
   X(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                          \
   X(release, cuMemFree_v2, DevicePointer)                                                          \
   X(pool_create, cuMemPoolCreate, PoolHandle*, const PoolProperties*)                              \
@@ -114,9 +119,13 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, StreamHandle, void**, void**)
 
+// Where the driver is too old for these, they answer `not_supported`.
+#define INGOT_CUDA_NEWER_SYMBOLS(X) X(context_record, cuCtxRecordEvent, Context, EventHandle)
+
 struct Driver {
 #define INGOT_DECLARE(name, symbol, ...) Result (*name)(__VA_ARGS__);
   INGOT_CUDA_SYMBOLS(INGOT_DECLARE)
+  INGOT_CUDA_NEWER_SYMBOLS(INGOT_DECLARE)
 #undef INGOT_DECLARE
 };
 

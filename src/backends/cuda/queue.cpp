@@ -1,5 +1,7 @@
 #include "backends/cuda/queue.hpp"
 
+#include <thread>
+
 #include "backends/cuda/module.hpp"
 #include "support/arithmetic.hpp"
 
@@ -58,6 +60,16 @@ class EventMarker final : public Marker {
     check(driver().event_synchronize(event_), "finish earlier work");
   }
 
+  /// It spins, as the driver's own waits do.
+  [[nodiscard]] bool wait_for(std::chrono::milliseconds timeout) const override {
+    const auto deadline = std::chrono::steady_clock::now() + timeout;
+    while (!reached()) {
+      if (std::chrono::steady_clock::now() > deadline) return false;
+      std::this_thread::yield();
+    }
+    return true;
+  }
+
   [[nodiscard]] std::chrono::duration<double> since(const Marker& start) const override {
     const RelaxedScope scope(context_);
     float milliseconds = 0;
@@ -72,14 +84,17 @@ class EventMarker final : public Marker {
   EventHandle event_ = nullptr;
 };
 
-class CudaQueue final : public Queue {
+class CudaQueue : public Queue {
  public:
-  explicit CudaQueue(Context context) : context_(context) {
+  explicit CudaQueue(Context context) : context_(context), owns_stream_(true) {
     const RelaxedScope scope(context_);
     check(driver().stream_create(&stream_, kStreamNonBlocking), "create a stream");
   }
 
+  CudaQueue(Context context, StreamHandle borrowed) : context_(context), stream_(borrowed) {}
+
   ~CudaQueue() override {
+    if (!owns_stream_) return;
     const RelaxedScope scope(context_);
     driver().stream_destroy(stream_);
   }
@@ -149,6 +164,9 @@ class CudaQueue final : public Queue {
     return reinterpret_cast<std::uintptr_t>(stream_);
   }
 
+ protected:
+  [[nodiscard]] Context context() const { return context_; }
+
  private:
   /// With unified addressing, the driver tells from each address whose memory it is.
   void transfer(Address destination, Address source, std::size_t bytes) {
@@ -159,11 +177,35 @@ class CudaQueue final : public Queue {
   Context context_;
   RecentKernels recent_;
   StreamHandle stream_ = nullptr;
+  bool owns_stream_ = false;
+};
+
+class OutsideQueue final : public CudaQueue {
+ public:
+  explicit OutsideQueue(Context context) : CudaQueue(context, per_thread_stream()) {}
+
+  std::shared_ptr<Marker> signal(Timing timing) override {
+    auto marker = std::make_shared<EventMarker>(context(), timing);
+    const RelaxedScope scope(context());
+    Result result = driver().context_record(context(), marker->handle());
+    // An event that was never recorded counts as reached.
+    if (result == Result::not_supported) result = driver().context_synchronize();
+    check(result, "follow other libraries' work");
+    return marker;
+  }
 };
 
 }  // namespace
 
 std::unique_ptr<Queue> make_queue(Context context) { return std::make_unique<CudaQueue>(context); }
+
+std::unique_ptr<Queue> borrow_queue(Context context, StreamHandle stream) {
+  return std::make_unique<CudaQueue>(context, stream == nullptr ? legacy_stream() : stream);
+}
+
+std::unique_ptr<Queue> make_outside_queue(Context context) {
+  return std::make_unique<OutsideQueue>(context);
+}
 
 RecentKernels& recent_kernels(Queue& queue) {
   return static_cast<CudaQueue&>(queue).recent_kernels();

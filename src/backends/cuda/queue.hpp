@@ -10,6 +10,9 @@ namespace ingot::backend::cuda {
 
 /// A CUDA stream that does not synchronize with the default one.
 std::unique_ptr<Queue> make_queue(Context context);
+/// See `Device::adopt_queue` and `Device::new_outside_queue`.
+std::unique_ptr<Queue> borrow_queue(Context context, StreamHandle stream);
+std::unique_ptr<Queue> make_outside_queue(Context context);
 
 /// The queue must be one of those.
 RecentKernels& recent_kernels(Queue& queue);

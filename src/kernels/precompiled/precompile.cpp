@@ -73,12 +73,14 @@ void for_each_in_parallel(std::span<Job> jobs, const std::function<void(Job&)>& 
       throw;
     }
   };
+  if (jobs.empty()) return;
   std::vector<std::future<void>> workers(
-      std::min<std::size_t>(tbb::info::default_concurrency(), jobs.size()));
-  // If no thread can start, `get` does the work.
+      std::min<std::size_t>(tbb::info::default_concurrency(), jobs.size()) - 1);
   for (std::future<void>& worker : workers) {
     worker = std::async(std::launch::async | std::launch::deferred, work);
   }
+  // The host may interrupt only its own thread, so that one takes part.
+  work();
   for (std::future<void>& worker : workers) worker.get();
 }
 

@@ -144,7 +144,8 @@ class Piece {
   [[nodiscard]] Run run_of(std::size_t view, std::size_t width) const {
     const std::int64_t stride = walk_.stride(inner(), view);
     if (stride != 1) return stride == 0 ? Run::repeated : Run::strided;
-    bool aligned = offsets_[view] % (width * element_bytes(view)) == 0;
+    const std::uint64_t address = arrays_[view]->buffer().device_address() + offsets_[view];
+    bool aligned = address % (width * element_bytes(view)) == 0;
     for (std::size_t axis = 0; axis < inner(); ++axis) {
       aligned = aligned && walk_.stride(axis, view) % static_cast<std::int64_t>(width) == 0;
     }

@@ -97,7 +97,7 @@ std::optional<MatmulProblem::Layout> layout_of(const Matrix& matrix, Role role, 
   if ((pitch < columns && !repeats_a_row) || pitch > kLargestCount || batches.inner.*stride < 0) {
     return std::nullopt;
   }
-  std::uint64_t offsets = kMostAlignment | matrix.array.byte_offset();
+  std::uint64_t offsets = kMostAlignment | matrix.array.device_address();
   for (const BatchAxis& axis : batches.outer)
     offsets |= axis.*stride * size_of(matrix.array.dtype());
   return MatmulProblem::Layout{transposed, pitch, batches.inner.*stride,

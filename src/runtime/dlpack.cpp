@@ -1,0 +1,190 @@
+#include "ingot/dlpack.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "runtime/array_state.hpp"
+#include "runtime/storage.hpp"
+#include "runtime/stream_state.hpp"
+#include "support/access.hpp"
+#include "support/dlpack_abi.hpp"
+#include "support/fail.hpp"
+
+namespace ingot {
+namespace {
+
+using detail::Effect;
+using detail::fail;
+using detail::state_of;
+using detail::Storage;
+using dlpack::TypeCode;
+
+constexpr auto kTypes = std::to_array<std::pair<DType, dlpack::Type>>({
+    {DType::boolean, {TypeCode::boolean, 8}},
+    {DType::int8, {TypeCode::signed_integer, 8}},
+    {DType::uint8, {TypeCode::unsigned_integer, 8}},
+    {DType::int16, {TypeCode::signed_integer, 16}},
+    {DType::uint16, {TypeCode::unsigned_integer, 16}},
+    {DType::int32, {TypeCode::signed_integer, 32}},
+    {DType::uint32, {TypeCode::unsigned_integer, 32}},
+    {DType::int64, {TypeCode::signed_integer, 64}},
+    {DType::uint64, {TypeCode::unsigned_integer, 64}},
+    {DType::float16, {TypeCode::floating, 16}},
+    {DType::bfloat16, {TypeCode::bfloat, 16}},
+    {DType::float32, {TypeCode::floating, 32}},
+});
+
+DType dtype_of_tensor(dlpack::Type type) {
+  const auto found = std::ranges::find(kTypes, type, &decltype(kTypes)::value_type::second);
+  if (found != kTypes.end()) return found->first;
+  if (type.lanes == 1 && (type.code == TypeCode::floating || type.code == TypeCode::complex)) {
+    fail(ErrorKind::unsupported_dtype, "from_dlpack: Metal has no {}{}; convert it to float32",
+         type.code == TypeCode::floating ? "float" : "complex", type.bits);
+  }
+  fail(ErrorKind::unsupported_dtype, "from_dlpack: no dtype has type code {}, {} bits and {} lanes",
+       static_cast<int>(type.code), type.bits, type.lanes);
+}
+
+void check_place(const Device& device, dlpack::Device place) {
+  if (device.kind() == DeviceKind::cpu ? place.is_host()
+                                       : place.is_cuda() && place.index == device.index()) {
+    return;
+  }
+  if (!place.is_host() && !place.is_cuda()) {
+    fail(ErrorKind::device_mismatch, "from_dlpack: device type {} is neither the CPU nor CUDA",
+         static_cast<int>(place.type));
+  }
+  fail(ErrorKind::device_mismatch, "from_dlpack: the tensor is on {}, but the stream is on {}",
+       place.is_host() ? "cpu" : "gpu:" + std::to_string(place.index), device.name());
+}
+
+Array view_of(const Stream& stream, const dlpack::Tensor& tensor, bool read_only,
+              std::shared_ptr<void> owner) {
+  check_place(stream.device(), tensor.device);
+  const DType dtype = dtype_of_tensor(tensor.type);
+  if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr)) {
+    fail(ErrorKind::invalid_shape, "from_dlpack: the tensor, of rank {}, has no shape",
+         tensor.rank);
+  }
+  Shape shape(std::vector(tensor.shape, tensor.shape + tensor.rank));
+  const std::vector<std::int64_t> strides =
+      tensor.strides == nullptr ? detail::row_major_strides(shape)
+                                : std::vector(tensor.strides, tensor.strides + tensor.rank);
+  const std::optional<detail::Reach> reach = detail::reach_of(shape, strides, dtype);
+  const auto first = reinterpret_cast<backend::Address>(tensor.data) + tensor.byte_offset;
+  if (!reach || reach->before > first || (tensor.data == nullptr && shape.elements() != 0)) {
+    fail(ErrorKind::invalid_shape, "from_dlpack: the elements of a {} tensor have no addresses",
+         to_string(shape));
+  }
+  if (first % size_of(dtype) != 0 && shape.elements() != 0) {
+    fail(ErrorKind::invalid_argument, "from_dlpack: the elements are not aligned as {} must be",
+         to_string(dtype));
+  }
+
+  const detail::StreamState& state = state_of(stream);
+  auto storage = std::make_shared<Storage>(
+      state.device, reach->before + reach->from,
+      detail::ForeignMemory{shape.elements() == 0 ? 0 : first - reach->before, read_only,
+                            std::move(owner)});
+  // The producer's work is ahead of this point of the stream, so other streams have to follow it.
+  if (state.device.kind != DeviceKind::cpu) state.timeline.note({&storage->uses(), Effect::write});
+  return Array::strided(detail::Access::wrap<Buffer>(std::move(storage)), dtype, std::move(shape),
+                        strides, reach->before);
+}
+
+/// Null if there is no deleter.
+template <class Managed>
+std::shared_ptr<void> owner_of(Managed* managed) {
+  if (managed == nullptr) fail(ErrorKind::invalid_argument, "from_dlpack: the tensor is null");
+  if (managed->deleter == nullptr) return nullptr;
+  return std::shared_ptr<Managed>(managed, managed->deleter);
+}
+
+void order_consumer(const Storage& storage, std::optional<std::intptr_t> consumer_stream) {
+  storage.check_is_real();
+  if (consumer_stream == kUnorderedConsumer) return;
+  const std::unique_ptr<backend::Queue> consumer =
+      consumer_stream ? storage.device.backend().adopt_queue(*consumer_stream) : nullptr;
+  storage.uses().for_each([&](detail::Timeline& timeline, const detail::Uses::Entry& entry) {
+    if (auto marker = timeline.marker_after(entry.last_use.load())) {
+      consumer ? consumer->wait(std::move(marker)) : detail::await(*marker);
+    }
+  });
+}
+
+template <class Managed>
+struct Export {
+  Array array;
+  detail::Timeline* outside;
+  Managed managed = {};
+
+  static void release(Managed* managed) noexcept {
+    const std::unique_ptr<Export> self(static_cast<Export*>(managed->context));
+    if (self->outside == nullptr) return;
+    // Consumers let go as soon as their work is enqueued, on streams that may be gone by now.
+    self->outside->note({&state_of(self->array.buffer()).uses(), Effect::write});
+  }
+};
+
+template <class Managed>
+Managed* lend(const Array& array, std::optional<std::intptr_t> consumer_stream) {
+  const Storage& storage = state_of(array.buffer());
+  order_consumer(storage, consumer_stream);
+  detail::Timeline* outside = storage.device.outside_timeline();
+  // Claiming an entry may allocate, which the deleter must not.
+  if (outside != nullptr) outside->claim(storage.uses());
+
+  auto* lent = new Export<Managed>{array, outside};
+  Managed& managed = lent->managed;
+  managed.context = lent;
+  managed.deleter = Export<Managed>::release;
+  managed.tensor = {
+      .data = array.empty() ? nullptr : reinterpret_cast<void*>(array.native_handle()),
+      .device = {storage.device.kind == DeviceKind::cpu ? dlpack::DeviceType::cpu
+                                                        : dlpack::DeviceType::cuda,
+                 storage.device.index},
+      .rank = static_cast<std::int32_t>(array.rank()),
+      .type =
+          std::ranges::find(kTypes, array.dtype(), &decltype(kTypes)::value_type::first)->second,
+      .shape = const_cast<std::int64_t*>(array.shape().lengths().data()),
+      .strides = const_cast<std::int64_t*>(array.strides().data()),
+      .byte_offset = 0};
+  return &managed;
+}
+
+}  // namespace
+
+Array from_dlpack(const Stream& stream, DLManagedTensorVersioned* tensor) {
+  auto* managed = reinterpret_cast<dlpack::Managed*>(tensor);
+  std::shared_ptr<void> owner = owner_of(managed);
+  if (managed->version.major != dlpack::Version().major) {
+    fail(ErrorKind::unsupported_version, "from_dlpack: the tensor is of DLPack {}, not 1",
+         managed->version.major);
+  }
+  return view_of(stream, managed->tensor, (managed->flags & dlpack::kReadOnly) != 0,
+                 std::move(owner));
+}
+
+Array from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
+  auto* managed = reinterpret_cast<dlpack::LegacyManaged*>(tensor);
+  std::shared_ptr<void> owner = owner_of(managed);
+  return view_of(stream, managed->tensor, /*read_only=*/false, std::move(owner));
+}
+
+DLManagedTensorVersioned* to_dlpack(const Array& array,
+                                    std::optional<std::intptr_t> consumer_stream) {
+  auto* managed = lend<dlpack::Managed>(array, consumer_stream);
+  if (array.buffer().is_read_only()) managed->flags = dlpack::kReadOnly;
+  return reinterpret_cast<DLManagedTensorVersioned*>(managed);
+}
+
+DLManagedTensor* to_legacy_dlpack(const Array& array,
+                                  std::optional<std::intptr_t> consumer_stream) {
+  if (array.buffer().is_read_only()) {
+    fail(ErrorKind::read_only, "a read-only array needs a consumer that knows DLPack 1.0");
+  }
+  return reinterpret_cast<DLManagedTensor*>(lend<dlpack::LegacyManaged>(array, consumer_stream));
+}
+
+}  // namespace ingot
