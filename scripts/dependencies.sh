@@ -12,7 +12,7 @@ packages() {
     apt/bench) echo ocl-icd-libopencl1 opencl-c-headers pocl-opencl-icd ;;
     apt/instrumented) echo libclang-rt-22-dev ;;
     apt/lint) echo clang-format-22 clang-tidy-22 git ;;
-    apt/python) echo python3-venv ;;
+    apt/python) echo python3-dev python3-venv ;;
 
     conda/build)
       echo benchmark ccache clangdev=22 clangxx=22 cli11 cmake fmt gmock gtest libopenblas \
@@ -114,10 +114,6 @@ require_python_tools() {
   require_environment .venv scripts/requirements.txt
   export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
 }
-
-# The peers take gigabytes, so they stay apart from the tools that tests and lint need.
-peers_python=.cache/peers/bin/python
-require_peers() { require_environment .cache/peers scripts/requirements-peers.txt; }
 
 package_manager() {
   if [[ -d $conda_prefix/conda-meta ]]; then echo conda

@@ -18,7 +18,8 @@ function(llvm_config result)
 endfunction()
 
 if(NOT INGOT_LLVM_CONFIG)
-  message(FATAL_ERROR "Ingot needs LLVM 22. Install it, or set INGOT_LLVM_CONFIG to its llvm-config.")
+  message(FATAL_ERROR "Ingot needs LLVM 22. Install it, or set INGOT_LLVM_CONFIG to its llvm-config. "
+      "docs/building.md lists the dependencies, and `./dev wheel` in a clone installs them.")
 endif()
 llvm_config(llvm_bin --bindir)
 llvm_config(llvm_include --includedir)

@@ -1,0 +1,162 @@
+#include "dlpack.hpp"
+
+#include <nanobind/stl/pair.h>
+
+#include "module.hpp"
+
+namespace ingot::python {
+namespace {
+
+using Pair = std::pair<int, int>;
+
+template <class Managed>
+constexpr bool kIsLegacy = std::is_same_v<Managed, dlpack::LegacyManaged>;
+template <class Managed>
+constexpr const char* kCapsuleName = kIsLegacy<Managed> ? "dltensor" : "dltensor_versioned";
+
+/// Null unless the capsule holds that version. A consumer takes ownership by renaming it.
+template <class Managed>
+Managed* peek(PyObject* capsule) {
+  if (PyCapsule_IsValid(capsule, kCapsuleName<Managed>) == 0) return nullptr;
+  return static_cast<Managed*>(PyCapsule_GetPointer(capsule, kCapsuleName<Managed>));
+}
+
+template <class Managed>
+std::shared_ptr<void> own(Managed* managed) {
+  return std::shared_ptr<Managed>(managed, [](Managed* held) {
+    if (held->deleter != nullptr) held->deleter(held);
+  });
+}
+
+template <class Managed>
+nb::object to_capsule(Managed* managed) {
+  PyObject* capsule = PyCapsule_New(managed, kCapsuleName<Managed>, [](PyObject* self) {
+    if (Managed* unused = peek<Managed>(self)) unused->deleter(unused);
+  });
+  if (capsule != nullptr) return nb::steal(capsule);
+  managed->deleter(managed);
+  throw nb::python_error();
+}
+
+nb::object ask_for_capsule(nb::handle object, const Stream& stream) {
+  const nb::object lend = object.attr("__dlpack__");
+  const nb::object handle = stream.device().kind() == DeviceKind::cpu
+                                ? nb::object(nb::none())
+                                : nb::cast(stream.native_handle());
+  try {
+    return lend("stream"_a = handle, "max_version"_a = Pair(1, 0));
+  } catch (const nb::python_error& error) {
+    // The standard's way to meet a producer from before version 1.0.
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return lend("stream"_a = handle);
+}
+
+Pair place_of(const Device& device) {
+  const auto type =
+      device.kind() == DeviceKind::cpu ? dlpack::DeviceType::cpu : dlpack::DeviceType::cuda;
+  return {static_cast<int>(type), device.index()};
+}
+
+nb::any lend(const PyArray& self, std::optional<std::intptr_t> stream,
+             std::optional<Pair> max_version, std::optional<Pair> place,
+             std::optional<bool> copies) {
+  const Device device =
+      place ? device_of({dlpack::DeviceType{place->first}, place->second}) : self.device();
+  const bool moves = device != self.device();
+  if (moves && copies == false)
+    throw nb::buffer_error("the array is on another device, so it needs a copy");
+  Array array = self;
+  if (moves || copies == true) {
+    const PyStream::Object copier = moves ? implicit_stream(device) : self.stream().object();
+    const Stream& on = nb::cast<const PyStream&>(copier);
+    array = without_gil([&] { return copy(on, self); });
+  }
+  if (!max_version || max_version->first < 1) {
+    return nb::borrow<nb::any>(to_capsule(reinterpret_cast<dlpack::LegacyManaged*>(
+        without_gil([&] { return to_legacy_dlpack(array, stream); }))));
+  }
+  auto* managed =
+      reinterpret_cast<dlpack::Managed*>(without_gil([&] { return to_dlpack(array, stream); }));
+  if (array.buffer() != self.buffer()) managed->flags |= dlpack::kIsCopy;
+  return nb::borrow<nb::any>(to_capsule(managed));
+}
+
+PyArray import_array(const PyStream& stream, nb::handle object) {
+  if (const Device device = device_of(object); device != stream.device()) {
+    throw Error(ErrorKind::device_mismatch, "from_dlpack: the array is on " + device.name() +
+                                                ", but the stream is on " + stream.device().name());
+  }
+  // Staying the same buffer keeps work on the two in order.
+  if (nb::isinstance<PyArray>(object)) return {stream, nb::cast<const PyArray&>(object)};
+  const Loan loan = Loan::request(object, stream);
+  return on(stream, [&] { return loan.view(stream, Loan::Keep::until_idle); });
+}
+
+}  // namespace
+
+Loan Loan::of(dlpack::Managed* managed) {
+  std::shared_ptr<void> owner = own(managed);
+  if (managed->version.major != dlpack::Version().major) {
+    throw Error(ErrorKind::unsupported_version, "the array is not lent by DLPack 1");
+  }
+  return {managed->tensor, managed->flags, std::move(owner)};
+}
+
+Loan Loan::request(nb::handle object, const Stream& stream) {
+  const nb::object capsule = ask_for_capsule(object, stream);
+  if (auto* managed = peek<dlpack::Managed>(capsule.ptr())) {
+    PyCapsule_SetName(capsule.ptr(), "used_dltensor_versioned");
+    return of(managed);
+  }
+  auto* managed = peek<dlpack::LegacyManaged>(capsule.ptr());
+  if (managed == nullptr)
+    throw nb::type_error("__dlpack__ did not return an unused DLPack capsule");
+  PyCapsule_SetName(capsule.ptr(), "used_dltensor");
+  return {managed->tensor, 0, own(managed)};
+}
+
+Array Loan::view(const Stream& stream, Keep keep) const {
+  const auto view_managed = [&](dlpack::Managed* managed) {
+    return from_dlpack(stream, reinterpret_cast<DLManagedTensorVersioned*>(managed));
+  };
+  dlpack::Managed borrowed{{}, nullptr, nullptr, flags, tensor};
+  if (keep == Keep::nothing) return view_managed(&borrowed);
+
+  struct Owning : dlpack::Managed {
+    std::shared_ptr<void> owner;
+  };
+  borrowed.deleter = [](dlpack::Managed* self) { delete static_cast<Owning*>(self); };
+  return view_managed(new Owning{borrowed, owner});
+}
+
+Device device_of(dlpack::Device place) {
+  if (place.is_host()) return Device::cpu();
+  if (place.is_cuda()) return Device::gpu(place.index);
+  throw Error(ErrorKind::device_mismatch, "DLPack's device type " +
+                                              std::to_string(static_cast<int>(place.type)) +
+                                              " is neither the CPU nor CUDA");
+}
+
+Device device_of(nb::handle object) {
+  if (!nb::hasattr(object, "__dlpack_device__")) {
+    throw nb::type_error(("expected an array that supports DLPack, not " +
+                          std::string(nb::inst_name(object).c_str()))
+                             .c_str());
+  }
+  const nb::object place = object.attr("__dlpack_device__")();
+  const auto number = [&](int index) { return nb::cast<int>(nb::int_(nb::object(place[index]))); };
+  return device_of({dlpack::DeviceType{number(0)}, number(1)});
+}
+
+void bind_dlpack(nb::module_& module, nb::class_<PyArray>& array) {
+  array
+      .def("__dlpack__", lend, nb::kw_only(), "stream"_a = nb::none(), "max_version"_a = nb::none(),
+           "dl_device"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack_device__", [](const PyArray& self) { return place_of(self.device()); });
+  module.def("from_dlpack", import_array, "stream"_a, "array"_a,
+             "Views another library's array on the stream's device, without copying. Work on the "
+             "result follows what that library has enqueued so far.");
+}
+
+}  // namespace ingot::python

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "handles.hpp"
+#include "support/dlpack_abi.hpp"
+
+namespace ingot::python {
+
+/// Another library's tensor, of either DLPack version.
+struct Loan {
+  dlpack::Tensor tensor;
+  std::uint64_t flags;
+  std::shared_ptr<void> owner;  ///< Keeps the elements, the shape and the strides.
+
+  static Loan of(dlpack::Managed* managed);
+  /// Asks `__dlpack__` for elements that are ready for that stream.
+  static Loan request(nb::handle object, const Stream& stream);
+
+  enum class Keep : std::uint8_t {
+    until_idle,  ///< The array holds the owner until the work on it has finished.
+    nothing,     ///< The owner's library frees the memory in order with the stream.
+  };
+
+  [[nodiscard]] Array view(const Stream& stream, Keep keep) const;
+};
+
+/// Where `__dlpack_device__` says that the object is.
+Device device_of(nb::handle object);
+Device device_of(dlpack::Device place);
+
+}  // namespace ingot::python

@@ -1,0 +1,51 @@
+import importlib.util
+import re
+from pathlib import Path
+
+import ingot
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_two_ranks_share_one_cache_and_reduce_in_place(python, torch, tmp_path):
+    compiler = (
+        Path(ingot.__file__).with_name("lib").resolve().parent / "libexec/ingot/ingot-compiler"
+    )
+    logging = tmp_path / "compiler"
+    logging.write_text(f"#!/bin/sh\necho $RANK >> '{tmp_path}/ranks'\nexec '{compiler}'\n")
+    logging.chmod(0o755)
+    launcher = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--standalone",
+        "--local-addr=127.0.0.1",
+    ]
+    result = python(
+        "", *launcher, ROOT / "examples/python/all_reduce.py",
+        INGOT_COMPILER=str(logging), INGOT_CACHE_DIR=str(tmp_path / "cache"),
+    )  # fmt: skip
+    assert (
+        len(
+            re.findall(
+                r"rank \d of 2 .*: 2000000 values counted, as PyTorch counts them", result.stdout
+            )
+        )
+        == 2
+    )
+    assert set((tmp_path / "ranks").read_text().split()) == {"0"}
+
+
+def test_the_code_in_the_manual_runs(python, torch):
+    for page in ("README.md", "docs/python.md"):
+        blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+        runnable = [
+            block for block in blocks if "mlx" not in block or importlib.util.find_spec("mlx")
+        ]
+        assert runnable
+        output = python(
+            "\n".join([*runnable, "def test_import(): assert ingot"]),
+            *["-m", "pytest", "-p", "ingot.pytest_plugin", "--ingot-sanitize", "program.py"],
+            PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
+        )
+        assert " passed" in output.stdout
