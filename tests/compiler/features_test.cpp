@@ -56,6 +56,17 @@ TEST_P(Features, StringsAreConstantAndPackedVectorsMeetPlainOnes) {
   EXPECT_THAT(output, ElementsAre(3, 8));
 }
 
+TEST_P(Features, AFunctionsNameIsConstantToo) {
+  const auto output = run<int>(R"(
+    int letter(constant const char* text, uint i) { return text[i]; }
+    template <typename T> T named(uint i) { return letter(__func__, i); }
+    kernel void test(device int* out, uint i [[thread_position_in_grid]]) {
+      out[i] = i < 2 ? letter(__func__, i) : named<int>(i);
+    })",
+                               4);
+  EXPECT_THAT(output, ElementsAre('t', 'e', 'm', 'e'));
+}
+
 TEST_P(Features, OnlyActiveThreadsPrint) {
   ::testing::internal::CaptureStdout();
   run<int>(R"(

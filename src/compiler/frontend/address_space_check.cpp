@@ -52,7 +52,7 @@ class Checker final : public DynamicRecursiveASTVisitor {
     const QualType to = cast->getType();
     if (!from->isPointerType() || !to->isPointerType() || cast->isTypeDependent() ||
         cast->getSubExpr()->isTypeDependent() || allowed_.contains(cast) ||
-        isa<StringLiteral>(cast->IgnoreParenCasts())) {
+        isa<StringLiteral, PredefinedExpr>(cast->IgnoreParenCasts())) {
       return true;
     }
     const LangAS source = from->getPointeeType().getAddressSpace();

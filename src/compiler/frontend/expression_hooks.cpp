@@ -43,8 +43,22 @@ INGOT_SEMA_HOOK(
     ExprResult, parsed_call, Scope*, Expr*, SourceLocation, MultiExprArg, SourceLocation, Expr*);
 INGOT_SEMA_HOOK("_ZN5clang4Sema18ActOnStringLiteralEN4llvm8ArrayRefINS_5TokenEEEPNS_5ScopeE",
                 ExprResult, string_literal, ArrayRef<Token>, Scope*);
+INGOT_SEMA_HOOK("_ZN5clang4Sema19ActOnPredefinedExprENS_14SourceLocationENS_3tok9TokenKindE",
+                ExprResult, parsed_function_name, SourceLocation, tok::TokenKind);
+INGOT_SEMA_HOOK("_ZN5clang4Sema19BuildPredefinedExprENS_14SourceLocationENS_19PredefinedIdentKindE",
+                ExprResult, function_name, SourceLocation, PredefinedIdentKind);
 
 namespace {
+
+/// Puts a string literal, or `__func__` and its like, in `constant` memory.
+ExprResult as_constant(Sema& sema, ExprResult result) {
+  Expr* text = result.get();
+  if (isa_and_nonnull<StringLiteral, PredefinedExpr>(text) && !text->isTypeDependent()) {
+    text->setType(
+        sema.getASTContext().getAddrSpaceQualType(text->getType(), LangAS::opencl_constant));
+  }
+  return result;
+}
 
 /// `operand`, as a float if it is one of half and bfloat and `other` is the other. Neither holds
 /// all the other's values, and float holds both.
@@ -137,12 +151,15 @@ QualType hook_conditional(Sema& sema, ExprResult& condition, ExprResult& left, E
 }
 
 ExprResult hook_string_literal(Sema& sema, ArrayRef<Token> tokens, Scope* scope) {
-  const ExprResult result = clang_string_literal(sema, tokens, scope);
-  if (auto* text = dyn_cast_or_null<StringLiteral>(result.get())) {
-    text->setType(
-        sema.getASTContext().getAddrSpaceQualType(text->getType(), LangAS::opencl_constant));
-  }
-  return result;
+  return as_constant(sema, clang_string_literal(sema, tokens, scope));
+}
+
+ExprResult hook_parsed_function_name(Sema& sema, SourceLocation location, tok::TokenKind kind) {
+  return as_constant(sema, clang_parsed_function_name(sema, location, kind));
+}
+
+ExprResult hook_function_name(Sema& sema, SourceLocation location, PredefinedIdentKind kind) {
+  return as_constant(sema, clang_function_name(sema, location, kind));
 }
 
 ExprResult hook_parsed_call(Sema& sema, Scope* scope, Expr* callee, SourceLocation open,
