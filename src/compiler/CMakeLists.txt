@@ -47,6 +47,7 @@ add_executable(ingot-compiler
     cpu/prepare/arithmetic.cpp
     cpu/prepare/inductions.cpp
     cpu/prepare/joins.cpp
+    cpu/prepare/pacing.cpp
     cpu/prepare/private_memory.cpp
     cpu/prepare/thread_function.cpp
     cpu/prepare/tiles.cpp

@@ -79,6 +79,23 @@ TEST_P(ControlFlow, BarriersAndSimdCallsWorkInsideFunctions) {
   EXPECT_EQ(output, per_thread([](unsigned i) { return 63 * 32 + 64 + i; }));
 }
 
+TEST_P(ControlFlow, EverySimdGroupReadsItsPartsBeforeTheNextReductionReusesThem) {
+  if (device().kind() != DeviceKind::cpu) GTEST_SKIP() << "on a GPU, this race is left to chance";
+  const auto output = run<unsigned>(R"(
+    kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {
+      threadgroup uint parts[2];
+      uint value = i;
+      for (uint round = 0; round < 2 + out[i]; ++round) {
+        if (i % 32 == 0) parts[i / 32] = value;
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        value = simd_sum(i % 32 < 2 ? parts[i % 32] : 0) + i;
+      }
+      out[i] = value;
+    })",
+                                    kThreads);
+  EXPECT_EQ(output, per_thread([](unsigned i) { return 32 + 64 + i; }));
+}
+
 TEST_P(ControlFlow, LanesLoopForVeryDifferentCounts) {
   const auto output = run<unsigned>(R"(
     kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {

@@ -17,6 +17,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   const VectorUnit unit = describe_vector_unit(host);
 
   scalar.run(module, "function(scalarizer<load-store>)");
+  if (!target.checked) pace_reductions(kernel);
   const LaneLayout layout = choose_lane_layout(kernel, target.shape, unit);
   llvm::Function& thread = create_thread_function(kernel, target, layout, program);
   recompute_after_joins(thread);

@@ -1,8 +1,7 @@
 // A phase is the code that a thread can reach from the start of the kernel, or from a barrier that
 // orders threadgroup memory, before the next such barrier. Accesses race only within one.
-#include <llvm/IR/CFG.h>
-
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/paths.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/sanitize/passes.hpp"
 
@@ -19,16 +18,8 @@ bool ends_phase(const Instruction& instruction) {
 
 SmallVector<Use*> addresses_in_phase(Instruction& first) {
   SmallVector<Use*> addresses;
-  SmallPtrSet<const BasicBlock*, 16> seen;
-  for (SmallVector<Instruction*> starts = {&first}; !starts.empty();) {
-    Instruction* at = starts.pop_back_val();
-    for (; !at->isTerminator() && !ends_phase(*at); at = at->getNextNode()) {
-      if (Use* address = address_of(*at)) addresses.push_back(address);
-    }
-    if (!at->isTerminator()) continue;
-    for (BasicBlock* next : successors(at)) {
-      if (seen.insert(next).second) starts.push_back(&next->front());
-    }
+  for (Instruction* instruction : reachable_before(first, ends_phase)) {
+    if (Use* address = address_of(*instruction)) addresses.push_back(address);
   }
   return addresses;
 }

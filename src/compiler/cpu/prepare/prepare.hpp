@@ -6,6 +6,10 @@
 
 namespace ingot::compiler {
 
+/// Adds a barrier before a SIMD-group reduction that lies between loads of threadgroup memory and
+/// stores to it, where only a GPU's even pace keeps those apart.
+void pace_reductions(KernelModule& kernel);
+
 /// Replaces the kernel's function with one that takes the `StepArgument`s, and computes buffers,
 /// threadgroup variables and the thread's position from them.
 llvm::Function& create_thread_function(KernelModule& kernel, const protocol::Target& target,
