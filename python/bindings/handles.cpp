@@ -35,14 +35,11 @@ bool is_interrupted() noexcept {
   return shared().was_interrupted = true;
 }
 
-/// False if work remains, which the user may have given up on because it never ends.
+/// False if work may remain, which the user has given up on because it might never end.
 bool finish(const Stream& stream) try {
-  const bool is_patient = !shared().was_interrupted;
-  return without_gil([&] {
-    const Event end = stream.record_event();
-    if (is_patient) end.synchronize();
-    return end.is_complete();
-  });
+  if (shared().was_interrupted) return false;
+  without_gil([&] { stream.record_event().synchronize(); });
+  return true;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::interrupted) return true;
   // A destructor cannot raise, so the next statement does.

@@ -36,6 +36,13 @@ TEST(CompilerFailure, AStoppedOneIsEnded) {
   unsetenv("INGOT_COMPILE_SECONDS");
 }
 
+TEST(CompilerFailure, TheHostMayInterruptIt) {
+  const FakeCompiler slow("exec sleep 1000");
+  set_interrupt_check([]() noexcept { return true; });
+  EXPECT_REFUSED(interrupted, "interrupted", Library::from_source(kSource));
+  set_interrupt_check(nullptr);
+}
+
 TEST(CompilerFailure, LeavingALargeRequestUnreadRaisesNoSignal) {
   const FakeCompiler hasty("exit 3");
   EXPECT_REFUSED(compiler_failure, "status 3", Library::from_source(std::string(8 << 20, ' ')));

@@ -52,7 +52,7 @@ def python(tmp_path):
             env={**os.environ, **environment},
             capture_output=True,
             text=True,
-            timeout=300,
+            timeout=200,
         )
         assert result.returncode == status, result.stdout + result.stderr
         return result

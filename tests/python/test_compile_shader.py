@@ -75,17 +75,17 @@ def test_pytorch_headers_and_error_reports(torch, place):
     library = ingot.compile_shader("""
         #include <c10/metal/error.h>
         #include <c10/metal/special_math.h>
-        kernel void gamma(device float* x, device c10::metal::ErrorMessages* errors,
+        kernel void bessel(device float* x, device c10::metal::ErrorMessages* errors,
                           uint i [[thread_position_in_grid]]) {
           if (x[i] < 0) TORCH_REPORT_ERROR(errors, "element ", long(i), " is negative");
-          x[i] = c10::metal::log_gamma(x[i]);
+          x[i] = c10::metal::i0(x[i]);
         }""")
-    x = torch.tensor([0.5, 3, 20], device=place)
-    expected = x.lgamma()
-    library.gamma(x, error_buf_idx=1)
+    x = torch.tensor([0.5, 3, 9], device=place)
+    expected = x.i0()
+    library.bessel(x, error_buf_idx=1)
     torch.testing.assert_close(x, expected, rtol=1e-4, atol=1e-5)
-    with pytest.raises(RuntimeError, match=":6: in gamma: element 1 is negative"):
-        library.gamma(torch.tensor([1, -1.5], device=place), error_buf_idx=1)
+    with pytest.raises(RuntimeError, match=":6: in bessel: element 1 is negative"):
+        library.bessel(torch.tensor([1, -1.5], device=place), error_buf_idx=1)
 
 
 def test_attributes(library):

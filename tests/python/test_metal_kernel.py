@@ -47,7 +47,7 @@ def test_a_second_call_makes_no_source_and_needs_no_compiler(monkeypatch, tmp_pa
     scaled_exp(X)
     monkeypatch.setenv("INGOT_COMPILER", "/missing")
     monkeypatch.setenv("INGOT_CACHE_DIR", str(tmp_path))
-    assert_allclose(scaled_exp(X[:2], gain=3), 3 * np.exp(X[:2]) + 1, 1e-6)
+    assert_allclose(scaled_exp(-X, gain=3), 3 * np.exp(-X) + 1, 1e-6)
     with pytest.raises(ingot.CompileError, match="/missing"):
         scaled_exp(X, np.int16)
 
@@ -57,7 +57,7 @@ def test_strides_atomics_header_and_verbose(stream, capsys):
         "count",
         ["x"],
         ["counts"],
-        """float value = x[elem_to_loc(thread_position_in_grid.x, x_shape, x_strides, x_ndim)];
+        """auto value = x[elem_to_loc<long>(thread_position_in_grid.x, x_shape, x_strides, x_ndim)];
            atomic_fetch_add_explicit(counts + bin(value, FLIP), 1, memory_order_relaxed);""",
         header="int bin(float value, bool flip) { return (value > 0.5) != flip; }",
         ensure_row_contiguous=False,

@@ -130,7 +130,12 @@ def test_rwkv(compare, dtype):
     r, k, v, a, b = (normal(2, 5, 3, 64, dtype=dtype, scale=0.15) for _ in range(5))
     w = mx.random.uniform(0.5, 1, (2, 5, 3, 64)).astype(dtype)
     state = normal(2, 3, 64, 64, dtype=dtype)
-    compare(lambda: mixer._wkv7(None, r, w, k, v, a, b, state), dtype)
+
+    def mix():
+        y, new_state = mixer._wkv7(None, r, w, k, v, a, b, state)
+        return y.reshape(r.shape), new_state
+
+    compare(mix, dtype)
 
 
 @each_dtype

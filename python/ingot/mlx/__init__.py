@@ -36,7 +36,12 @@ def _claim_metal(mx: Any) -> None:
         def __hash__(self) -> int:
             return hash(mx.gpu)
 
-    default_device = mx.default_device
+    default_device, equals = mx.default_device, mx.DeviceType.__eq__
+    _replace(
+        mx.DeviceType,
+        "__eq__",
+        lambda kind, other: other == kind if isinstance(other, SeemingGpu) else equals(kind, other),
+    )
     _replace(mx, "default_device", lambda: SeemingGpu(default_device().type))
     _replace(mx.metal, "is_available", lambda: True)
 
