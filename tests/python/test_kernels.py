@@ -101,7 +101,7 @@ def test_a_precompiled_library_needs_no_compiler(cpu, library, monkeypatch):
     )
     assert (omissions, steps[-1][0]) == ([], steps[-1][1])
     monkeypatch.setenv("INGOT_COMPILER", "/missing")
-    x = ingot.ones(cpu, 1)
+    x = ingot.array(cpu, [1.0])
     ingot.ShaderKernel(ingot.Library.from_precompiled(data).function("affine", CONSTANTS))(x, 1.0)
     assert x.item() == 13
 

@@ -176,6 +176,67 @@ def test_attention_residuals(compare, dtype):
     compare(lambda: module._attn_res_mix(blocks, partial, weight, 1e-5), dtype)
 
 
+def unit(x):
+    return mx.fast.rms_norm(x.astype(mx.float32), None, 1e-5)
+
+
+# The package's fused kernels have no fallbacks either, so these use the operations that they fuse.
+
+
+@each_dtype
+def test_fused_head_norms(through_ingot, dtype):
+    fused = load("kernels")
+    packed = normal(2, 3, 2 * 6 * 64, dtype=dtype)
+    heads = unit(packed[..., : 6 * 64].reshape(2, 3, 6, 64))
+    expected = [0.5 * heads[:, :, :4], heads[:, :, 4:]]
+    sizes = {"n_heads": 4, "n_kv_heads": 2, "head_dim": 64, "eps": 1e-5, "query_scale": 0.5}
+    assert_close(through_ingot(lambda: fused.qk_norm(packed, **sizes)), expected, dtype)
+    rope = {"traditional": True, "base": 100.0, "scale": 1.0, "offset": 7}
+    rotated = [mx.fast.rope(x.swapaxes(1, 2), 64, **rope).swapaxes(1, 2) for x in expected]
+    results = through_ingot(lambda: fused.qk_norm_rope(packed, rope_base=100.0, offset=7, **sizes))
+    assert_close(results, rotated, dtype)
+
+    x, gate = normal(2, 3, 4, 64, dtype=dtype), packed[..., :256]
+    gated = through_ingot(lambda: fused.rms_norm_sigmoid_gate(x.swapaxes(1, 2), gate, eps=1e-5))
+    assert_close(gated, unit(x).reshape(2, 3, 256) * mx.sigmoid(gate), dtype)
+
+
+@each_dtype
+def test_fused_residual_norms(through_ingot, dtype):
+    fused = load("kernels")
+    branch, residual = normal(3, 640, dtype=dtype), normal(3, 640)
+    alpha, beta, weight = normal(3, 640)
+    norm = importlib.import_module("mlx.nn").RMSNorm(640, 1e-5)
+    norm.weight = normal(640)
+    gates = {"alpha": alpha, "beta": beta, "post_weight": weight, "post_eps": 1e-5}
+    total = alpha * residual + beta * unit(weight * branch)
+    results = through_ingot(lambda: fused.norm_add_norm(branch, residual, next_norm=norm, **gates))
+    assert_close(results, [total, norm(total)], dtype)
+    results = through_ingot(lambda: fused.norm_add_norm(branch, residual, next_norm=None, **gates))
+    assert_close(results[0], total, dtype)
+    assert_close(
+        through_ingot(lambda: fused.pre_norm(total, norm, dtype=dtype)), norm(total), dtype
+    )
+
+
+def test_fused_experts(through_ingot):
+    fused = load("kernels")
+    logits, bias = normal(5, 40), normal(40, scale=0.1)
+    scores = mx.sigmoid(2 * logits)
+    chosen = mx.argsort(-(scores + bias), axis=-1)[:, :4]
+    shares = mx.take_along_axis(scores, chosen, axis=-1)
+    shares = 3 * shares / shares.sum(axis=-1, keepdims=True)
+    options = {"top_k": 4, "multiplier": 2.0, "score_eps": 0.0, "route_scale": 3.0}
+    results = through_ingot(lambda: fused.expert_routing(logits, bias, **options))
+    assert_close(results, [chosen, shares], mx.float32)
+
+    experts, weight = normal(5, 4, 320), normal(320)
+    combined = through_ingot(
+        lambda: fused.post_expert_norm_combine(experts, shares, norm_weight=weight, eps=1e-5)
+    )
+    assert_close(combined, (unit(experts * weight) * shares[..., None]).sum(axis=1), mx.float32)
+
+
 def test_a_whole_model_generates_the_same_tokens(through_ingot):
     module, generate = load("models.rwkv7"), load("generate")
     ranks = {f"{name}_low_rank_dim": 8 for name in ("a", "v", "gate", "decay")}
