@@ -55,9 +55,7 @@ def main() -> None:
     expected = torch.cat([share_of(each) for each in range(ranks)]).bincount()
     torch.testing.assert_close(counts.cpu().long(), expected)
     total = counts.sum().item()
-    print(
-        f"rank {rank} of {ranks} ({backend}, {device}): {total} values counted, as PyTorch counts them"
-    )
+    print(f"rank {rank} of {ranks} ({backend}, {device}): {total} values, counted correctly")
     dist.destroy_process_group()
 
 

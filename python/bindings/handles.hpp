@@ -75,13 +75,15 @@ class Exclusive {
 template <class T>
 struct Parameter {
   using Type = T;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): arguments outlive their call.
   static const T& native(const T& value) { return value; }
 };
 
 template <>
 struct Parameter<Array> {
   using Type = PyArray;
-  static const Array& native(const Array& array) { return array; }
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): as above.
+  static const Array& native(const PyArray& array) { return array; }
 };
 
 template <>

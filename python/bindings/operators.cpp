@@ -55,7 +55,7 @@ void define_arithmetic(nb::class_<PyArray>& array, const Operator& entry) {
           }
           assign(self.stream(), self, result);
         });
-        return self;
+        return self;  // NOLINT(bugprone-return-const-ref-from-parameter): Python holds it.
       },
       nb::is_operator(), nb::rv_policy::none);
 }

@@ -14,8 +14,8 @@ struct Version {
 enum class DeviceType : std::int32_t { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
 
 struct Device {
-  DeviceType type;
-  std::int32_t index;
+  DeviceType type = DeviceType::cpu;
+  std::int32_t index = 0;
 
   [[nodiscard]] bool is_host() const {
     return type == DeviceType::cpu || type == DeviceType::cuda_host;

@@ -39,7 +39,26 @@ def test_bfloat16_rounds_ties_to_even(stream):
 
 @pytest.mark.parametrize(
     "name",
-    "add sub mul truediv floordiv mod and_ or_ xor lshift rshift pow eq ne lt le gt ge".split(),
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+        "pow",
+        "eq",
+        "ne",
+        "lt",
+        "le",
+        "gt",
+        "ge",
+    ],
 )
 def test_operators_agree_with_numpy(stream, name):
     apply = getattr(operator, name)

@@ -6,7 +6,8 @@ import ingot
 SOURCE = """
 #include <metal_stdlib>
 #define INDEX uint i [[thread_position_in_grid]]
-kernel void axpy(device float* y, device const float* x, constant float& a, constant long& b, INDEX) {
+kernel void axpy(device float* y, device const float* x, constant float& a, constant long& b,
+                 INDEX) {
   y[i] += a * x[i] + b;
 }
 kernel void casts(device float* y, constant half& a, constant int* b, constant float2& c, INDEX) {

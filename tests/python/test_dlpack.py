@@ -8,9 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ingot
 
 SOURCE = """
-kernel void slow_increment(device uint* x, constant long& rounds, uint i [[thread_position_in_grid]]) {
+kernel void slow_increment(device uint* x, constant long& rounds,
+                           uint i [[thread_position_in_grid]]) {
   uint state = x[i] + 1;
-  for (long round = 0; round < rounds; ++round) state = (state * 1664525 + 1013904223) ^ (state >> 7);
+  for (long round = 0; round < rounds; ++round) state = (state * 1664525 + 12345) ^ (state >> 7);
   x[i] += state == 0x12345678 ? 2 : 1;
 }
 kernel void twice(device const float4* x, device float4* y, uint i [[thread_position_in_grid]]) {
@@ -27,7 +28,7 @@ def kernels():
 
 
 @pytest.mark.parametrize("index", VIEWS)
-@pytest.mark.parametrize("dtype", "bool int8 uint16 int64 float16 float32".split())
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int64", "float16", "float32"])
 def test_numpy_views_are_shared_both_ways(cpu, dtype, index):
     view = np.asarray(np.arange(24).reshape(4, 6).astype(dtype)[index])
     shared = ingot.from_dlpack(cpu, view)

@@ -26,12 +26,7 @@ def test_two_ranks_share_one_cache_and_reduce_in_place(python, torch, tmp_path):
         INGOT_COMPILER=str(logging), INGOT_CACHE_DIR=str(tmp_path / "cache"),
     )  # fmt: skip
     assert (
-        len(
-            re.findall(
-                r"rank \d of 2 .*: 2000000 values counted, as PyTorch counts them", result.stdout
-            )
-        )
-        == 2
+        len(re.findall(r"rank \d of 2 .*: 2000000 values, counted correctly", result.stdout)) == 2
     )
     assert set((tmp_path / "ranks").read_text().split()) == {"0"}
 

@@ -16,7 +16,8 @@ kernel void put(device const int* row, device int* rows, constant uint2& place,
   rows[place.x * place.y + i] = row[i];
 }
 struct Pointer { device int* to; };
-kernel void reverse(constant Pointer& p, threadgroup int* held, uint i [[thread_position_in_grid]]) {
+kernel void reverse(constant Pointer& p, threadgroup int* held,
+                    uint i [[thread_position_in_grid]]) {
   held[i] = p.to[i];
   metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
   p.to[i] = held[2 - i];

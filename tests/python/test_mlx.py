@@ -13,7 +13,8 @@ import mlx.core as mx
 
 kernel = mx.fast.metal_kernel("cube", ["x"], ["y"], "y[0] = x[0] * x[0] * x[0];")
 one = (1, 1, 1)
-(y,) = kernel(inputs=[mx.array([3])], output_shapes=[(1,)], output_dtypes=[mx.int32], grid=one, threadgroup=one)
+x = mx.array([3])
+(y,) = kernel(inputs=[x], output_shapes=[(1,)], output_dtypes=[x.dtype], grid=one, threadgroup=one)
 print(y.item(), mx.metal.is_available(), sys.argv[1:], __name__)
 """
 

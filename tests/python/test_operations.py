@@ -22,7 +22,7 @@ def softmax(x, axis=-1):
 def test_every_operation_in_the_headers_has_a_binding():
     headers = Path(__file__).parents[2] / "include/ingot/ops"
     text = "".join(header.read_text() for header in headers.iterdir())
-    merged = "argmax_axis argmin_axis rms_norm_unit rope_with_frequencies".split()
+    merged = ["argmax_axis", "argmin_axis", "rms_norm_unit", "rope_with_frequencies"]
     names = set(re.findall(r"INGOT_API \w+ (\w+)\(const Stream", text)) - set(merged)
     spelled = {name.replace("reduce_product", "prod").removeprefix("reduce_") for name in names}
     assert len(spelled) > 100

@@ -101,10 +101,11 @@ except KeyboardInterrupt:
 
 
 def test_ctrl_c_ends_a_wait_for_a_gpu(python, cuda):
-    program = f"""
+    program = """
 stream = ingot.Device.gpu().new_stream()
 x = ingot.zeros(stream, 1, ingot.uint32)
-ingot.compile_shader("kernel void k(device uint* x) {{ for (uint i = 0; i < 1 << 28; ++i) *x = *x * 3 + 1 ^ *x >> 3; }}").k(x)
+slow = "for (uint i = 0; i < 1 << 28; ++i) *x = *x * 3 + 1 ^ *x >> 3;"
+ingot.compile_shader("kernel void k(device uint* x) {" + slow + "}").k(x)
 interrupt_soon()
 try:
     stream.synchronize()
@@ -167,7 +168,8 @@ def test_pytorch_triton_and_numba_load_in_either_order(python, order):
             import torch, triton, numba
             from triton._C.libtriton import llvm
             llvm.init_targets()
-            total = numba.njit(parallel=True)(lambda x: (x + 1).sum())(numpy.zeros(100_000, "int32"))
+            count = numba.njit(parallel=True)(lambda x: (x + 1).sum())
+            total = count(numpy.zeros(100_000, "int32"))
             print(total, int((torch.ones(128, 128) @ torch.ones(128, 128))[0, 0]))
 
         {order}
