@@ -16,7 +16,7 @@ add_executable(ingot-bench
   verify.cpp
   workloads.cpp)
 target_link_libraries(ingot-bench
-  PRIVATE ingot::ingot benchmark::benchmark fmt::fmt-header-only ${CMAKE_DL_LIBS})
+  PRIVATE ingot::ingot ingot_platform benchmark::benchmark fmt::fmt-header-only ${CMAKE_DL_LIBS})
 add_dependencies(ingot-bench ingot-cli)
 ingot_add_extra(ingot-bench bench kernels/gemm.metal kernels/kernels.metal kernels/kernels.cl)
 

@@ -13,6 +13,7 @@
 #include <random>
 
 #include "ingot/ingot.hpp"
+#include "support/platform.hpp"
 #include "verify.hpp"
 
 namespace bench {
@@ -122,7 +123,7 @@ std::vector<Cost> one_of_many(benchmark::State* state, const CompileContext& con
 
 double compiler_megabytes(Scale scale) {
   const std::string command =
-      fmt::format("/proc/{}/exe {} {}", getpid(), kCompilerMemoryFlag,
+      fmt::format("'{}' {} {}", ingot::detail::executable_path().string(), kCompilerMemoryFlag,
                   scale == Scale::cpu ? ingot::default_precompile_targets().front() : "sm_90");
   // NOLINTNEXTLINE(bugprone-command-processor): no part of the command comes from outside.
   std::FILE* output = popen(command.c_str(), "r");
@@ -171,7 +172,7 @@ std::string npy_of_zeros() {
 }
 
 std::vector<Cost> warm(benchmark::State* state, const CompileContext& context) {
-  const fs::path program = fs::canonical("/proc/self/exe").replace_filename("ingot");
+  const fs::path program = ingot::detail::executable_path().replace_filename("ingot");
   const std::string threads = std::to_string(kThreads);
   return {compare(state, "`ingot run` warm, over cold", 0.25, [&] {
     const Scratch scratch;

@@ -13,6 +13,7 @@
 #include "runner.hpp"
 #include "sanitizer_cost.hpp"
 #include "summary.hpp"
+#include "support/platform.hpp"
 #include "verify.hpp"
 
 namespace bench {
@@ -111,7 +112,7 @@ class Contest {
 };
 
 fs::path data_directory() {
-  return fs::canonical("/proc/self/exe").parent_path() / "../share/ingot/bench";
+  return ingot::detail::executable_path().parent_path() / "../share/ingot/bench";
 }
 
 std::deque<Contest> open_contests() {

@@ -105,7 +105,7 @@ int main(int argc, char** argv) try {
   const ingot::Device device = argc > 1 ? ingot::Device::from_name(argv[1]) : ingot::Device::best();
   std::printf("device    %s, %s\n", device.name().c_str(), device.description().c_str());
 
-  const auto folder = std::filesystem::canonical("/proc/self/exe").parent_path().parent_path();
+  const auto folder = std::filesystem::canonical(argv[0]).parent_path().parent_path();
   const auto library = ingot::Library::from_file(folder / "share/ingot/examples/kv_cache.metal");
   const ingot::Stream stream = device.new_stream();
   std::mt19937 random(std::random_device{}());

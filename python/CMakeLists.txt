@@ -42,7 +42,7 @@ target_include_directories(ingot-python-core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ingot)
 set_target_properties(ingot-python-core PROPERTIES
-  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH ${INGOT_ORIGIN}/lib)
 
 file(MAKE_DIRECTORY ${package})
 file(GLOB sources CONFIGURE_DEPENDS ingot/*.py ingot/mlx ingot/py.typed)
@@ -59,7 +59,7 @@ if(SKBUILD)
   # A wheel holds no links, so each versioned name of the library would be another copy.
   set_property(TARGET ingot PROPERTY VERSION)
   set_property(TARGET ingot PROPERTY SOVERSION)
-  set_property(TARGET ingot PROPERTY INSTALL_RPATH $ORIGIN)
+  set_property(TARGET ingot PROPERTY INSTALL_RPATH ${INGOT_ORIGIN})
   install(TARGETS ingot-python-core LIBRARY DESTINATION .)
   install(FILES ${package}/_core.pyi DESTINATION .)
   find_package(TBB REQUIRED)

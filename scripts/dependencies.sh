@@ -1,5 +1,5 @@
 # Sourced by ./dev, in the repository root. `require GROUP...` installs what is missing of the groups
-# build, bench, instrumented, lint and python, and sets up the environment so that CMake and the
+# build, test, bench, instrumented, lint and python, and sets up the environment so that CMake and the
 # shell find it.
 
 packages() {
@@ -10,6 +10,7 @@ packages() {
         llvm-22-dev ninja-build nlohmann-json3-dev zlib1g-dev
       ;;
     apt/bench) echo ocl-icd-libopencl1 opencl-c-headers pocl-opencl-icd ;;
+    apt/test) echo qemu-user ;;
     apt/instrumented) echo libclang-rt-22-dev ;;
     apt/lint) echo clang-format-22 clang-tidy-22 git ;;
     apt/python) echo python3-dev python3-venv ;;
@@ -94,6 +95,8 @@ require_from_brew() {
   if [[ -n $wanted ]]; then brew install $wanted; fi
   use_prefix "$(brew --prefix)"
   use_prefix "$(brew --prefix llvm@22)"
+  # Xcode's C++ library lacks parts of C++20.
+  export CC=${CC:-$(brew --prefix llvm@22)/bin/clang} CXX=${CXX:-$(brew --prefix llvm@22)/bin/clang++}
 }
 
 use_prefix() {

@@ -21,6 +21,14 @@ add_library(ingot SHARED
   backends/cuda/module.cpp
   backends/cuda/queue.cpp
   backends/cuda/recent_kernels.cpp
+  backends/metal/device.cpp
+  backends/metal/memory.cpp
+  backends/metal/mps.cpp
+  backends/metal/objc.cpp
+  backends/metal/pipeline.cpp
+  backends/metal/progress.cpp
+  backends/metal/queue.cpp
+  backends/metal/transfers.cpp
   graph/compiled.cpp
   graph/dead_steps.cpp
   graph/dot.cpp
@@ -126,7 +134,6 @@ add_library(ingot SHARED
   support/error.cpp
   support/files.cpp
   support/host_cpu.cpp
-  support/host_memory.cpp
   support/input_file.cpp
   support/interrupt.cpp
   support/near_names.cpp
@@ -151,13 +158,15 @@ target_sources(ingot PRIVATE builtin_sources.cpp)
 
 target_compile_features(ingot PUBLIC cxx_std_20)
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE support/host_cpu.cpp PROPERTY
+  COMPILE_DEFINITIONS INGOT_SYSTEM="${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
 target_include_directories(ingot
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(ingot SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 target_link_libraries(ingot
   PRIVATE nlohmann_json::nlohmann_json
-  PRIVATE ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE ingot_platform ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 if(INGOT_HOST_SANITIZERS)
   target_precompile_headers(ingot PRIVATE ${ingot_slow_headers} <fmt/format.h>)
 endif()
@@ -167,16 +176,20 @@ if(INGOT_HOST_SANITIZERS MATCHES thread)
     COMPILE_OPTIONS "-O2;-fno-sanitize=thread" COMPILE_DEFINITIONS INGOT_THREAD_SANITIZER)
 endif()
 
-# Devices and their threads last as long as the process, so the library must never be unloaded.
-target_link_options(ingot PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
-  LINKER:-Bsymbolic-functions
-  LINKER:-z,nodelete)
-# See support/host_memory.cpp.
-target_link_options(ingot PRIVATE
-  LINKER:--wrap=_Znwm,--wrap=_ZnwmSt11align_val_t,--wrap=_ZSt20__throw_length_errorPKc)
+# Apple's linker has none of these. Its libraries bind to themselves, and one with thread-local
+# variables is never unloaded, but there a failed allocation stays a `std::bad_alloc`.
+if(NOT APPLE)
+  # Devices and their threads last as long as the process, so the library must never be unloaded.
+  target_link_options(ingot PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+    LINKER:-Bsymbolic-functions
+    LINKER:-z,nodelete)
+  target_sources(ingot PRIVATE support/host_memory.cpp)
+  target_link_options(ingot PRIVATE
+    LINKER:--wrap=_Znwm,--wrap=_ZnwmSt11align_val_t,--wrap=_ZSt20__throw_length_errorPKc)
+endif()
 set_target_properties(ingot PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}
-  BUILD_RPATH $ORIGIN
+  BUILD_RPATH ${INGOT_ORIGIN}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -6,7 +6,7 @@ add_library(ingot_test_support STATIC
   support/refusal.cpp
   support/temporary_directory.cpp)
 target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ingot_test_support PUBLIC ingot::ingot GTest::gmock GTest::gtest)
+target_link_libraries(ingot_test_support PUBLIC ingot::ingot ingot_platform GTest::gmock GTest::gtest)
 if(INGOT_HOST_SANITIZERS)
   # The programs can reuse the header only if they are compiled with the same options.
   set_target_properties(ingot_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)
@@ -15,7 +15,7 @@ if(INGOT_HOST_SANITIZERS)
 endif()
 
 add_library(ingot_test_main STATIC support/main.cpp)
-target_link_libraries(ingot_test_main PRIVATE GTest::gmock GTest::gtest)
+target_link_libraries(ingot_test_main PRIVATE GTest::gmock GTest::gtest ingot_platform)
 
 # Builds the GoogleTest program NAME from the sources that follow. It runs from any copy of the
 # build tree, and its cases are listed when CTest runs, since they depend on the machine's devices.
@@ -59,3 +59,4 @@ add_subdirectory(ops)
 add_subdirectory(llama)
 add_subdirectory(tensor_file)
 add_subdirectory(python)
+add_subdirectory(metal)

@@ -1,15 +1,14 @@
 // Runs the soak workload, and reports whether memory stays flat.
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "support/platform.hpp"
 #include "workload.hpp"
 
 namespace {
@@ -23,11 +22,8 @@ struct Sample {
 };
 
 Sample measure(const ingot::Device& device) {
-  double mapped_pages = 0;
-  double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
   const ingot::MemoryStats stats = device.memory_stats();
-  return {resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE)) / kMebibyte,
+  return {static_cast<double>(ingot::detail::resident_bytes()) / kMebibyte,
           static_cast<double>(stats.active + stats.cached) / kMebibyte};
 }
 

@@ -46,7 +46,8 @@ class INGOT_API Array {
   /// Whether the elements lie in row-major order without gaps.
   [[nodiscard]] bool is_contiguous() const noexcept;
 
-  /// The address, on its device, of the element with all indices zero.
+  /// The address, on its device, of the element with all indices zero. On an Apple GPU it is the
+  /// `MTLBuffer`, in which that element lies at `byte_offset`.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
   /// What a kernel's pointer to that element holds. See `Dispatch::use`.
   [[nodiscard]] std::uint64_t device_address() const noexcept;

@@ -28,7 +28,8 @@ class INGOT_API Buffer {
   /// True only of memory that `from_dlpack` got for reading. Writing it throws `read_only`.
   [[nodiscard]] bool is_read_only() const noexcept;
 
-  /// The memory's address on its device. Ingot cannot order what is done through it.
+  /// The memory's address on its device, or on an Apple GPU its `MTLBuffer`. Ingot cannot order
+  /// what is done through it.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
   /// What a kernel's pointer to the first byte holds, as Metal's `gpuAddress`. See `Dispatch::use`.
   [[nodiscard]] std::uint64_t device_address() const noexcept;

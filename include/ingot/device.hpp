@@ -58,6 +58,10 @@ class INGOT_API Device {
   [[nodiscard]] MemoryStats memory_stats() const;
   /// An allocation that would pass the limit empties the cache, then throws `out_of_memory`.
   void set_memory_limit(std::size_t bytes) const;
+  /// Keeps up to this much of an Apple GPU's memory from being paged out; at first, none. Stay
+  /// within `MemoryStats::recommended`. Other devices return false.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): a portable program need not care.
+  bool set_wired_limit(std::size_t bytes) const;
   /// Restarts `MemoryStats::peak` from what is active now.
   void reset_peak_memory() const;
   /// Returns cached memory to the system, after waiting for any work that still uses it.

@@ -31,6 +31,8 @@ struct LibraryOptions {
   std::vector<std::filesystem::path> include_directories = {};
   std::vector<std::string> defines = {};  ///< `NAME` or `NAME=VALUE`.
   MathMode math = MathMode::fast;
+  /// Refuses what Ingot's compiler takes and Apple's does not. See docs/metal-support.md.
+  bool strict = false;
 };
 
 /// One MSL translation unit. Loading parses it and reads its includes, once, and throws

@@ -15,8 +15,8 @@ namespace ingot {
 INGOT_API std::vector<std::string> default_precompile_targets();
 
 struct PrecompileOptions {
-  /// `x86-64-v2`, `x86-64-v3`, `x86-64-v4`, or `sm_70` and later. Code also runs on what is newer.
-  /// With none, the result holds only the checked source.
+  /// `x86-64-v2`, `x86-64-v3`, `x86-64-v4`, `aarch64`, `apple-m1`, or `sm_70` and later. Code also
+  /// runs on what is newer. With none, the result holds only the checked source.
   std::vector<std::string> targets = default_precompile_targets();
   std::vector<std::string> kernels = {};  ///< Those that get code; empty means all.
   /// Each kernel gets code for each of these sets; empty means one set with no values.

@@ -65,7 +65,8 @@ class INGOT_API Stream {
   [[nodiscard]] Device device() const noexcept;
   /// Unique in the process, counting from 1.
   [[nodiscard]] std::uint64_t id() const noexcept;
-  /// The `CUstream` on an NVIDIA GPU; elsewhere a nonzero value that identifies the stream.
+  /// The `CUstream` or the `MTLCommandQueue`; on the CPU, a nonzero value that identifies the
+  /// stream.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
 
   /// Blocks until everything enqueued so far has finished.

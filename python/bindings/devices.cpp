@@ -52,6 +52,8 @@ void bind_device(nb::module_& module, nb::class_<Device>& device) {
       .def("memory_stats", &Device::memory_stats, Released(), "What is in use and cached now.")
       .def("set_memory_limit", &Device::set_memory_limit, "size"_a, Released(),
            "Bounds the bytes that are active and cached together.")
+      .def("set_wired_limit", &Device::set_wired_limit, "size"_a, Released(),
+           "Keeps that much of an Apple GPU's memory resident. Other devices return False.")
       .def("reset_peak_memory", &Device::reset_peak_memory, Released(), "Restarts the peak.")
       .def("clear_cache", &Device::clear_cache, Released(), "Gives cached memory back.")
       .def("__eq__",

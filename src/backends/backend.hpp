@@ -34,7 +34,13 @@ class Interface {
 };
 
 /// Loaded code. It must outlive its launches.
-class Kernel : public Interface {};
+class Kernel : public Interface {
+ public:
+  /// In a threadgroup, as far as only the device's own compiler can tell.
+  [[nodiscard]] virtual std::uint32_t max_threads() const {
+    return protocol::kMaxThreadsPerThreadgroup;
+  }
+};
 
 /// A point in a queue. Any thread may use it, also after the queue is gone.
 class Marker : public Interface {
@@ -59,6 +65,8 @@ struct Launch {
   const protocol::Geometry& geometry;
   std::span<const std::byte> argument_block;  ///< Copied before `Queue::launch` returns.
   std::uint32_t dynamic_threadgroup_bytes;
+  /// In each block that the kernel reaches by an address inside an argument.
+  std::span<const Address> indirect = {};
 };
 
 /// Runs work in order. One thread at a time may enqueue; any thread may synchronize.
@@ -101,7 +109,13 @@ class Device : public Interface {
   virtual Address allocate(std::size_t bytes) = 0;
   virtual void release(Address address, std::size_t bytes) noexcept = 0;
   /// Copies between this device and host memory, outside any queue, and waits.
-  virtual void copy_now(Address destination, Address source, std::size_t bytes) = 0;
+  virtual void copy_now(Location destination, Location source, std::size_t bytes) = 0;
+  /// What the device's own API calls the memory at that offset of a block.
+  [[nodiscard]] virtual std::uintptr_t native_buffer(Address block, std::size_t offset) const {
+    return block + offset;
+  }
+  /// False if the device has no such limit.
+  virtual bool set_wired_limit(std::size_t /*bytes*/) { return false; }
 
   virtual std::unique_ptr<Queue> new_queue() = 0;
   // These two are for devices on which other libraries have queues too. Others return null.
@@ -130,6 +144,11 @@ class Device : public Interface {
   virtual std::shared_ptr<const Routine> plan_attention(const AttentionProblem& /*problem*/) {
     return nullptr;
   }
+};
+
+struct Gpu {
+  std::unique_ptr<Device> device;
+  std::string problem;  ///< Why it cannot be used; empty if it can.
 };
 
 /// The dispatch layer keeps this below 2^62.

@@ -269,6 +269,8 @@ int execute(int argc, char** argv) {
   CLI::App& check = *app.add_subcommand("check", "Print errors and warnings, and nothing else");
   check.add_option("FILE.metal", sources, "The source files")->required()->option_text("...");
   add_compile_options(check, options);
+  check.add_flag("--strict", options.strict,
+                 "Refuse what Ingot takes and Apple's compiler does not");
 
   BodyOptions body_options;
   LibraryOptions body_library{.math = MathMode::safe};

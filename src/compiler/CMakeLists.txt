@@ -18,12 +18,14 @@ add_library(ingot_frontend OBJECT
     frontend/expansion_limit.cpp
     frontend/frontend.cpp
     frontend/function_constants.cpp
+    frontend/inlined_includes.cpp
     frontend/parse.cpp
     frontend/pragmas.cpp
     frontend/signature.cpp
     frontend/source_files.cpp
     frontend/source_lines.cpp
     frontend/standard_library.cpp
+    frontend/strict.cpp
     frontend/target.cpp
     frontend/token_adapter.cpp
     frontend/unsupported.cpp
@@ -94,7 +96,7 @@ add_executable(ingot-compiler
     sanitize/sites.cpp
     sanitize/subscripts.cpp
     sanitize/variables.cpp)
-target_link_libraries(ingot-compiler PRIVATE ingot_frontend)
+target_link_libraries(ingot-compiler PRIVATE ingot_frontend ingot_platform)
 set_target_properties(ingot-compiler PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)
 
@@ -103,19 +105,12 @@ set_target_properties(ingot-compiler PROPERTIES
 include(CheckLinkerFlag)
 set(quick_start -no-pie -static-libstdc++ -static-libgcc)
 check_linker_flag(CXX "${quick_start}" INGOT_HAVE_QUICK_START)
-if(INGOT_HAVE_QUICK_START)
+if(INGOT_HAVE_QUICK_START AND NOT APPLE)
   target_link_options(ingot-compiler PRIVATE ${quick_start})
 endif()
 
-# See frontend/sema_hook.hpp.
-foreach(source IN LISTS hook_sources)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  file(READ ${source} text)
-  string(REGEX REPLACE "\"[ \r\n]+\"" "" text "${text}")
-  string(REGEX MATCHALL "_ZN5clang4Sema[A-Za-z0-9_]+" symbols "${text}")
-  list(TRANSFORM symbols PREPEND "LINKER:--wrap=")
-  target_link_options(ingot-compiler PRIVATE ${symbols})
-endforeach()
+include(${CMAKE_CURRENT_SOURCE_DIR}/SemaHooks.cmake)
+ingot_bind_sema_hooks(ingot-compiler ${hook_sources})
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ingot)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/stdlib ${PROJECT_BINARY_DIR}/share/ingot/metal SYMBOLIC)

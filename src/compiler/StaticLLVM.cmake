@@ -26,7 +26,7 @@ llvm_config(llvm_include --includedir)
 llvm_config(llvm_lib --libdir)
 llvm_config(llvm_rtti --has-rtti)
 llvm_config(llvm_archives --libnames
-    native nvptx passes jitlink option coverage frontendopenmp frontenddriver frontendhlsl
+    aarch64 x86 nvptx passes jitlink option coverage frontendopenmp frontenddriver frontendhlsl
     windowsdriver)
 separate_arguments(llvm_archives)
 
@@ -49,7 +49,11 @@ add_library(ingot_llvm INTERFACE)
 target_include_directories(ingot_llvm SYSTEM INTERFACE ${llvm_include})
 target_link_libraries(ingot_llvm INTERFACE
     ${archives} ZLIB::ZLIB ${INGOT_ZSTD} Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(ingot_llvm INTERFACE LINKER:--gc-sections $<$<CONFIG:Release>:LINKER:-s>)
+if(APPLE)
+  target_link_options(ingot_llvm INTERFACE LINKER:-dead_strip)
+else()
+  target_link_options(ingot_llvm INTERFACE LINKER:--gc-sections $<$<CONFIG:Release>:LINKER:-s>)
+endif()
 # The time goes into LLVM's code and not ours, so a higher level would only slow the build.
 target_compile_options(ingot_llvm INTERFACE $<$<CONFIG:Release>:-O1>)
 if(NOT llvm_rtti)
@@ -59,6 +63,6 @@ endif()
 include(CheckLinkerFlag)
 set(with_lld -B${llvm_bin} -fuse-ld=lld)
 check_linker_flag(CXX "${with_lld}" INGOT_HAVE_LLD)
-if(INGOT_HAVE_LLD)
+if(INGOT_HAVE_LLD AND NOT APPLE)
   target_link_options(ingot_llvm INTERFACE ${with_lld})
 endif()

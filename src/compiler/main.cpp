@@ -13,8 +13,10 @@
 
 #include "compiler/failure.hpp"
 #include "compiler/frontend/frontend.hpp"
+#include "compiler/frontend/inlined_includes.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/supervisor.hpp"
+#include "protocol/metal_job.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -29,6 +31,23 @@ StandardLibrary find_library(const char* program) {
   return {std::string(path), own_directory};
 }
 
+protocol::MetalJob metal_job(const protocol::Request& request,
+                             llvm::ArrayRef<protocol::Constant> declared,
+                             const StandardLibrary& library) {
+  protocol::MetalJob job{inline_includes(request.source, library),
+                         {},
+                         request.source.math,
+                         request.kernel,
+                         {},
+                         request.target.inline_slots};
+  for (const std::string& define : request.source.defines) job.defines.push_back(as_utf8(define));
+  for (const auto& [index, bits] : request.constants) {
+    const auto* constant = std::ranges::find(declared, index, &protocol::Constant::index);
+    if (constant != declared.end()) job.constants.push_back({*constant, bits});
+  }
+  return job;
+}
+
 protocol::Response answer(const protocol::Request& request, const StandardLibrary& library,
                           llvm::LLVMContext& context) {
   protocol::Response response;
@@ -38,6 +57,9 @@ protocol::Response answer(const protocol::Request& request, const StandardLibrar
     }
     if (auto kernel = run_frontend(request, library, context, response)) {
       response.program = compile_kernel(*kernel, request.target);
+      if (request.target.architecture == protocol::Architecture::metal) {
+        response.program.code = encode(metal_job(request, response.constants, library));
+      }
     }
   } catch (const Failure& failure) {
     response.status = failure.status();

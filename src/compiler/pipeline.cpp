@@ -74,6 +74,9 @@ protocol::Program compile_kernel(KernelModule& kernel, const protocol::Target& t
   protocol::Program program = optimize(kernel, target, optimizer);
   if (cuda) {
     generate_ptx(kernel, target, optimizer, program);
+  } else if (target.architecture == protocol::Architecture::metal) {
+    // Apple's compiler makes the code. What the kernel does with its arguments is known by now.
+    lay_out_threadgroup_memory(kernel, program);
   } else {
     generate_cpu_image(kernel, target, optimizer, program);
   }

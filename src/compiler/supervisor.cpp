@@ -9,10 +9,10 @@
 #include <chrono>
 #include <csignal>
 #include <ctime>
-#include <fstream>
 #include <thread>
 
 #include "protocol/limits.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -76,13 +76,6 @@ class StackGuard {
   std::array<std::byte, 1 << 16> handler_stack_;
 };
 
-/// `getrusage` will not do, since its peak starts at that of the program that spawned this one.
-std::uint64_t resident_mebibytes() {
-  std::uint64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * sysconf(_SC_PAGESIZE) >> 20;
-}
-
 /// Processor time, so that a busy or suspended machine refuses nothing.
 std::uint64_t seconds_used() { return std::clock() / CLOCKS_PER_SEC; }
 
@@ -104,7 +97,7 @@ void supervise(const std::string& subject, const std::function<protocol::Respons
   while (true) {
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
     enforce(protocol::kCompileSeconds, seconds_used(), " s of processor time", subject);
-    enforce(protocol::kCompileMebibytes, resident_mebibytes(), " MiB of memory", subject);
+    enforce(protocol::kCompileMebibytes, detail::resident_bytes() >> 20, " MiB of memory", subject);
   }
 }
 

@@ -89,7 +89,8 @@ struct RecordedLaunch {
     for (std::size_t i = 0; i < address_fields.size(); ++i) {
       packet.put<std::uint64_t>(address_fields[i], addresses[i]);
     }
-    queue.launch({*code, geometry, packet.block(block.size()), threadgroup_bytes});
+    queue.launch({*code, geometry, packet.block(block.size()), threadgroup_bytes,
+                  addresses.subspan(address_fields.size())});
   }
 };
 
@@ -114,15 +115,18 @@ void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& argu
   if (!key.checked) reserve_staging(arguments);
   if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
     all_uses_.reserve(kMaxDirectUses + indirect);
+    indirect_addresses_.reserve(indirect);
   }
 }
 
 std::span<const Use> Launcher::with_indirect_uses(std::span<const Use> direct,
                                                   const Arguments& arguments) {
+  indirect_addresses_.clear();
   if (arguments.indirect_uses().empty()) return direct;
   all_uses_.assign(direct.begin(), direct.end());
   for (const auto& [storage, effect] : arguments.indirect_uses()) {
     all_uses_.push_back(storage->use(effect));
+    indirect_addresses_.push_back(storage->address());
   }
   return all_uses_;
 }
@@ -216,7 +220,8 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
 
   stream.timeline.submit(with_indirect_uses(packet.uses(), arguments), [&](backend::Queue& queue) {
     queue.launch({*pipeline_->kernel().code, geometry,
-                  packet.block(pipeline_->argument_block_bytes), threadgroup_bytes});
+                  packet.block(pipeline_->argument_block_bytes), threadgroup_bytes,
+                  indirect_addresses_});
   });
 }
 

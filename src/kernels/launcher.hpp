@@ -38,8 +38,9 @@ class Launcher {
   const Pipeline* pipeline_ = nullptr;
   /// Device memory for bytes that do not fit the argument block.
   std::unique_ptr<Storage> staging_;
-  /// Only launches with indirect uses need this, since only their count is unbounded.
+  /// Only launches with indirect uses need these, since only their count is unbounded.
   std::vector<Use> all_uses_;
+  std::vector<backend::Address> indirect_addresses_;
 };
 
 }  // namespace ingot::detail

@@ -56,6 +56,7 @@ std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string 
   }
   source.defines = options.defines;
   source.math = to_protocol(options.math);
+  source.strict = options.strict;
   return std::make_shared<detail::LibraryState>(detail::TranslationUnit(std::move(source)));
 }
 

@@ -1,5 +1,6 @@
 #include "kernels/pipeline.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "sanitizer/checked_kernel.hpp"
@@ -49,6 +50,7 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool w
   }
   kernel_->code = program.checks.empty() ? device.backend().load(program)
                                          : std::make_unique<sanitizer::CheckedKernel>(program);
+  max_threads = std::min(max_threads, kernel_->code->max_threads());
 }
 
 Pipeline::~Pipeline() { device_.retire(std::move(kernel_)); }

@@ -35,7 +35,7 @@ class Pipeline {
   const std::vector<protocol::Binding> threadgroup_buffers;
   const std::uint32_t argument_block_bytes;
   const std::uint32_t static_threadgroup_bytes;
-  const std::uint32_t max_threads;
+  std::uint32_t max_threads;
   /// Precompiled code takes an address in every slot, whatever its key asks for.
   const bool has_inline_slots;
 

@@ -27,6 +27,7 @@ struct Source {
   /// `Response::includes` of the `index` request. Only that request reads the user's files from
   /// disk, so a library stays what it was when it was loaded.
   Files includes;
+  bool strict = false;  ///< Refuses what only Ingot's compiler takes.
 };
 
 enum class Scalar : std::uint8_t {
@@ -97,7 +98,7 @@ struct InlineSlot {
   friend bool operator==(const InlineSlot&, const InlineSlot&) = default;
 };
 
-enum class Architecture : std::uint8_t { cpu, cuda };
+enum class Architecture : std::uint8_t { cpu, cuda, metal };
 
 struct Target {
   Architecture architecture = Architecture::cpu;
@@ -117,6 +118,7 @@ struct Relocation {
 
 struct Program {
   /// PTX text, or a CPU image to be mapped page-aligned, relocated, then made read-and-execute.
+  /// For Metal, see `metal_job.hpp`.
   std::string code;
   std::vector<Relocation> relocations;
   std::uint32_t entry_offset = 0;  ///< Of the `CpuEntry` in the image.

@@ -5,6 +5,7 @@
 #include "protocol/cbor_outline.hpp"
 #include "protocol/checks.hpp"
 #include "protocol/messages.hpp"
+#include "protocol/metal_job.hpp"
 
 template <class T>
 struct nlohmann::adl_serializer<std::optional<T>> {
@@ -29,7 +30,8 @@ namespace ingot::protocol {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchShape, row_lanes, width_alignment, one_row,
                                                 whole, row_width, max_threads, folded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Source, path, text, working_directory,
-                                                include_directories, defines, math, includes)
+                                                include_directories, defines, math, includes,
+                                                strict)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Constant, name, index, scalar, components)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ConstantValue, index, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Argument, name, type, kind, builtin, index,
@@ -54,6 +56,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedVariable, declared, usage, hosted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, role, kind, variable, size, alignment, used_words,
                                    may_be_padding, stack)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, variables, sites, indirect)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypedConstant, declared, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalJob, text, defines, math, kernel, constants, inline_slots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
                                    kernels, program)
@@ -80,6 +84,10 @@ std::string encode(const Archive& archive) { return to_bytes(archive); }
 std::string encode(const Checks& checks) { return to_bytes(checks); }
 
 Checks decode_checks(std::string_view bytes) { return from_bytes(bytes).get<Checks>(); }
+
+std::string encode(const MetalJob& job) { return to_bytes(job); }
+
+MetalJob decode_metal_job(std::string_view bytes) { return from_bytes(bytes).get<MetalJob>(); }
 
 Request decode_request(std::string_view bytes) { return from_bytes(bytes).get<Request>(); }
 

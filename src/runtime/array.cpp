@@ -136,7 +136,7 @@ std::size_t Array::byte_offset() const noexcept { return state_->offset; }
 bool Array::is_contiguous() const noexcept { return state_->contiguous; }
 
 std::uintptr_t Array::native_handle() const noexcept {
-  return state_->buffer.native_handle() + state_->offset;
+  return detail::state_of(state_->buffer).native_handle(state_->offset);
 }
 
 std::uint64_t Array::device_address() const noexcept {

@@ -9,6 +9,7 @@
 
 #include "backends/cpu/device.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/metal/device.hpp"
 #include "ingot/stream.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/stream_state.hpp"
@@ -31,7 +32,9 @@ struct GpuEntry {
 std::vector<GpuEntry> find_gpus() {
   try {
     std::vector<GpuEntry> entries;
-    for (backend::cuda::Gpu& gpu : backend::cuda::find_gpus()) {
+    std::vector<backend::Gpu> found = backend::metal::find_gpus();
+    if (found.empty()) found = backend::cuda::find_gpus();
+    for (backend::Gpu& gpu : found) {
       const int index = static_cast<int>(entries.size());
       auto* state = new DeviceState(DeviceKind::gpu, index, std::move(gpu.device));
       entries.push_back(
@@ -142,6 +145,9 @@ Stream Device::adopt_stream(std::uintptr_t native_handle) const {
 
 MemoryStats Device::memory_stats() const { return state_->allocator().stats(); }
 void Device::set_memory_limit(std::size_t bytes) const { state_->allocator().set_limit(bytes); }
+bool Device::set_wired_limit(std::size_t bytes) const {
+  return state_->backend().set_wired_limit(bytes);
+}
 void Device::reset_peak_memory() const { state_->allocator().reset_peak(); }
 void Device::clear_cache() const { state_->allocator().clear_cache(); }
 

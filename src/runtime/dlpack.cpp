@@ -46,7 +46,15 @@ DType dtype_of_tensor(dlpack::Type type) {
        static_cast<int>(type.code), type.bits, type.lanes);
 }
 
+void refuse_metal(const detail::DeviceState& device) {
+  if (device.kind == DeviceKind::gpu &&
+      device.backend().target().architecture == protocol::Architecture::metal) {
+    fail(ErrorKind::device_mismatch, "DLPack does not reach an Apple GPU; copy through the CPU");
+  }
+}
+
 void check_place(const Device& device, dlpack::Device place) {
+  refuse_metal(state_of(device));
   if (device.kind() == DeviceKind::cpu ? place.is_host()
                                        : place.is_cuda() && place.index == device.index()) {
     return;
@@ -130,6 +138,7 @@ struct Export {
 template <class Managed>
 Managed* lend(const Array& array, std::optional<std::intptr_t> consumer_stream) {
   const Storage& storage = state_of(array.buffer());
+  refuse_metal(storage.device);
   order_consumer(storage, consumer_stream);
   detail::Timeline* outside = storage.device.outside_timeline();
   // Claiming an entry may allocate, which the deleter must not.

@@ -45,6 +45,9 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }
+  [[nodiscard]] std::uintptr_t native_handle(std::size_t offset) const {
+    return device.backend().native_buffer(address(), offset);
+  }
   [[nodiscard]] Use use(Effect effect) const {
     if (effect == Effect::write && is_read_only()) {
       fail(ErrorKind::read_only, "the destination is another library's read-only memory");

@@ -4,9 +4,9 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
-#else
-#include <sys/auxv.h>
 #endif
+
+#include "support/platform.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -29,25 +29,35 @@ std::string read_identity() {
   return identity;
 }
 
-std::vector<PortableCpu> detect_levels() {
+/// How many of the levels from 2 on this CPU has.
+int x86_levels() {
   __builtin_cpu_init();
   const bool v2 = __builtin_cpu_supports("sse4.2") && __builtin_cpu_supports("popcnt");
   const bool v3 = v2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                   __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
   const bool v4 = v3 && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  return {{"x86-64-v2", v2, true}, {"x86-64-v3", v3, true}, {"x86-64-v4", v4, false}};
+  return int{v2} + int{v3} + int{v4};
 }
 
 #else
 
-std::string read_identity() {
-  return fmt::format("{:x} {:x}", getauxval(AT_HWCAP), getauxval(AT_HWCAP2));
-}
+std::string read_identity() { return arm_features(); }
 
-std::vector<PortableCpu> detect_levels() { return {{"generic", true, true}}; }
+int x86_levels() { return 0; }
 
 #endif
+
+std::vector<PortableCpu> detect_levels() {
+  // Code follows its system's calling convention, so it runs on that system alone.
+  const std::string_view system = INGOT_SYSTEM;
+  const int x86 = system == "Linux-x86_64" ? x86_levels() : 0;
+  return {{"x86-64-v2", x86 >= 1, true},
+          {"x86-64-v3", x86 >= 2, true},
+          {"x86-64-v4", x86 >= 3, false},
+          {"aarch64", system == "Linux-aarch64", true},
+          {"apple-m1", system == "Darwin-arm64", true}};
+}
 
 }  // namespace
 

@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "support/interrupt.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -48,7 +49,7 @@ struct Channel {
 
 Channel open_channel() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw_errno(errno);
+  if (!open_socket_pair(ends)) throw_errno(errno);
   Descriptor ours(ends[0]);
   const Descriptor theirs(ends[1]);
   // If the host has closed a standard descriptor, the child's end must not take its number.
@@ -73,7 +74,7 @@ pid_t spawn(const std::filesystem::path& program, int input_and_output, int erro
   const std::array<char*, 2> arguments = {name.data(), nullptr};
   pid_t child = 0;
   const int error =
-      posix_spawn(&child, name.c_str(), &actions, &attributes, arguments.data(), environ);
+      posix_spawn(&child, name.c_str(), &actions, &attributes, arguments.data(), environment());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw_errno(error);

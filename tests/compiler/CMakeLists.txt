@@ -25,3 +25,21 @@ ingot_add_test(random_kernel_test
   random/statement_generator.cpp
   random/vector_generator.cpp
   random_kernel_test.cpp)
+
+find_program(INGOT_QEMU qemu-aarch64)
+find_program(INGOT_CROSS_CLANG clang++-22)
+set(runner ${CMAKE_CURRENT_BINARY_DIR}/aarch64-runner)
+set(emulator "")
+if(INGOT_QEMU AND INGOT_CROSS_CLANG AND INGOT_HAVE_LLD)
+  set(emulator ${INGOT_QEMU})
+  add_custom_command(OUTPUT ${runner}
+    COMMAND ${INGOT_CROSS_CLANG} --target=aarch64-linux-gnu -std=c++20 -O1 -ffreestanding -fno-exceptions
+      -nostdlib -static -fuse-ld=lld ${CMAKE_CURRENT_SOURCE_DIR}/aarch64_runner.cpp -o ${runner}
+    DEPENDS aarch64_runner.cpp aarch64_request.hpp
+    VERBATIM)
+  target_sources(random_kernel_test PRIVATE ${runner})
+endif()
+target_sources(random_kernel_test PRIVATE aarch64_test.cpp)
+target_link_libraries(random_kernel_test PRIVATE ingot_protocol)
+set_property(SOURCE aarch64_test.cpp PROPERTY
+  COMPILE_DEFINITIONS INGOT_QEMU="${emulator}" INGOT_AARCH64_RUNNER="${runner}")

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "compiler/random/seeds.hpp"
 #include "support/device_test.hpp"
 
 namespace ingot::test {
@@ -93,11 +94,8 @@ random::RandomKernel reduce(const Stream& stream, std::uint64_t seed, const std:
   return smallest;
 }
 
-void check_seeds(const Stream& stream, const std::string& usual_seeds, const std::string& target) {
-  const std::string range = setting("INGOT_TEST_SEEDS", usual_seeds);
-  // Without a dash, both ends are the one number.
-  const std::uint64_t last = std::stoull(range.substr(range.find('-') + 1));
-  for (std::uint64_t seed = std::stoull(range); seed <= last; ++seed) {
+void check_seeds(const Stream& stream, const char* usual_seeds, const std::string& target) {
+  for (const std::uint64_t seed : random::chosen_seeds(usual_seeds)) {
     const random::RandomKernel kernel = random::generate_kernel(seed);
     if (const std::filesystem::path directory = setting("INGOT_TEST_KERNELS"); !directory.empty()) {
       std::ofstream(directory / (std::to_string(seed) + ".metal")) << describe(kernel);

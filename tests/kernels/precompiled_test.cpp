@@ -25,6 +25,7 @@ constexpr std::string_view kConstants = R"(
 FunctionConstants value(int number) { return FunctionConstants().set(0, number); }
 
 TEST_P(PrecompiledLibrary, RunsAnyLaunchAsTheSourceDoesWithNoCompiler) {
+  if (is_metal()) GTEST_SKIP() << "Metal starts from the source, through the compiler";
   const Library source = test::load(R"(
     #define ARGUMENTS device uint* y, uint3 at [[thread_position_in_grid]], \
                       uint3 grid [[threads_per_grid]]
@@ -59,6 +60,7 @@ TEST_P(PrecompiledLibrary, RunsAnyLaunchAsTheSourceDoesWithNoCompiler) {
 }
 
 TEST_P(PrecompiledLibrary, TakesBytesArguments) {
+  if (is_metal()) GTEST_SKIP() << "Metal starts from the source, through the compiler";
   const Precompiled precompiled =
       precompile(test::load("kernel void add(device int* y, constant int& x) { y[0] += x; }"));
   const FakeCompiler missing(std::nullopt);
@@ -73,6 +75,7 @@ TEST_P(PrecompiledLibrary, TakesBytesArguments) {
 }
 
 TEST_P(PrecompiledLibrary, NeedsTheCompilerOnlyForOtherConstants) {
+  if (is_metal()) GTEST_SKIP() << "Metal starts from the source, through the compiler";
   const Library library = Library::from_precompiled(
       precompile(test::load(kConstants), {.constants = {value(1), value(2)}}).bytes);
   const auto result = [&](const char* kernel, int number) {

@@ -36,6 +36,7 @@ struct Lender {
 };
 
 TEST_P(Dlpack, AViewMakesARoundTripWithoutACopy) {
+  if (is_metal()) GTEST_SKIP() << "DLPack does not reach an Apple GPU";
   const Array all = array<std::int16_t>(stream(), {1, 2, 3, 4, 5, 6});
   const Array view = Array::strided(all.buffer(), all.dtype(), {2, 2}, {-3, 1}, 8);
   for (const Array& back :

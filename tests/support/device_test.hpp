@@ -43,6 +43,10 @@ class DeviceTest : public ::testing::TestWithParam<std::string> {
 
   [[nodiscard]] Device device() const { return stream().device(); }
   [[nodiscard]] const Stream& stream() const { return *stream_; }
+  [[nodiscard]] bool is_metal() const {
+    return device().kind() == DeviceKind::gpu &&
+           device().description().find("sm_") == std::string::npos;
+  }
 
   template <Element T>
   [[nodiscard]] Array upload(const std::vector<T>& values) const {

@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "support/device_test.hpp"
+#include "support/platform.hpp"
 #include "support/refusal.hpp"
 #include "support/temporary_directory.hpp"
 
@@ -132,11 +133,7 @@ TEST(TensorFileMemory, DroppedTensorsDoNotStayResident) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer's shadow of the file stays resident";
 #endif
-  const auto resident_bytes = [] {
-    std::size_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages >> pages;
-    return pages * sysconf(_SC_PAGESIZE);
-  };
+  using detail::resident_bytes;
   if (resident_bytes() == 0) GTEST_SKIP() << "this system does not report resident memory";
   constexpr std::size_t kTensorBytes = 4 << 20;
   TemporaryDirectory folder;

@@ -16,6 +16,7 @@
 #include "backends/cpu/queue.hpp"
 #include "backends/exit_gate.hpp"
 #include "support/arithmetic.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::backend::cpu {
 namespace {
@@ -52,7 +53,7 @@ bool resolve(void* library, const char* symbol, Function& function) {
 }
 
 std::optional<OpenBlas> load_openblas() {
-  void* library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+  void* library = dlopen(detail::openblas_file(), RTLD_NOW | RTLD_LOCAL);
   OpenBlas blas{};
   if (library == nullptr || !resolve(library, "cblas_sgemm", blas.sgemm) ||
       !resolve(library, "openblas_get_config", blas.configuration) ||

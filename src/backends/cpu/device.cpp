@@ -3,33 +3,23 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <fstream>
-
 #include "backends/cpu/blas.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/image.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/queue.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::backend::cpu {
 namespace {
-
-std::string processor_name() {
-  std::ifstream info("/proc/cpuinfo");
-  for (std::string line; std::getline(info, line);) {
-    const std::size_t separator = line.find(": ");
-    if (line.starts_with("model name") && separator != std::string::npos) {
-      return line.substr(separator + 2);
-    }
-  }
-  return "CPU";
-}
 
 class CpuDevice final : public Device {
  public:
   [[nodiscard]] std::string description() const override {
     const int threads = thread_count();
-    return fmt::format("{}, {} thread{}", processor_name(), threads, threads == 1 ? "" : "s");
+    const std::string name = detail::processor_name();
+    return fmt::format("{}, {} thread{}", name.empty() ? "CPU" : name, threads,
+                       threads == 1 ? "" : "s");
   }
 
   [[nodiscard]] std::size_t memory_bytes() const override {
@@ -43,8 +33,8 @@ class CpuDevice final : public Device {
   void release(Address address, std::size_t bytes) noexcept override {
     release_buffer(address, bytes);
   }
-  void copy_now(Address destination, Address source, std::size_t bytes) override {
-    copy_bytes(to_pointer(destination), to_pointer(source), bytes);
+  void copy_now(Location destination, Location source, std::size_t bytes) override {
+    copy_bytes(to_pointer(destination.address), to_pointer(source.address), bytes);
   }
 
   std::unique_ptr<Queue> new_queue() override { return make_queue(*this); }

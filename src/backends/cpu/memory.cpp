@@ -11,10 +11,12 @@
 #include "backends/cpu/slack.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::backend::cpu {
 namespace {
 
+using detail::advise_huge_pages;
 using detail::round_up;
 
 constexpr std::size_t kAlignment = 256;
@@ -31,12 +33,6 @@ constexpr std::size_t kMappedSlack = kStaggerStep * kStaggerCount + kLargeSlack;
 std::byte* map_pages(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return pages == MAP_FAILED ? nullptr : static_cast<std::byte*>(pages);
-}
-
-void advise_huge_pages([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t bytes) {
-#ifdef MADV_HUGEPAGE
-  madvise(start, bytes, MADV_HUGEPAGE);
-#endif
 }
 
 std::size_t mapped_bytes(std::size_t bytes) { return round_up(bytes + kMappedSlack, page_bytes()); }

@@ -77,9 +77,7 @@ class CpuQueue final : public Queue {
 
   void copy(Location destination, Location source, std::size_t bytes) override {
     Device* copier = source.device == &device_ ? destination.device : source.device;
-    ring_->push([copier, to = destination.address, from = source.address, bytes](const std::byte*) {
-      copier->copy_now(to, from, bytes);
-    });
+    ring_->push([=](const std::byte*) { copier->copy_now(destination, source, bytes); });
   }
 
   void fill(Address destination, std::byte value, std::size_t bytes) override {

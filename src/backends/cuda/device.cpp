@@ -63,9 +63,10 @@ class CudaDevice final : public Device {
     memory_->release(address, bytes);
   }
 
-  void copy_now(Address destination, Address source, std::size_t bytes) override {
+  void copy_now(Location destination, Location source, std::size_t bytes) override {
     const RelaxedScope scope(context());
-    check(driver().copy(destination, source, bytes, per_thread_stream()), "copy memory");
+    check(driver().copy(destination.address, source.address, bytes, per_thread_stream()),
+          "copy memory");
     check(driver().stream_synchronize(per_thread_stream()), "copy memory");
   }
 

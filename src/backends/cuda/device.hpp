@@ -8,11 +8,6 @@
 
 namespace ingot::backend::cuda {
 
-struct Gpu {
-  std::unique_ptr<Device> device;
-  std::string problem;  ///< Why it cannot be used; empty if it can.
-};
-
 /// NVIDIA's GPUs in the driver's order, at least one. Throws, with the reason, if there are none.
 std::vector<Gpu> find_gpus();
 

@@ -16,6 +16,7 @@
 #include "compiler/frontend/parse.hpp"
 #include "compiler/frontend/signature.hpp"
 #include "compiler/frontend/source_lines.hpp"
+#include "compiler/frontend/strict.hpp"
 #include "compiler/frontend/token_adapter.hpp"
 #include "compiler/frontend/unsupported.hpp"
 
@@ -102,10 +103,12 @@ class Frontend {
     parse();
     report_unsupported();
     if (!failed()) check_address_spaces(clang_->getASTContext());
+    if (!failed() && request_.source.strict) refuse_extensions(clang_->getASTContext(), written_);
     if (failed()) return std::nullopt;
     const std::vector<std::string> names = kernel_names();
-    if (request_.action == Action::index) {
-      response_.kernel_names = names;
+    if (request_.action == Action::index) response_.kernel_names = names;
+    if (request_.action == Action::index ||
+        request_.target.architecture == protocol::Architecture::metal) {
       response_.constants = constants_->all();
     }
     for (const FunctionDecl* kernel : collector_->kernels()) {
@@ -126,8 +129,10 @@ class Frontend {
  private:
   void parse() {
     Sema& sema = clang_->getSema();
+    if (request_.source.strict) refuse_newer_cpp(clang_->getDiagnostics());
     const auto adapt = [&](std::vector<Token> tokens) {
       unsupported_ = remove_unsupported(tokens);
+      if (request_.source.strict) written_ = tokens;
       tokens = without_other_instantiations(adapt_tokens(sema.getPreprocessor(), tokens));
       collector_->count_mentions(tokens);
       return tokens;
@@ -237,6 +242,7 @@ class Frontend {
   std::unique_ptr<FunctionConstants> constants_;
   std::vector<UnsupportedDeclaration> unsupported_;
   std::vector<NamedInstantiation> unparsed_;
+  std::vector<Token> written_;  ///< Before adaptation; kept only for the strict check.
 };
 
 }  // namespace

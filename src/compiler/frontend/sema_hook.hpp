@@ -1,7 +1,7 @@
 // A few of MSL's rules differ from C++'s at points where Clang has no extension interface. The
 // linker's `--wrap` sends Clang's own calls to a member of `Sema` through a function of ours, which
 // adjusts the operands and calls the original. So a stock Clang serves, and a signature that
-// changes in a later one fails the link.
+// changes in a later one fails the link. `SemaHooks.cmake` does the same for linkers without it.
 #pragma once
 
 #include <clang/Sema/Sema.h>

@@ -27,8 +27,6 @@ void initialize_llvm() {
   LLVMInitializeNVPTXTarget();
   LLVMInitializeNVPTXTargetMC();
   LLVMInitializeNVPTXAsmPrinter();
-  InitializeNativeTarget();
-  InitializeNativeTargetAsmPrinter();
   const std::array options = {
       "ingot-compiler",
       // Threadgroup addresses fit in one register.
@@ -37,6 +35,21 @@ void initialize_llvm() {
       "-post-RA-scheduler=false",
   };
   cl::ParseCommandLineOptions(options.size(), options.data());
+}
+
+/// A process compiles for one CPU at most, and registering a target takes time.
+void initialize_cpu_target(const Triple& triple) {
+  if (triple.isAArch64()) {
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
+  } else if (triple.isX86()) {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  }
 }
 
 struct HookPass : PassInfoMixin<HookPass> {
@@ -65,6 +78,7 @@ Optimizer::Optimizer(const std::string& triple, const std::string& processor,
                      const std::string& features) {
   static std::once_flag once;
   std::call_once(once, initialize_llvm);
+  initialize_cpu_target(Triple(triple));
   std::string error;
   const Target* target = TargetRegistry::lookupTarget(Triple(triple), error);
   if (!target) internal_error(error);
@@ -80,7 +94,10 @@ Optimizer Optimizer::for_cuda(const std::string& processor, const std::string& f
 }
 
 Optimizer Optimizer::for_cpu(const std::string& processor) {
-  if (!processor.empty()) return {sys::getProcessTriple(), processor, ""};
+  // These are the names of `portable_cpus`, so any machine can precompile for any other.
+  if (processor == "apple-m1") return {"arm64-apple-macosx15.0", processor, ""};
+  if (processor == "aarch64") return {"aarch64-unknown-linux-gnu", "generic", ""};
+  if (!processor.empty()) return {"x86_64-unknown-linux-gnu", processor, ""};
   SubtargetFeatures features;
   for (const auto& [name, enabled] : sys::getHostCPUFeatures()) features.AddFeature(name, enabled);
   return {sys::getProcessTriple(), sys::getHostCPUName().str(), features.getString()};

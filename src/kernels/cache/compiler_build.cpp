@@ -9,6 +9,7 @@
 
 #include "support/digest.hpp"
 #include "support/files.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -40,8 +41,9 @@ std::optional<CompilerBuild> inspect_compiler(const fs::path& compiler) {
   if (error || stat(binary.c_str(), &status) != 0) return std::nullopt;
   // Reading the binary would take longer than the rest of a warm start. The headers are small, and
   // are installed with it, so a process reads them once for each binary.
+  const std::timespec modified = modification_time(status);
   const std::string identity = fmt::format("{} {} {}.{}", binary.string(), status.st_size,
-                                           status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+                                           modified.tv_sec, modified.tv_nsec);
   static std::mutex mutex;
   static auto& builds = *new std::map<std::string, CompilerBuild>;
   const std::lock_guard lock(mutex);

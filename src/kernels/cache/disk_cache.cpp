@@ -15,6 +15,7 @@
 #include "support/digest.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/platform.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -95,7 +96,8 @@ void trim(const fs::path& shard, std::uint64_t limit_bytes) {
     struct stat status{};
     if (lstat(file->path().c_str(), &status) != 0) continue;
     const std::uint64_t bytes = bytes_on_disk(status.st_size);
-    oldest_first.emplace_back(status.st_mtim.tv_sec, status.st_mtim.tv_nsec, bytes, file->path());
+    const std::timespec modified = modification_time(status);
+    oldest_first.emplace_back(modified.tv_sec, modified.tv_nsec, bytes, file->path());
     total += bytes;
   }
   if (total <= limit_bytes) return;

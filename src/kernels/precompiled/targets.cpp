@@ -52,7 +52,9 @@ int capability_of(std::string_view processor) {
 
 /// Higher for a newer processor, and 0 if its code does not run on the wanted one.
 int generation(const Target& stored, const Target& wanted) {
-  if (stored.architecture != wanted.architecture) return 0;
+  // Apple's compiler always starts from the source.
+  if (stored.architecture != wanted.architecture || wanted.architecture == Architecture::metal)
+    return 0;
   if (stored.architecture == Architecture::cuda) {
     const int capability = capability_of(stored.processor);
     return capability <= capability_of(wanted.processor) ? capability : 0;

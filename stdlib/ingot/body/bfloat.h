@@ -81,10 +81,10 @@ inline bfloat uint16_to_bfloat16(uint16_t bits) { return as_type<bfloat>(bits); 
   }                                                                                         \
   template <class _Wide = float>                                                            \
   bfloat nextafter(bfloat x, bfloat toward) {                                               \
-    return __ingot::next_bfloat<_Wide>(x, toward);                                          \
+    return __ingot_body::next_bfloat<_Wide>(x, toward);                                          \
   }
 
-namespace __ingot {
+namespace __ingot_body {
 
 // A float's neighbour would round back to `x`, so this steps through the bits.
 template <class _Wide>
@@ -97,7 +97,7 @@ bfloat next_bfloat(bfloat x, bfloat toward) {
   return uint16_to_bfloat16(bfloat16_to_uint16(x) + ((from < to) == (from > 0) ? 1 : -1));
 }
 
-}  // namespace __ingot
+}  // namespace __ingot_body
 
 namespace metal {
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "backends/backend.hpp"
+
+namespace ingot::backend::metal {
+
+/// Empty if the system has no Metal. Throws, with the reason, if it has that but no GPU.
+std::vector<Gpu> find_gpus();
+
+}  // namespace ingot::backend::metal

@@ -1,0 +1,35 @@
+// All that Linux and macOS do differently. The library, the compiler and the tests share it.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <array>
+#include <cstdint>
+#include <ctime>
+#include <filesystem>
+#include <string>
+
+namespace ingot::detail {
+
+std::filesystem::path executable_path();
+char** environment();
+std::timespec modification_time(const struct stat& status);
+
+/// The CPU's name, or nothing.
+std::string processor_name();
+/// Tells apart Arm CPUs with different instructions.
+std::string arm_features();
+/// Of this process, now.
+std::uint64_t resident_bytes();
+/// A hint, for a range of mapped pages.
+void advise_huge_pages(void* start, std::size_t bytes);
+
+/// Two connected stream sockets that children do not inherit. False, with `errno`, on failure.
+bool open_socket_pair(std::array<int, 2>& ends);
+
+/// The name by which to load OpenBLAS.
+const char* openblas_file();
+/// Makes their symbols and classes known to the process, on a system that has them.
+void load_metal_frameworks();
+
+}  // namespace ingot::detail

@@ -1,0 +1,50 @@
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "support/platform.hpp"
+
+namespace ingot::detail {
+
+std::filesystem::path executable_path() { return std::filesystem::canonical("/proc/self/exe"); }
+
+char** environment() { return environ; }
+
+std::timespec modification_time(const struct stat& status) { return status.st_mtim; }
+
+std::string processor_name() {
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line);) {
+    const std::size_t separator = line.find(": ");
+    if (line.starts_with("model name") && separator != std::string::npos) {
+      return line.substr(separator + 2);
+    }
+  }
+  return {};
+}
+
+std::string arm_features() {
+  return std::to_string(getauxval(AT_HWCAP)) + " " + std::to_string(getauxval(AT_HWCAP2));
+}
+
+/// `getrusage` will not do, since it has only the peak, which starts at that of the parent.
+std::uint64_t resident_bytes() {
+  std::uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages >> pages;
+  return pages * sysconf(_SC_PAGESIZE);
+}
+
+void advise_huge_pages(void* start, std::size_t bytes) { madvise(start, bytes, MADV_HUGEPAGE); }
+
+bool open_socket_pair(std::array<int, 2>& ends) {
+  return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0;
+}
+
+const char* openblas_file() { return "libopenblas.so.0"; }
+
+void load_metal_frameworks() {}
+
+}  // namespace ingot::detail
