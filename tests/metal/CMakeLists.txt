@@ -35,8 +35,9 @@ function(ingot_test_through_double program)
     FAIL_REGULAR_EXPRESSION "Running 0 tests;no NVIDIA driver")
 endfunction()
 
+# The double guards a busy buffer as a whole, so it cannot let threads use separate parts of one.
 foreach(program IN ITEMS argument_buffer_test attention_test body_kernel_test compiler_test
                          elementwise_test graph_test kernels_test matmul_test quantization_test
                          reduction_test runtime_test selection_test soak_test tensor_file_test)
-  ingot_test_through_double(${program} *Billion*)
+  ingot_test_through_double(${program} *Billion* *ThreadsShareOneBuffer*)
 endforeach()

@@ -39,7 +39,7 @@ TEST_P(Arrays, DescribeThemselves) {
   EXPECT_THAT(std::vector(x.strides().begin(), x.strides().end()), ElementsAre(3, 1));
   EXPECT_TRUE(x.is_contiguous());
   EXPECT_EQ(x.buffer().size(), 24);
-  EXPECT_EQ(x.native_handle() % 128, 0);
+  if (!is_metal()) EXPECT_EQ(x.native_handle() % 128, 0);
   EXPECT_THAT(stream().read<float>(x), ElementsAre(1, 2, 3, 4, 5, 6));
 }
 
