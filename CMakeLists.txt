@@ -66,3 +66,6 @@ endif()
 if(INGOT_BUILD_BENCHMARKS)
   add_subdirectory(bench)
 endif()
+
+include(cmake/Unity.cmake)
+ingot_group_sources_by_folder(${PROJECT_SOURCE_DIR})

@@ -1,4 +1,6 @@
 find_package(benchmark REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(TBB REQUIRED)
 
 add_subdirectory(ops)
 add_subdirectory(soak)
@@ -6,17 +8,21 @@ add_subdirectory(soak)
 add_executable(ingot-bench
   allocations.cpp
   compile_times.cpp
+  contest.cpp
   gemm.cpp
   ingot_runner.cpp
   main.cpp
   measure.cpp
+  report.cpp
   sanitizer_cost.cpp
-  summary.cpp
+  scaling.cpp
+  streaming.cpp
   values.cpp
   verify.cpp
   workloads.cpp)
 target_link_libraries(ingot-bench
-  PRIVATE ingot::ingot ingot_platform benchmark::benchmark fmt::fmt-header-only ${CMAKE_DL_LIBS})
+  PRIVATE ingot::ingot ingot_platform benchmark::benchmark CLI11::CLI11 fmt::fmt-header-only
+    nlohmann_json::nlohmann_json TBB::tbb ${CMAKE_DL_LIBS})
 add_dependencies(ingot-bench ingot-cli)
 ingot_add_extra(ingot-bench bench kernels/gemm.metal kernels/kernels.metal kernels/kernels.cl)
 
@@ -25,7 +31,7 @@ find_path(INGOT_OPENCL_INCLUDE_DIR CL/cl.h)
 if(INGOT_OPENCL_INCLUDE_DIR)
   target_sources(ingot-bench PRIVATE pocl_runner.cpp)
   target_include_directories(ingot-bench SYSTEM PRIVATE ${INGOT_OPENCL_INCLUDE_DIR})
-  set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_OPENCL)
+  set_property(SOURCE contest.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_OPENCL)
 endif()
 
 find_package(CUDAToolkit QUIET)
@@ -41,7 +47,7 @@ if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE)
   install(FILES ${fatbin} DESTINATION share/ingot/bench COMPONENT extras EXCLUDE_FROM_ALL)
   target_sources(ingot-bench PRIVATE cuda_runner.cpp ${fatbin})
   target_include_directories(ingot-bench SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-  set_property(SOURCE main.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_CUDA)
+  set_property(SOURCE contest.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_CUDA)
   set_property(SOURCE cuda_runner.cpp APPEND PROPERTY
     COMPILE_DEFINITIONS BENCH_NVRTC_PATH="${CUDA_nvrtc_LIBRARY}")
 endif()

@@ -9,9 +9,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
 #include <random>
 
+#include "cold_cache.hpp"
 #include "ingot/ingot.hpp"
 #include "support/platform.hpp"
 #include "verify.hpp"
@@ -55,36 +55,6 @@ std::string salted(std::string_view source, std::uint32_t salt) {
   return fmt::format("#define SALT {}.0f\n{}", salt, source);
 }
 
-/// Gives Ingot an empty cache, and the measurement a place for files, until the end of its scope.
-class Scratch {
- public:
-  Scratch() {
-    std::string name = fs::temp_directory_path() / "ingot-bench-XXXXXX";
-    if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
-    path_ = name;
-    if (const char* previous = std::getenv(kVariable)) previous_ = previous;
-    setenv(kVariable, name.c_str(), 1);
-  }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch() {
-    setenv(kVariable, previous_.c_str(), 1);
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] std::string write(const char* name, std::string_view contents) const {
-    std::ofstream(path_ / name, std::ios::binary) << contents;
-    return path_ / name;
-  }
-
- private:
-  static constexpr const char* kVariable = "INGOT_CACHE_DIR";
-
-  fs::path path_;
-  std::string previous_;
-};
-
 Seconds first_launch(Platform& platform, std::string_view source, const char* kernel) {
   const std::uint32_t salt = new_salt();
   const std::string text = salted(source, salt);
@@ -97,7 +67,7 @@ Seconds first_launch(Platform& platform, std::string_view source, const char* ke
 using Pair = std::array<Seconds, 2>;
 
 /// Times two things in turns, and compares their medians.
-Cost compare(benchmark::State* state, std::string name, double limit, const auto& round) {
+Figure compare(benchmark::State* state, std::string name, double limit, const auto& round) {
   std::vector<Pair> rounds;
   if (state == nullptr) rounds.push_back(round());
   while (state != nullptr && state->KeepRunning()) {
@@ -107,11 +77,13 @@ Cost compare(benchmark::State* state, std::string name, double limit, const auto
     std::ranges::sort(rounds, {}, [=](const Pair& times) { return times[side]; });
     return rounds[rounds.size() / 2][side] / 1ms;
   };
-  return {std::move(name), "ms", median(0), median(1), limit};
+  const double reference = median(1);
+  return {std::move(name), "ms", median(0), reference > 0 ? std::optional(reference) : std::nullopt,
+          limit};
 }
 
-std::vector<Cost> one_of_many(benchmark::State* state, const CompileContext& context) {
-  const Scratch scratch;
+std::vector<Figure> one_of_many(benchmark::State* state, const CompileContext& context) {
+  const ColdCache cache;
   const std::string alone = fmt::format("{}INSTANTIATE(0)\n", kMetalTemplate);
   std::string many = alone;
   for (int n = 1; n < kInstantiations; ++n) many += fmt::format("INSTANTIATE({})\n", n);
@@ -135,8 +107,8 @@ double compiler_megabytes(Scale scale) {
   return std::stod(kibibytes.data()) * 1024 / 1e6;
 }
 
-std::vector<Cost> cold(benchmark::State* state, const CompileContext& context) {
-  const Scratch scratch;
+std::vector<Figure> cold(benchmark::State* state, const CompileContext& context) {
+  const ColdCache cache;
   const bool cpu = context.scale == Scale::cpu;
   Platform* peer = context.peer;
   const auto peer_time = [&]() -> Seconds {
@@ -171,22 +143,22 @@ std::string npy_of_zeros() {
          std::string(kThreads * sizeof(float), '\0');
 }
 
-std::vector<Cost> warm(benchmark::State* state, const CompileContext& context) {
+std::vector<Figure> warm(benchmark::State* state, const CompileContext& context) {
   const fs::path program = ingot::detail::executable_path().replace_filename("ingot");
   const std::string threads = std::to_string(kThreads);
   return {compare(state, "`ingot run` warm, over cold", 0.25, [&] {
-    const Scratch scratch;
+    const ColdCache cache;
     const std::vector<std::string> command = {
         program,
         "run",
-        scratch.write("soften.metal", salted(kMetal, new_salt())),
+        cache.write("soften.metal", salted(kMetal, new_salt())),
         "soften",
         "--threads",
         threads,
         "--threadgroup",
         threads,
         "--buffer",
-        "0=" + scratch.write("x.npy", npy_of_zeros()),
+        "0=" + cache.write("x.npy", npy_of_zeros()),
         "--device",
         context.scale == Scale::cpu ? "cpu" : "gpu"};
     const Seconds cold_time = wall_time([&] { run_to_end(command); });

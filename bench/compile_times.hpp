@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "report.hpp"
 #include "runner.hpp"
-#include "summary.hpp"
 
 namespace bench {
 
@@ -24,7 +24,7 @@ struct CompileContext {
 /// Each runs one round per iteration of `state`, or one in all if that is null.
 struct CompileCase {
   const char* name;
-  std::vector<Cost> (*run)(benchmark::State* state, const CompileContext& context);
+  std::vector<Figure> (*run)(benchmark::State* state, const CompileContext& context);
 };
 
 extern const std::array<CompileCase, 3> kCompileCases;

@@ -6,6 +6,7 @@ The exit status is 1 if a result is wrong; a missed target does not change it.
 import argparse
 import json
 import os
+import shutil
 import signal
 import statistics
 import subprocess
@@ -30,6 +31,7 @@ PROMPT = [1, 4093, 198, 31530, 549, 563, 260, 1463, 282, 4688, 30, 2, 198, 1, 52
 CHECKED_TOKENS = 64
 TIMED_TOKENS = 128
 MEBIBYTE = 2**20
+PARTS = ["check", "speed", "llama.cpp", "memory"]
 
 
 @dataclass(frozen=True)
@@ -136,13 +138,36 @@ def measure_speed(ingot: Ingot) -> None:
         for name, speed in zip(peers, (usual, bare), strict=True):
             print(f"transformers, {dtype}, {name}: {speed:.1f} tokens/s")
             peers[name] = max(peers[name], speed)
-    target = 3 if on_gpu else 1.5
+    target = 5 if on_gpu else 1.5
     for precision in ("bfloat16", "4bit"):
         speed = tokens_per_second(ingot.tokens(precision, TIMED_TOKENS))
         print(f"{precision}: {speed:.1f} tokens/s")
         for name, peer in peers.items():
             verdict = "met" if speed >= target * peer else "MISSED"
             print(f"    {speed / peer:.2f}x {name}, target {target}x: {verdict}")
+
+
+def measure_beside_llama_cpp(ingot: Ingot, scratch: Path) -> None:
+    """Whole runs in turns. llama.cpp gives a mean, so Ingot's is a mean too."""
+    if ingot.device == "gpu" or not shutil.which("llama-bench"):
+        print("Skipping llama.cpp: it is a peer on the CPU, with llama-bench on the PATH")
+        return
+    import llama_cpp
+
+    def own_speed() -> float:
+        times = [time.perf_counter() for _ in ingot.tokens("4bit", TIMED_TOKENS + 2)][1:]
+        return TIMED_TOKENS / (times[-1] - times[0])
+
+    for name, file in llama_cpp.quantize(ingot.folder, scratch).items():
+        rounds = [
+            (own_speed(), llama_cpp.tokens_per_second(file, len(PROMPT), TIMED_TOKENS))
+            for _ in range(5)
+        ]
+        own, peer = map(statistics.median, zip(*rounds, strict=True))
+        print(
+            f"4bit: {own:.1f} tokens/s; llama.cpp, {name}: {peer:.1f};",
+            f"{own / peer:.2f}x, target 1x: {'met' if own >= peer else 'MISSED'}",
+        )
 
 
 def resident_bytes(process: int) -> int:
@@ -206,14 +231,14 @@ def main() -> int:
         default="HuggingFaceTB/SmolLM2-135M-Instruct",
         help="a hub name, a folder, or `random` for random weights of the default's shape",
     )
-    parser.add_argument("--only", choices=["check", "speed", "memory"], action="append")
+    parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--steps", type=int, default=10_000, help="of the run that memory is for")
     parser.add_argument(
         "--program", type=Path, default=Path(__file__).parents[1] / "build/bin/ingot-llama"
     )
     arguments = parser.parse_args()
     logging.disable_progress_bar()
-    parts = arguments.only or ["check", "speed", "memory"]
+    parts = arguments.only or PARTS
     device = arguments.device or ("gpu" if torch.cuda.is_available() else "cpu")
 
     with tempfile.TemporaryDirectory() as name, torch.no_grad():
@@ -228,6 +253,8 @@ def main() -> int:
             return 1
         if "speed" in parts:
             measure_speed(ingot)
+        if "llama.cpp" in parts:
+            measure_beside_llama_cpp(ingot, scratch)
         if "memory" in parts:
             measure_memory(ingot, arguments.steps, scratch)
     return 0

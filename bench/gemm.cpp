@@ -6,6 +6,7 @@
 #include <random>
 
 #include "ingot/ingot.hpp"
+#include "measure.hpp"
 #include "shared_library.hpp"
 
 namespace bench {
@@ -16,6 +17,7 @@ using ingot::BFloat16;
 constexpr std::uint32_t kSize = 4096;
 constexpr std::size_t kElements = std::size_t{kSize} * kSize;
 constexpr std::uint32_t kBlock = 128;
+constexpr double kLeastShareOfCublas = 0.35;
 
 /// The factors, on the host and on the device, and one side's result.
 class Product : public Runner {
@@ -127,31 +129,21 @@ class CublasProduct final : public Product {
 
 }  // namespace
 
-void register_gemm(const ingot::Device& gpu, const std::filesystem::path& data, Summary& summary) {
-  summary = {.title = "gpu: simdgroup_matrix GEMM, bfloat, 4096^3",
-             .peer = "cuBLAS",
-             .targets = {.mean_speed = 0.2}};
-  const auto run = [gpu, data, &summary](benchmark::State& state) {
+void register_gemm(const ingot::Device& gpu, const std::filesystem::path& data, Report& report) {
+  Table& table = report.add_table({"gpu/gemm", gpu.description(), "cuBLAS", Ratio::speed});
+  report.add_case(table.id, kRounds, [gpu, data, &table](benchmark::State& state) {
+    MetalProduct ours(gpu, data);
+    ours.verify("Ingot");
+    std::optional<CublasProduct> theirs;
     try {
-      MetalProduct ours(gpu, data);
-      ours.verify("Ingot");
-      std::optional<CublasProduct> theirs;
-      try {
-        theirs.emplace(gpu).verify("cuBLAS");
-      } catch (const Unavailable& reason) {
-        fmt::print("Skipping cuBLAS: {}\n", reason.what());
-      }
-      summary.kernels.push_back(
-          {"gemm", measure(state, Measure::kernel, Scale::gpu, ours, theirs ? &*theirs : nullptr)});
-    } catch (const std::exception& failure) {
-      summary.failures.emplace_back(failure.what());
-      state.SkipWithError("see the summary");
+      theirs.emplace(gpu).verify("cuBLAS");
+    } catch (const Unavailable& reason) {
+      fmt::print("Skipping cuBLAS: {}\n", reason.what());
     }
-  };
-  benchmark::RegisterBenchmark("gpu/gemm", run)
-      ->Iterations(kRounds)
-      ->UseManualTime()
-      ->Unit(benchmark::kMicrosecond);
+    table.figures.push_back(
+        measure(state, Measure::kernel, Scale::gpu, ours, theirs ? &*theirs : nullptr)
+            .figure("gemm", kLeastShareOfCublas));
+  });
 }
 
 }  // namespace bench

@@ -32,7 +32,7 @@ class IngotRunner : public Runner {
   std::vector<ingot::Array> arrays_;
 };
 
-class GeneralRunner final : public IngotRunner {
+class GeneralRunner : public IngotRunner {
  public:
   GeneralRunner(const ingot::Device& device, const ingot::Function& function,
                 const Workload& workload, bool sanitize = false)
@@ -53,6 +53,21 @@ class GeneralRunner final : public IngotRunner {
   }
 
   ingot::PreparedDispatch plan_;
+};
+
+class CompiledRunner final : public GeneralRunner {
+ public:
+  using GeneralRunner::GeneralRunner;
+
+  void enqueue(int launches) override {
+    for (int i = 0; i < launches; i += kOverheadBatch) batch_(stream_, {});
+  }
+
+ private:
+  ingot::Compiled<0, 1> batch_ = ingot::compile<0, 1>(stream_, [this](const ingot::Stream&) {
+    GeneralRunner::enqueue(kOverheadBatch);
+    return arrays_[0];
+  });
 };
 
 /// For kernels whose only argument is one buffer.
@@ -87,6 +102,8 @@ class IngotPlatform final : public Platform {
 
   std::unique_ptr<Runner> load(const char* kernel, const Workload& workload) override {
     const ingot::Function function = library_.function(kernel);
+    if (plan_ == Plan::compiled)
+      return std::make_unique<CompiledRunner>(device_, function, workload);
     if (plan_ == Plan::aliasing) {
       return std::make_unique<AliasingRunner>(device_, function, workload);
     }

@@ -10,8 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Few enough that no launch waits for room in the CUDA driver's queue.
-constexpr int kOverheadBatch = 256;
 constexpr int kOverheadBatchesPerRound = 8;
 constexpr int kMaxKernelBatch = 500;
 
@@ -73,6 +71,11 @@ class Sampler {
 };
 
 }  // namespace
+
+Figure Timing::figure(std::string name, double target) const {
+  return {std::move(name), "us", ingot / 1us, peer ? std::optional(*peer / 1us) : std::nullopt,
+          target};
+}
 
 Timing measure(benchmark::State& state, Measure what, Scale scale, Runner& ingot, Runner* peer) {
   Sampler ours(ingot, what, scale);

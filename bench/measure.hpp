@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "report.hpp"
 #include "runner.hpp"
 
 namespace bench {
@@ -24,6 +25,8 @@ struct Timing {
   Seconds ingot{};
   std::optional<Seconds> peer;
   double allocations = 0;  ///< By Ingot, on average. Not counted for `Measure::kernel`.
+
+  [[nodiscard]] Figure figure(std::string name, double target) const;
 };
 
 /// Runs one round per iteration of `state`. `peer` may be null.

@@ -62,6 +62,7 @@ class Unavailable : public std::runtime_error {
 enum class Plan : std::uint8_t {
   general,
   aliasing,
+  compiled,   ///< The general kind, `kOverheadBatch` times over in a compiled function.
   sanitized,  ///< The general kind, on a stream that sanitizes.
 };
 

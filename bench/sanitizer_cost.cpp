@@ -4,16 +4,14 @@
 
 #include <fstream>
 
+#include "measure.hpp"
 #include "verify.hpp"
 
 namespace bench {
 namespace {
 
-using namespace std::chrono_literals;
-
 constexpr double kMostTime = 30;
 constexpr double kMostMemory = 10;
-constexpr double kMebibyte = 1 << 20;
 
 double status_bytes(std::string_view field) {
   std::ifstream status("/proc/self/status");
@@ -32,7 +30,7 @@ double peak_growth(Runner& runner) {
 }
 
 void compare(benchmark::State& state, const Kernel& kernel, const std::filesystem::path& data,
-             Summary& summary) {
+             Table& table) {
   const Workload workload = kernel.make_workload(Scale::cpu);
   const auto plain = open_ingot(ingot::Device::cpu(), Plan::general, data);
   const auto checked = open_ingot(ingot::Device::cpu(), Plan::sanitized, data);
@@ -46,32 +44,19 @@ void compare(benchmark::State& state, const Kernel& kernel, const std::filesyste
     buffers += static_cast<double>(values.bytes().size());
   const double memory = buffers + peak_growth(*with);
   const Timing timing = measure(state, Measure::kernel, Scale::cpu, *with, without.get());
-  summary.costs.push_back({fmt::format("{}, time", kernel.name), "ms ", timing.ingot / 1ms,
-                           timing.peer.value() / 1ms, kMostTime});
-  summary.costs.push_back({fmt::format("{}, memory", kernel.name), "MiB", memory / kMebibyte,
+  table.figures.push_back(timing.figure(fmt::format("{}, time", kernel.name), kMostTime));
+  table.figures.push_back({fmt::format("{}, memory", kernel.name), "MiB", memory / kMebibyte,
                            buffers / kMebibyte, kMostMemory});
 }
 
 }  // namespace
 
-void register_sanitizer_costs(const std::filesystem::path& data, Summary& summary) {
-  summary = {.title = "cpu: the sanitizer",
-             .peer = "",
-             .targets = {},
-             .subject_of_costs = "checked, beside the unchecked time and the buffers' size"};
+void register_sanitizer_costs(const std::filesystem::path& data, Report& report) {
+  Table& table = report.add_table({"sanitizer", ingot::Device::cpu().description(),
+                                   "the unchecked time and the buffers' size", Ratio::cost});
   for (const Kernel& kernel : timed_kernels()) {
-    const auto run = [kernel, data, &summary](benchmark::State& state) {
-      try {
-        compare(state, kernel, data, summary);
-      } catch (const std::exception& failure) {
-        summary.failures.push_back(fmt::format("{}: {}", kernel.name, failure.what()));
-        state.SkipWithError("see the summary");
-      }
-    };
-    benchmark::RegisterBenchmark(fmt::format("sanitizer/{}", kernel.name).c_str(), run)
-        ->Iterations(kRounds)
-        ->UseManualTime()
-        ->Unit(benchmark::kMillisecond);
+    report.add_case(table.id + "/" + kernel.name, kRounds,
+                    [=, &table](benchmark::State& state) { compare(state, kernel, data, table); });
   }
 }
 

@@ -40,7 +40,7 @@ void compare(const Values& result, const Expectation& expectation, std::string_v
 }  // namespace
 
 void verify(Runner& runner, const Workload& workload, std::string_view who) {
-  runner.enqueue(1);
+  runner.enqueue(workload.checked_launches);
   runner.wait();
   for (const Expectation& expectation : workload.expectations) {
     const ingot::DType dtype = workload.buffers[expectation.buffer].dtype();

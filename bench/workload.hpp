@@ -13,7 +13,7 @@
 
 namespace bench {
 
-/// What a buffer must hold after the first launch.
+/// What a buffer must hold after the checked launches.
 struct Expectation {
   std::size_t buffer = 0;
   std::function<double(std::size_t)> value;  ///< Of one element, computed in double precision.
@@ -25,12 +25,17 @@ struct Expectation {
   double outliers = 0;
 };
 
+/// Launches that are timed together: few enough that none waits for room in the CUDA driver's
+/// queue.
+constexpr int kOverheadBatch = 256;
+
 struct Workload {
   std::vector<Values> buffers;              ///< The first arguments, as they start.
   std::vector<std::uint32_t> scalars = {};  ///< The bits of the remaining arguments.
   std::array<std::uint32_t, 2> groups = {1, 1};
   std::array<std::uint32_t, 2> group_size = {256, 1};
   std::vector<Expectation> expectations;
+  int checked_launches = 1;
 };
 
 /// A problem size that suits the device.
@@ -39,6 +44,8 @@ enum class Scale : std::uint8_t { cpu, gpu };
 struct Kernel {
   const char* name;
   Workload (*make_workload)(Scale);
+  /// If it does little but move memory: how many times its first buffer's size it reads and writes.
+  std::size_t streams = 0;
 };
 
 /// The kernels whose speed is compared.

@@ -28,9 +28,12 @@ Values floats(size_t size, float low = -1, float high = 1) {
 Values float_output(size_t size) { return Values::poison(DType::float32, size); }
 
 Workload bump(Scale /*scale*/) {
+  // A compiled function is replayed as a graph only from its second call.
+  constexpr int kLaunches = 3 * kOverheadBatch;
   return {.buffers = {Values::zeros(DType::uint32, 32)},
           .group_size = {32, 1},
-          .expectations = {{0, [](size_t) { return 1.0; }}}};
+          .expectations = {{0, [](size_t) { return kLaunches; }}},
+          .checked_launches = kLaunches};
 }
 
 Workload saxpy(Scale scale) {
@@ -241,8 +244,8 @@ Workload histogram(Scale scale) {
 }
 
 constexpr Kernel kTimedKernels[] = {
-    {"saxpy", saxpy},
-    {"residual_half4", residual_half4},
+    {"saxpy", saxpy, 3},
+    {"residual_half4", residual_half4, 3},
     {"gelu", gelu},
     {"black_scholes", black_scholes},
     {"mandelbrot", mandelbrot},

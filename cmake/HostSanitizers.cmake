@@ -1,4 +1,4 @@
-# The builds that check Ingot's own C++ with the host compiler's sanitizers. See docs/building.md.
+# The builds that check Ingot's own C++ with the host compiler's sanitizers. See docs/contributing.md.
 set(INGOT_HOST_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=, as in address,undefined")
 set(INGOT_COMPILER_TREE "" CACHE PATH "Another build tree, whose compiler and test kernels to use")
 

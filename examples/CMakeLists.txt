@@ -2,6 +2,9 @@ add_executable(ingot-example kv_cache.cpp)
 target_link_libraries(ingot-example PRIVATE ingot::ingot)
 ingot_add_extra(ingot-example examples kv_cache.metal)
 
+add_executable(ingot-tutorial tutorial/main.cpp)
+target_link_libraries(ingot-tutorial PRIVATE ingot::ingot)
+
 add_subdirectory(llama)
 
 if(INGOT_BUILD_TESTS)

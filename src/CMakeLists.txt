@@ -158,6 +158,8 @@ target_sources(ingot PRIVATE builtin_sources.cpp)
 
 target_compile_features(ingot PUBLIC cxx_std_20)
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
+# It declares a C interface with the same type names as cuDNN's.
+set_property(SOURCE backends/cuda/cublas.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 set_property(SOURCE support/host_cpu.cpp PROPERTY
   COMPILE_DEFINITIONS INGOT_SYSTEM="${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
 target_include_directories(ingot

@@ -10,6 +10,16 @@ constant constexpr uint kTiles = 8;  // Along each side of a SIMD-group's block.
 constant constexpr uint kChunk = 8;  // The elements of a 16-byte copy, and each row's padding.
 constant constexpr uint kCopies = kBlock * kDepth / kChunk / kThreads;
 
+// Which chunk of a block a thread copies, if its rows have `Across` chunks and one of padding.
+// NVIDIA's hardware serves eight lanes at once, and this gives them banks of their own.
+template <uint Across>
+uint chunk_of(uint t) {
+  t = (t & ~14) | (t >> 2 & 2) | (t << 1 & 12);
+  constexpr uint kRows = Across < 8 ? 8 / Across : 1;
+  const uint row = t / Across, spread = row % kRows * (8 / kRows) + row % 8 / kRows;
+  return (row / 8 * 8 + spread) * Across + t % Across;
+}
+
 // Carries a block from device memory to threadgroup memory through registers, so that the next one
 // can be on its way while this one is multiplied.
 template <uint Columns>
@@ -19,6 +29,7 @@ struct Stage {
   uint4 chunks[kCopies];
 
   void fetch(device const bfloat* corner, uint n, uint t) {
+    t = chunk_of<Columns / kChunk>(t);
     corner += t * kChunk / Columns * n + t * kChunk % Columns;
 #pragma unroll
     for (uint i = 0; i < kCopies; ++i) {
@@ -27,6 +38,7 @@ struct Stage {
   }
 
   void publish(threadgroup bfloat* block, uint t) const {
+    t = chunk_of<Columns / kChunk>(t);
     block += t * kChunk / Columns * kStride + t * kChunk % Columns;
 #pragma unroll
     for (uint i = 0; i < kCopies; ++i) {

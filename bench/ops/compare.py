@@ -78,6 +78,11 @@ def report(case: Case, measurement: Measurement) -> dict[str, object]:
         if case.target is not None:
             record["met"] = ratio >= case.target
             verdict += f", target {case.target:g}x: {'met' if record['met'] else 'MISSED'}"
+    if measurement.copy and case.bandwidth_target:
+        share = measurement.copy / seconds
+        record |= {"bandwidth": share, "bandwidth_target": case.bandwidth_target}
+        outcome = "met" if share >= case.bandwidth_target else "MISSED"
+        verdict += f"; {share:.2f}x a copy, target {case.bandwidth_target:g}x: {outcome}"
     print(verdict)
     for name, time in {"Ingot": seconds, **peers}.items():
         print(f"    {name:<20} {describe_time(case, time)}")

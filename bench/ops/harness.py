@@ -41,6 +41,8 @@ class Case:
     # The least speed, as a multiple of the peer named `versus`, or else of the fastest.
     target: float | None
     versus: str | None = None
+    # The least speed as a share of that of a copy which moves as many bytes.
+    bandwidth_target: float | None = None
 
 
 def torch_device(device: str) -> str:

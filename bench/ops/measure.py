@@ -23,6 +23,7 @@ class Measurement:
     """Times are seconds per call."""
 
     ingot: float | None = None
+    copy: float | None = None
     peers: dict[str, float] = field(default_factory=dict)
     peer_failures: dict[str, str] = field(default_factory=dict)
 
@@ -85,6 +86,11 @@ def measure(program: Path, case: Case, device: str, check_only: bool) -> Measure
     _check(case, inputs, results)
     del results
     measurement = Measurement(seconds)
+    if case.bandwidth_target and not check_only:
+        source, destination = torch.zeros(
+            2, case.bytes // 2, dtype=torch.uint8, device=torch_device(device)
+        )
+        measurement.copy = median_seconds(device, lambda: destination.copy_(source))
     for peer in case.peers:
         if check_only or not peer.is_available(device):
             continue

@@ -89,7 +89,7 @@ std::array<Array, 2> Decoder::forward(const Array& tokens) {
 
   const Array last = rms_norm(s, part(s, x, 0, count - 1, count), weights_.norm, epsilon);
   const Array logits = weights_.head.project(s, last);
-  return {logits, argmax_axis(s, logits, -1)};
+  return {logits, argmax(s, logits, -1)};
 }
 
 Array Decoder::attend(const Layer& layer, const Cache& cache, const Array& x, const Array& length) {

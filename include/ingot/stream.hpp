@@ -3,11 +3,11 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <new>
 #include <span>
 #include <stdexcept>
-#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -51,8 +51,8 @@ struct StreamOptions {
   /// Checks every kernel that the stream runs; CPU only. After an error, `synchronize` and the
   /// reads throw `SanitizerError`, unless `take_findings` came first.
   bool sanitize = false;
-  /// The path of a file that lists findings to leave out.
-  std::string suppressions = {};
+  /// A file that lists findings to leave out.
+  std::filesystem::path suppressions = {};
 };
 
 /// An in-order queue of work on one device. Copies of a stream name the same queue.

@@ -82,7 +82,8 @@ IntegerTuple to_tuple(std::span<const std::int64_t> integers) {
 IntegerTuple to_tuple(Size size) { return to_tuple(std::array{size.x, size.y, size.z}); }
 
 nb::str to_text(std::string_view bytes) {
-  PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "backslashreplace");
+  PyObject* text =
+      PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "backslashreplace");
   if (text == nullptr) throw nb::python_error();
   return nb::steal<nb::str>(text);
 }

@@ -71,7 +71,7 @@ void bind_device(nb::module_& module, nb::class_<Device>& device) {
   module.def("list_devices", list_devices, Released(), "Every device, usable or not.");
 }
 
-void bind_buffer(nb::module_& module) {
+void bind_buffer_class(nb::module_& module) {
   nb::class_<Buffer>(module, "Buffer", "Untyped memory on one device.")
       .def(nb::init<const Device&, std::size_t>(), "device"_a, "size"_a, Released(),
            "The contents start undefined.")
@@ -149,7 +149,7 @@ void bind_devices(nb::module_& module) {
   nb::class_<PyStream> stream(module, "Stream", nb::is_weak_referenceable(),
                               "An in-order queue of work on one device. Threads may share it.");
   bind_device(module, device);
-  bind_buffer(module);
+  bind_buffer_class(module);
   bind_stream(module, stream);
 }
 

@@ -75,13 +75,8 @@ void bind_layers(nb::module_& module) {
       +[](const Stream& stream, const Array& x, int axis) { return softmax(stream, x, axis); },
       "exp(x) / sum(exp(x)) without overflow.", "x"_a, "axis"_a = -1);
   define(module, "log_softmax", log_softmax, "The logarithm of softmax.", "x"_a, "axis"_a = -1);
-  define(
-      module, "rms_norm",
-      +[](const Stream& stream, const Array& x, Optional weight, float eps) {
-        return weight ? rms_norm(stream, x, *weight, eps) : rms_norm_unit(stream, x, eps);
-      },
-      "x / sqrt(mean(x * x) + eps) * weight, along the last axis.", "x"_a, "weight"_a.none(),
-      "eps"_a);
+  define(module, "rms_norm", rms_norm, "x / sqrt(mean(x * x) + eps) * weight, along the last axis.",
+         "x"_a, "weight"_a.none(), "eps"_a);
   define(module, "layer_norm", layer_norm,
          "(x - mean) / sqrt(variance + eps) * weight + bias, along the last axis.", "x"_a,
          "weight"_a.none(), "bias"_a.none(), "eps"_a);

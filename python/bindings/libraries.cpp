@@ -110,23 +110,26 @@ void bind_library(nb::module_& module) {
       .def_static(
           "from_source",
           [](std::string_view text, std::string name, std::vector<fs::path> directories,
-             Names defines, MathMode math) {
+             Names defines, MathMode math, bool strict) {
             return Library::from_source(
-                text, {std::move(name), std::move(directories), std::move(defines), math});
+                text, {std::move(name), std::move(directories), std::move(defines), math, strict});
           },
           "text"_a, nb::kw_only(), "name"_a = "source.metal", "include_directories"_a = nb::tuple(),
-          "defines"_a = nb::tuple(), "math"_a = MathMode::fast, Released(),
-          "Diagnostics show `name`. A define is NAME or NAME=VALUE.")
+          "defines"_a = nb::tuple(), "math"_a = MathMode::fast, "strict"_a = false, Released(),
+          "Diagnostics show `name`. A define is NAME or NAME=VALUE. `strict` refuses what "
+          "only Ingot's compiler takes.")
       .def_static(
           "from_file",
-          [](const fs::path& path, std::vector<fs::path> directories, Names defines,
-             MathMode math) {
+          [](const fs::path& path, std::vector<fs::path> directories, Names defines, MathMode math,
+             bool strict) {
             return Library::from_file(path, {.include_directories = std::move(directories),
                                              .defines = std::move(defines),
-                                             .math = math});
+                                             .math = math,
+                                             .strict = strict});
           },
           "path"_a, nb::kw_only(), "include_directories"_a = nb::tuple(), "defines"_a = nb::tuple(),
-          "math"_a = MathMode::fast, Released(), "The file holds source or a precompiled library.")
+          "math"_a = MathMode::fast, "strict"_a = false, Released(),
+          "The file holds source or a precompiled library.")
       .def_static(
           "from_precompiled",
           [](nb::handle data) {

@@ -81,16 +81,16 @@ void bind_reductions(nb::module_& module) {
   const auto reduction = [&](const char* name, auto* operation, const char* doc) {
     define(module, name, operation, doc, "x"_a, "axis"_a = nb::none(), "keepdims"_a = false);
   };
-  reduction("sum", reduce_sum, "The sum over some axes, by default all.");
-  reduction("prod", reduce_product, "The product.");
-  reduction("mean", reduce_mean, "The mean, as a float.");
-  reduction("all", reduce_all, "Whether every element is nonzero.");
-  reduction("any", reduce_any, "Whether some element is nonzero.");
-  reduction("max", reduce_max, "The greatest element; NaN propagates.");
-  reduction("min", reduce_min, "The least element; NaN propagates.");
+  reduction("sum", sum, "The sum over some axes, by default all.");
+  reduction("prod", prod, "The product.");
+  reduction("mean", mean, "The mean, as a float.");
+  reduction("all", all, "Whether every element is nonzero.");
+  reduction("any", any, "Whether some element is nonzero.");
+  reduction("max", max, "The greatest element; NaN propagates.");
+  reduction("min", min, "The least element; NaN propagates.");
   reduction("logsumexp", logsumexp, "log(sum(exp(x))) without overflow.");
-  reduction("argmax", &find_extreme<argmax_axis, argmax>, "The uint32 index of the first maximum.");
-  reduction("argmin", &find_extreme<argmin_axis, argmin>, "The uint32 index of the first minimum.");
+  reduction("argmax", &find_extreme<argmax, argmax>, "The uint32 index of the first maximum.");
+  reduction("argmin", &find_extreme<argmin, argmin>, "The uint32 index of the first minimum.");
   define(
       module, "cumulative_sum",
       +[](const Stream& stream, const Array& x, int axis, bool reverse, bool inclusive) {

@@ -57,7 +57,7 @@ struct BodyOptions {
   BuildOutputs build;
 };
 
-struct CompileOptions {
+struct CompileVerbOptions {
   std::filesystem::path source;
   std::vector<std::string> targets;
   std::vector<std::string> kernels;
@@ -69,7 +69,7 @@ int print_devices();
 int check_files(const std::vector<std::string>& sources, const LibraryOptions& options);
 int check_body(const BodyOptions& body, const LibraryOptions& options);
 int print_kernels(const std::filesystem::path& source, const LibraryOptions& options);
-int compile_library(const CompileOptions& compile, const LibraryOptions& options);
+int compile_library(const CompileVerbOptions& compile, const LibraryOptions& options);
 int run_kernel(const RunOptions& run, const LibraryOptions& options);
 
 /// Prints a failure on standard error.

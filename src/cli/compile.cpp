@@ -13,7 +13,7 @@
 namespace ingot::cli {
 namespace {
 
-Precompiled precompile_with_progress(const CompileOptions& compile, const Library& library) {
+Precompiled precompile_with_progress(const CompileVerbOptions& compile, const Library& library) {
   Progress progress;
   return precompile(library, {.targets = compile.targets,
                               .kernels = compile.kernels,
@@ -32,7 +32,7 @@ std::string loading_expression(std::string_view bytes) {
 
 }  // namespace
 
-int compile_library(const CompileOptions& compile, const LibraryOptions& options) {
+int compile_library(const CompileVerbOptions& compile, const LibraryOptions& options) {
   const Library library = Library::from_file(compile.source, options);
   fmt::print(stderr, "{}", library.check());
   const Precompiled result = precompile_with_progress(compile, library);

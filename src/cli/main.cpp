@@ -208,7 +208,7 @@ void refuse_overwriting(const std::filesystem::path& source, const BuildOutputs&
   }
 }
 
-void add_precompile_options(CLI::App& verb, CompileOptions& compile) {
+void add_precompile_options(CLI::App& verb, CompileVerbOptions& compile) {
   verb.add_option("FILE.metal", compile.source, "The source file")->required()->option_text(" ");
   add_build_options(verb, compile.build, "Library");
   verb.get_option("--output")->required();
@@ -283,7 +283,7 @@ int execute(int argc, char** argv) {
   kernels.add_option("FILE.metal", source, "The source file")->required()->option_text(" ");
   add_compile_options(kernels, options);
 
-  CompileOptions compile_options;
+  CompileVerbOptions compile_options;
   CLI::App& compile = *app.add_subcommand("compile", "Write a library that loads with no compiler");
   add_precompile_options(compile, compile_options);
   add_compile_options(compile, options);

@@ -19,6 +19,7 @@ add_library(ingot_frontend OBJECT
     frontend/frontend.cpp
     frontend/function_constants.cpp
     frontend/inlined_includes.cpp
+    frontend/other_kernels.cpp
     frontend/parse.cpp
     frontend/pragmas.cpp
     frontend/signature.cpp
@@ -31,6 +32,9 @@ add_library(ingot_frontend OBJECT
     frontend/unsupported.cpp
     frontend/value_types.cpp)
 target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
+# These work with LLVM's types, and their neighbours with Clang's of the same names.
+set_property(SOURCE frontend/builtin_arguments.cpp frontend/entry_point.cpp frontend/source_files.cpp
+    PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(ingot-compiler
     main.cpp
@@ -45,6 +49,7 @@ add_executable(ingot-compiler
     cpu/driver.cpp
     cpu/image.cpp
     cpu/lane_layout.cpp
+    cpu/prefetch.cpp
     cpu/prepare/access_groups.cpp
     cpu/prepare/arithmetic.cpp
     cpu/prepare/inductions.cpp
@@ -65,12 +70,17 @@ add_executable(ingot-compiler
     cpu/vectorize/single_lanes.cpp
     cpu/vectorize/transpose.cpp
     cpu/vectorize/vectorize.cpp
+    cuda/aligned_paths.cpp
     cuda/cuda.cpp
+    cuda/early_start.cpp
     cuda/entry.cpp
     cuda/instructions.cpp
     cuda/lane_masks.cpp
     cuda/lane_order.cpp
+    cuda/split_products.cpp
     cuda/tensor_cores.cpp
+    cuda/tile_loads.cpp
+    cuda/tile_registers.cpp
     cuda/warp_barriers.cpp
     cuda/warp_operations.cpp
     cuda/wrapping_indices.cpp
@@ -87,6 +97,7 @@ add_executable(ingot-compiler
     passes/metal_semantics.cpp
     passes/printing.cpp
     passes/tile_products.cpp
+    passes/unit_strides.cpp
     sanitize/accesses.cpp
     sanitize/copies.cpp
     sanitize/ordering.cpp

@@ -28,6 +28,10 @@ protocol::Program optimize(KernelModule& kernel, const protocol::Target& target,
   expand_memory_intrinsics(*kernel.function);
   resolve_unset_constants(kernel);
   check_memory_limits(kernel);
+  if (!target.checked && add_unit_stride_version(kernel)) {
+    describe_memory(kernel);
+    optimizer.run(module, "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse)");
+  }
   lower_printing(kernel, target.architecture);
   finish_stage(module, "optimization");
 

@@ -14,6 +14,7 @@
 #include "kernels/launcher.hpp"
 #include "kernels/metal_type.hpp"
 #include "ops/builtin_sources.hpp"
+#include "runtime/stream_state.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/memo.hpp"
@@ -94,6 +95,10 @@ std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::stri
   source.text = std::move(text);
   auto unit = std::make_shared<const TranslationUnit>(std::move(source), std::string(name));
   return std::make_shared<FunctionState>(std::move(unit), std::string(name), ConstantBits());
+}
+
+int processor_count(const Stream& stream) {
+  return state_of(stream).device.backend().processor_count();
 }
 
 bool is_cpu(const Stream& stream) {

@@ -78,4 +78,7 @@ class Builtin {
 /// every device, so that a machine without a GPU can test the others.
 bool is_cpu(const Stream& stream);
 
+/// The threads or multiprocessors among which the stream's device shares threadgroups.
+int processor_count(const Stream& stream);
+
 }  // namespace ingot::detail

@@ -42,6 +42,8 @@ struct LaunchShape {
   /// CUDA: the sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that
   /// has at least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
   bool folded = false;
+  /// CUDA: the grid is so small that starting it early is worth a slower start of each block.
+  bool brief = false;
 
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;
 };

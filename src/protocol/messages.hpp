@@ -131,6 +131,8 @@ struct Program {
 
   /// For checked code, its encoded `Checks`, which stay out of the precompiled format this way.
   std::string checks;
+  /// CUDA: the code waits for the kernel before it, so it may be started before that has ended.
+  bool starts_early = false;
 };
 
 enum class Action : std::uint8_t {

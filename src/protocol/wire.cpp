@@ -28,7 +28,7 @@ namespace ingot::protocol {
 
 // Precompiled libraries store these names: see archive.hpp before changing any.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchShape, row_lanes, width_alignment, one_row,
-                                                whole, row_width, max_threads, folded)
+                                                whole, row_width, max_threads, folded, brief)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Source, path, text, working_directory,
                                                 include_directories, defines, math, includes,
                                                 strict)
@@ -45,7 +45,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, architecture, processor,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, relocations, entry_offset,
                                                 scratch_bytes, bindings, argument_block_bytes,
-                                                static_threadgroup_bytes, max_threads, checks)
+                                                static_threadgroup_bytes, max_threads, checks,
+                                                starts_early)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredProgram, target, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constants, programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,

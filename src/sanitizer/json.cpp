@@ -8,7 +8,7 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json describe(const ThreadAccess& access) {
+Json json_of(const ThreadAccess& access) {
   Json stack = Json::array();
   for (const SourceFrame& frame : access.stack) {
     stack.push_back({{"function", frame.function},
@@ -27,7 +27,7 @@ Json describe(const ThreadAccess& access) {
           {"stack", std::move(stack)}};
 }
 
-Json describe(const KernelVariable& variable) {
+Json json_of(const KernelVariable& variable) {
   return {{"name", variable.name},
           {"space", to_string(variable.space)},
           {"size", variable.size},
@@ -42,9 +42,9 @@ std::string to_json(std::span<const Finding> findings) {
     list.push_back({{"kind", to_string(finding.kind)},
                     {"severity", finding.is_warning() ? "warning" : "error"},
                     {"kernel", finding.kernel},
-                    {"variable", finding.variable ? describe(*finding.variable) : Json()},
-                    {"access", describe(finding.access)},
-                    {"other", finding.other ? describe(*finding.other) : Json()},
+                    {"variable", finding.variable ? json_of(*finding.variable) : Json()},
+                    {"access", json_of(finding.access)},
+                    {"other", finding.other ? json_of(*finding.other) : Json()},
                     {"count", finding.count}});
   }
   // A quoted line is in whatever encoding its file has.

@@ -2,12 +2,14 @@ ingot_add_test(compiler_test
   atomics_test.cpp
   control_flow_test.cpp
   diagnostics_test.cpp
+  early_start_test.cpp
   features_test.cpp
   geometry_test.cpp
   language_test.cpp
   matrix_test.cpp
   memory_test.cpp
   scalars_test.cpp)
+target_link_libraries(compiler_test PRIVATE ingot_protocol)
 ingot_add_test(random_kernel_test
   random/element_type.cpp
   random/expression.cpp

@@ -10,7 +10,7 @@ namespace {
 
 INGOT_DEVICE_SUITE(Contention);
 
-constexpr int kThreads = 10007;
+constexpr int kAtomicThreads = 10007;
 
 TEST_P(Contention, UpdatesOfOneAddressCountOnlyActiveLanes) {
   const auto output = run<int>(R"(
@@ -24,9 +24,9 @@ TEST_P(Contention, UpdatesOfOneAddressCountOnlyActiveLanes) {
       atomic_fetch_xor_explicit(out + 4, i, memory_order_relaxed);
       atomic_fetch_or_explicit(out + 5, 1 << (i % 30), memory_order_relaxed);
     })",
-                               {.threads = kThreads, .threadgroup = 100, .outputs = 6});
+                               {.threads = kAtomicThreads, .threadgroup = 100, .outputs = 6});
   std::vector<int> expected(6);
-  for (int i = 1; i < kThreads; i += 3) {
+  for (int i = 1; i < kAtomicThreads; i += 3) {
     expected = {expected[0] + 1,           expected[1] - i,
                 std::min(expected[2], -i), std::max(expected[3], 50 - i),
                 expected[4] ^ i,           expected[5] | 1 << (i % 30)};
@@ -39,9 +39,9 @@ TEST_P(Contention, EachThreadGetsItsOwnOldValue) {
     kernel void test(device atomic_int* next, device int* out, uint i [[thread_position_in_grid]]) {
       out[i] = atomic_fetch_add_explicit(next, 1, memory_order_relaxed);
     })",
-                         kThreads, std::vector{0});
+                         kAtomicThreads, std::vector{0});
   std::ranges::sort(output);
-  std::vector<int> expected(kThreads);
+  std::vector<int> expected(kAtomicThreads);
   std::iota(expected.begin(), expected.end(), 0);
   EXPECT_EQ(output, expected);
 }
@@ -73,9 +73,9 @@ TEST_P(Contention, HistogramsMergeThroughThreadgroupMemory) {
       uint count = atomic_load_explicit(bins + local, memory_order_relaxed);
       atomic_fetch_add_explicit(out + local, float(count), memory_order_relaxed);
     })",
-                                 {.threads = kThreads, .threadgroup = 96, .outputs = 7});
+                                 {.threads = kAtomicThreads, .threadgroup = 96, .outputs = 7});
   std::vector<float> expected(7);
-  for (int i = 0; i < kThreads; ++i) ++expected[i * i % 7];
+  for (int i = 0; i < kAtomicThreads; ++i) ++expected[i * i % 7];
   EXPECT_EQ(output, expected);
 }
 

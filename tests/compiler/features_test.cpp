@@ -125,6 +125,25 @@ TEST_P(Features, AComputeKernelRunsBesideWhatIsNotSupported) {
   EXPECT_THAT(run<float>(kMixedFile, 2), ElementsAre(2, 3));
 }
 
+TEST_P(Features, EachKernelOfAFileRunsWhateverStandsAroundIt) {
+  const std::string source = R"(
+    #define FILL(name, value) kernel void name(device int* out) { if (out) { *out = value; } }
+    FILL(first, 1)
+    kernel void declared(device int* out);
+    FILL(second, 2);
+    template <int N> kernel void filled(device int* out) { *out = N; }
+    template [[host_name("third")]] kernel void filled<3>(device int*);
+    [[max_total_threads_per_threadgroup(64)]] FILL(fourth, 4)
+    namespace inner { FILL(fifth, 5) }
+    FILL(declared, 6)
+    FILL(last, 7))";
+  int expected = 0;
+  for (const char* kernel :
+       {"first", "second", "third", "fourth", "inner::fifth", "declared", "last"}) {
+    EXPECT_THAT(run<int>(source, {.threads = 1, .kernel = kernel}), ElementsAre(++expected));
+  }
+}
+
 TEST_P(Features, WhatIsNotSupportedIsRefusedByName) {
   const auto launch_of = [&](const char* kernel) {
     return run<float>(kMixedFile, {.threads = 1, .kernel = kernel});

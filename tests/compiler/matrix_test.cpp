@@ -1,5 +1,8 @@
 // Products of SIMD-group matrices. On a GPU, half and bfloat ones renumber the lanes.
+#include <gmock/gmock.h>
+
 #include <bit>
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -63,6 +66,145 @@ TEST_P(Matrices, ProductsAreExactForEachTypeAndThreadgroupShape) {
       ASSERT_EQ(output[i], product(values, first + row, first + 3, i % kTile) + extra)
           << subject.factor << " from " << subject.stored << " at " << i;
     }
+  }
+}
+
+TEST_P(Matrices, FloatFactorsKeepTheirDigitsAndTheirInfinities) {
+  std::vector<float> values = tiles(5);
+  for (unsigned i = 0; i < values.size(); ++i)
+    values[i] += i % 3 == 0 ? 0.5F : 1.0F / static_cast<float>(3 + i);
+  values[0] = INFINITY;
+  values[kTile + 9] = std::bit_cast<float>(0x7f800001);
+  values[3 * kTile + 20] = -INFINITY;
+  for (const MathMode math : {MathMode::fast, MathMode::safe}) {
+    const auto output =
+        run<float>(std::string("#define FACTOR float\n#define STORED float") + kProducts,
+                   {.threads = 32, .threadgroup = 32, .outputs = 3 * kTile, .math = math}, values);
+    for (unsigned i = 0; i < output.size(); ++i) {
+      const float extra = i < kTile ? product(values, 1, 3, i) : 0;
+      ASSERT_THAT(output[i], ::testing::NanSensitiveFloatNear(
+                                 product(values, i / kTile, 3, i % kTile) + extra, 3e-5F))
+          << i;
+    }
+  }
+}
+
+TEST_P(Matrices, FactorsMayHaveDifferentTypes) {
+  std::vector<float> values = tiles(2);
+  for (unsigned i = 0; i < kTile; ++i) values[i] += 1.0F / 16384;
+  const auto output = run<float>(R"(
+    kernel void test(device const float* in, device float* out) {
+      simdgroup_float8x8 wide, other, result;
+      simdgroup_load(wide, in);
+      simdgroup_load(other, in + 64);
+      simdgroup_half8x8 narrow;
+      narrow.thread_elements() = half2(other.thread_elements());
+      simdgroup_multiply(result, wide, narrow);
+      simdgroup_store(result, out);
+      simdgroup_multiply(result, narrow, wide);
+      simdgroup_store(result, out + 64);
+    })",
+                                 {.threads = 32, .threadgroup = 32, .outputs = 2 * kTile}, values);
+  for (unsigned i = 0; i < output.size(); ++i) {
+    ASSERT_EQ(output[i], product(values, i / kTile, 1 - i / kTile, i % kTile)) << i;
+  }
+}
+
+/// Multiplies 24 x 24 blocks that lie in threadgroup memory from `shift` on.
+struct Staging {
+  std::string type;
+  bool left_transposed;
+  bool right_transposed;
+  unsigned pitch;
+  unsigned shift;
+
+  [[nodiscard]] std::string source() const {
+    return "#define T " + type +
+           "\nconstant constexpr bool kLeft = " + std::to_string(left_transposed) +
+           ", kRight = " + std::to_string(right_transposed) +
+           ";\nconstant constexpr uint kPitch = " + std::to_string(pitch) +
+           ", kShift = " + std::to_string(shift) + R"(;
+    simdgroup_matrix<T, 8, 8> tile(threadgroup T* block, uint row, uint column, bool transposed) {
+      simdgroup_matrix<T, 8, 8> result;
+      const uint2 at = 8 * (transposed ? uint2(row, column) : uint2(column, row));
+      simdgroup_load(result, block + kShift, kPitch, ulong2(at), transposed);
+      return result;
+    }
+    kernel void test(device const float* in, device float* out, uint t [[thread_position_in_grid]],
+                     uint column [[simdgroup_index_in_threadgroup]]) {
+      threadgroup T a[25 * kPitch], b[25 * kPitch];
+      for (uint i = t; i < 24 * 24; i += 96) {
+        a[kShift + i / 24 * kPitch + i % 24] = T(in[i]);
+        b[kShift + i / 24 * kPitch + i % 24] = T(in[24 * 24 + i]);
+      }
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      simdgroup_float8x8 sums[3] = {};
+      #pragma unroll
+      for (uint k = 0; k < 3; ++k) {
+      const auto right = tile(b, k, column, kRight);
+      for (uint row = 0; row < 3; ++row) {
+        simdgroup_multiply_accumulate(sums[row], tile(a, row, k, kLeft), right, sums[row]);
+      }
+    }
+    for (uint row = 0; row < 3; ++row)
+      simdgroup_store(sums[row], out, 24, ulong2(8 * column, 8 * row));
+  })";
+  }
+};
+
+TEST_P(Matrices, FactorsComeFromThreadgroupMemoryInEitherOrderAndAtAnyAlignment) {
+  constexpr unsigned kSide = 24;
+  const std::vector<float> values = tiles(18);
+  for (const Staging& subject :
+       {Staging{"half", false, false, 24, 0}, Staging{"bfloat", true, true, 40, 8},
+        Staging{"half", false, true, 28, 0}, Staging{"bfloat", true, false, 32, 2}}) {
+    const auto output = run<float>(
+        subject.source(), {.threads = 96, .threadgroup = 96, .outputs = 9 * kTile}, values);
+    const auto at = [&](unsigned block, unsigned row, unsigned column, bool transposed) {
+      return values[(block * kSide + (transposed ? column : row)) * kSide +
+                    (transposed ? row : column)];
+    };
+    for (unsigned i = 0; i < output.size(); ++i) {
+      float expected = 0;
+      for (unsigned k = 0; k < kSide; ++k) {
+        expected += at(0, i / kSide, k, subject.left_transposed) *
+                    at(1, k, i % kSide, subject.right_transposed);
+      }
+      ASSERT_EQ(output[i], expected) << "pitch " << subject.pitch << " at " << i;
+    }
+  }
+}
+
+TEST(TensorCores, AlignedTilesLoadTogetherAndTwoStepsBecomeOne) {
+  const std::string code = ptx_of(Staging{"half", true, false, 24, 0}.source());
+  for (const char* instruction : {"m8n8.x4.trans", "m8n8.x2.trans", "m8n8.x1.trans", "m16n8k16"}) {
+    EXPECT_NE(code.find(instruction), std::string::npos) << instruction;
+  }
+  EXPECT_EQ(code.find("movmatrix"), std::string::npos);
+  EXPECT_EQ(ptx_of(Staging{"half", true, false, 28, 0}.source()).find("ldmatrix"),
+            std::string::npos);
+}
+
+TEST_P(Matrices, ATileKeepsWhatItsMemoryHeldWhenItWasLoaded) {
+  const std::vector<float> values = tiles(2);
+  const auto output = run<float>(R"(
+    kernel void test(device const float* in, device float* out, uint t [[thread_position_in_grid]]) {
+      threadgroup half block[64];
+      simdgroup_half8x8 factors[2];
+      for (int i = 0; i < 2; ++i) {
+        simdgroup_barrier(mem_flags::mem_threadgroup);
+        block[t] = in[64 * i + t];
+        block[32 + t] = in[64 * i + 32 + t];
+        simdgroup_barrier(mem_flags::mem_threadgroup);
+        simdgroup_load(factors[i], block);
+      }
+      simdgroup_float8x8 sum = {};
+      for (int i = 0; i < 2; ++i) simdgroup_multiply_accumulate(sum, factors[i], factors[i], sum);
+      simdgroup_store(sum, out);
+    })",
+                                 {.threads = 32, .threadgroup = 32, .outputs = kTile}, values);
+  for (unsigned i = 0; i < kTile; ++i) {
+    ASSERT_EQ(output[i], product(values, 0, 0, i) + product(values, 1, 1, i)) << i;
   }
 }
 

@@ -1,4 +1,5 @@
 // Accesses that random kernels once got wrong, or that they seldom make.
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <numeric>
@@ -13,7 +14,7 @@ namespace {
 
 INGOT_DEVICE_SUITE(Accesses);
 
-constexpr unsigned kThreads = 77;
+constexpr unsigned kAccessThreads = 77;
 
 template <class T>
 std::vector<T> counting(std::size_t length) {
@@ -23,15 +24,16 @@ std::vector<T> counting(std::size_t length) {
 }
 
 TEST_P(Accesses, StoresLeaveTheirNeighboursAlone) {
-  const auto output = run<std::uint8_t>(R"(
+  const auto output =
+      run<std::uint8_t>(R"(
     kernel void test(device packed_uchar3* out, uint i [[thread_position_in_grid]]) {
       if (i % 3 == 0) out[i] = packed_uchar3(1, 2, 3);
       if (i % 3 == 1) out[i + 1].y = 4;
       if (i % 3 == 2) out[i].z = 5;
     })",
-                                        {.threads = kThreads, .outputs = 3 * kThreads + 64});
+                        {.threads = kAccessThreads, .outputs = 3 * kAccessThreads + 64});
   std::vector<std::uint8_t> expected(output.size());
-  for (unsigned i = 0; i < kThreads; ++i) {
+  for (unsigned i = 0; i < kAccessThreads; ++i) {
     if (i % 3 == 0) std::iota(&expected[3 * i], &expected[3 * i + 3], 1);
     if (i % 3 == 1) expected[3 * i + 4] = 4;
     if (i % 3 == 2) expected[3 * i + 2] = 5;
@@ -51,10 +53,10 @@ TEST_P(Accesses, LargeStructsAreCopiedBetweenAllAddressSpaces) {
       threadgroup_barrier(mem_flags::mem_threadgroup);
       out[i] = i % 5 ? staged[76 - i] : Row{};
     })",
-      {.threads = kThreads, .threadgroup = kThreads, .outputs = 67 * kThreads},
-      counting<std::uint16_t>(67 * kThreads));
+      {.threads = kAccessThreads, .threadgroup = kAccessThreads, .outputs = 67 * kAccessThreads},
+      counting<std::uint16_t>(67 * kAccessThreads));
   std::vector<std::uint16_t> expected;
-  for (unsigned i = 0; i < kThreads; ++i) {
+  for (unsigned i = 0; i < kAccessThreads; ++i) {
     const unsigned from = 76 - i;
     for (unsigned cell = 0; cell < 67; ++cell) {
       expected.push_back(i % 5 == 0 || cell == from % 67 ? 0 : 67 * from + cell);
@@ -73,8 +75,8 @@ TEST_P(Accesses, LanesFollowTheirOwnPointers) {
       own[i / 2 % 2] = 0;
       out[i] = 100 * (source ? *source : 99) + even[0] + even[1] + odd[0] + odd[1];
     })",
-                                    kThreads, counting<unsigned>(kThreads));
-  for (unsigned i = 0; i < kThreads; ++i) {
+                                    kAccessThreads, counting<unsigned>(kAccessThreads));
+  for (unsigned i = 0; i < kAccessThreads; ++i) {
     const unsigned read = i % 3 == 0 ? i : i % 3 == 1 ? 99 : 76 - i;
     EXPECT_EQ(output[i], 100 * read + 10 - (1 + i % 2 * 2 + i / 2 % 2)) << i;
   }
@@ -87,8 +89,8 @@ TEST_P(Accesses, AUniformAddressIsUntouchedWhenNoLaneGetsThere) {
       out[i] = i;
       if (in[i] > 1000) out[i] = (*far)++;
     })",
-                                    kThreads, counting<unsigned>(kThreads));
-  EXPECT_EQ(output, counting<unsigned>(kThreads));
+                                    kAccessThreads, counting<unsigned>(kAccessThreads));
+  EXPECT_EQ(output, counting<unsigned>(kAccessThreads));
 }
 
 TEST_P(Accesses, LargePrivateArraysSurviveBarriers) {
@@ -107,7 +109,8 @@ TEST_P(Accesses, LargePrivateArraysSurviveBarriers) {
 TEST_P(Accesses, KernelsPastTheSizeBudgetGatherAndScatter) {
   constexpr unsigned kCells = 2048;
   for (const unsigned steps : {120, 400}) {
-    const auto output = run<unsigned>("#define STEPS " + std::to_string(steps) + R"(
+    const auto output =
+        run<unsigned>("#define STEPS " + std::to_string(steps) + R"(
     struct Row { uint cells[8]; };
     kernel void test(device const uint* in, device uint* out, uint i [[thread_position_in_grid]]) {
       in += i * i % 7;
@@ -120,10 +123,10 @@ TEST_P(Accesses, KernelsPastTheSizeBudgetGatherAndScatter) {
       row.cells[2] += i;
       *(device Row*)(out + 2040) = row;
     })",
-                                      {.threads = kThreads, .outputs = kCells * kThreads},
-                                      counting<unsigned>(kCells));
+                      {.threads = kAccessThreads, .outputs = kCells * kAccessThreads},
+                      counting<unsigned>(kCells));
     std::vector<unsigned> expected(output.size());
-    for (unsigned i = 0; i < kThreads; ++i) {
+    for (unsigned i = 0; i < kAccessThreads; ++i) {
       unsigned* own = &expected[kCells * i];
       for (unsigned step = 0; step < steps; ++step) {
         if (i + step < steps && i != 40) own[3 * step] = i * i % 7 + 5 * step;
@@ -136,17 +139,17 @@ TEST_P(Accesses, KernelsPastTheSizeBudgetGatherAndScatter) {
 }
 
 TEST_P(Accesses, VectorComponentsAreIndexedAtRunTime) {
-  const auto output =
-      run<float>(R"(
+  const auto output = run<float>(R"(
     kernel void test(device float4* in, device float4* out, uint i [[thread_position_in_grid]]) {
       float4 v = in[i];
       v[i % 4] = -v[(i + 1) % 4];
       out[i] = v;
       out[i][(i + 2) % 4] = 0;
     })",
-                 {.threads = kThreads, .outputs = 4 * kThreads}, counting<float>(4 * kThreads));
-  std::vector<float> expected = counting<float>(4 * kThreads);
-  for (unsigned i = 0; i < kThreads; ++i) {
+                                 {.threads = kAccessThreads, .outputs = 4 * kAccessThreads},
+                                 counting<float>(4 * kAccessThreads));
+  std::vector<float> expected = counting<float>(4 * kAccessThreads);
+  for (unsigned i = 0; i < kAccessThreads; ++i) {
     expected[4 * i + i % 4] = -expected[4 * i + (i + 1) % 4];
     expected[4 * i + (i + 2) % 4] = 0;
   }
@@ -166,10 +169,11 @@ constexpr const char* kWrappingIndices = R"(
   })";
 
 TEST_P(Accesses, IndicesWrapBeforeTheyAreWidened) {
-  const auto output = run<unsigned>(
-      kWrappingIndices, {.threads = kThreads, .outputs = 4 * kThreads}, counting<unsigned>(65536));
+  const auto output =
+      run<unsigned>(kWrappingIndices, {.threads = kAccessThreads, .outputs = 4 * kAccessThreads},
+                    counting<unsigned>(65536));
   std::vector<unsigned> expected;
-  for (unsigned i = 0; i < kThreads; ++i) {
+  for (unsigned i = 0; i < kAccessThreads; ++i) {
     const unsigned sum = i + 32711;
     const unsigned far = 4 * 32768 + i - 80;
     expected.insert(expected.end(), {32768U + static_cast<std::int8_t>(i + 101),
@@ -180,13 +184,86 @@ TEST_P(Accesses, IndicesWrapBeforeTheyAreWidened) {
 }
 
 TEST(CudaAccesses, ConstantsStayInIndicesThatWrap) {
-  const std::vector<std::byte> bytes =
-      precompile(load(kWrappingIndices), {.targets = {"sm_80"}}).bytes;
-  const std::string_view code(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const std::string code = ptx_of(kWrappingIndices);
   ASSERT_NE(code.find("ld.global"), std::string_view::npos);
   for (const int constant : {101, 32711}) {
     EXPECT_EQ(code.find("+" + std::to_string(4 * constant) + "]"), std::string_view::npos)
         << constant;
+  }
+}
+
+/// The sum outlives the accesses, and the last store overwrites one of its neighbours.
+constexpr const char* kNeighbours = R"(
+    kernel void test(device const short* in, device short* out, constant uint& pitch,
+                     uint i [[thread_position_in_grid]]) {
+      in += i * pitch;
+      out += i * 8;
+      short sum = 0;
+      for (uint round = 0; round < pitch / 4; ++round) {
+        for (int j = 0; j < 8; ++j) out[j] = sum += in[7 - j];
+      }
+      out[i % 8] = simd_shuffle_xor(sum, 1);
+    })";
+
+TEST_P(Accesses, NeighboursAreRightAtEveryAlignment) {
+  constexpr std::uint32_t kAccessThreads = 64;
+  const Function kernel = load(kNeighbours).function("test");
+  std::vector<std::int16_t> values(13 * kAccessThreads);
+  std::iota(values.begin(), values.end(), 0);
+  const Array in = upload(values);
+  for (const auto [pitch, in_shift, out_shift] :
+       {std::array{8U, 0U, 0U}, {8U, 1U, 0U}, {8U, 0U, 4U}, {12U, 0U, 0U}, {9U, 8U, 8U}}) {
+    std::vector<std::int16_t> expected(8 * (kAccessThreads + 1));
+    const Array out = upload(expected);
+    kernel.dispatch(stream(), Dispatch(Threads(kAccessThreads), 32)
+                                  .buffer(0, in.buffer(), sizeof(short) * in_shift)
+                                  .buffer(1, out.buffer(), sizeof(short) * out_shift)
+                                  .value(2, pitch));
+    std::vector<std::int16_t> sums(kAccessThreads);
+    for (std::uint32_t i = 0; i < kAccessThreads; ++i) {
+      for (std::uint32_t step = 0; step < pitch / 4 * 8; ++step) {
+        sums[i] = static_cast<std::int16_t>(sums[i] + values[in_shift + i * pitch + 7 - step % 8]);
+        expected[out_shift + 8 * i + step % 8] = sums[i];
+      }
+    }
+    for (std::uint32_t i = 0; i < kAccessThreads; ++i)
+      expected[out_shift + 8 * i + i % 8] = sums[i ^ 1];
+    EXPECT_EQ(stream().read<std::int16_t>(out), expected) << pitch << in_shift << out_shift;
+  }
+}
+
+constexpr const char* kStrided = R"(
+    kernel void test(device const int* in, constant uint& stride, device int* out,
+                     uint i [[thread_position_in_grid]]) {
+      threadgroup int first[64];
+      int sum = stride;
+      for (uint j = 0; j < 4; ++j) sum += in[size_t(stride) * (4 * i + j)] << j;
+      first[i] = sum;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      out[i] = first[63 - i];
+    })";
+
+TEST_P(Accesses, AStrideMayBeOneOrAnythingElse) {
+  std::vector<int> values(3 * 256);
+  std::iota(values.begin(), values.end(), 0);
+  for (const int stride : {0, 1, 3}) {
+    std::vector<int> expected(64);
+    for (int i = 0; i < 64; ++i) expected[63 - i] = stride + stride * (15 * 4 * i + 34);
+    EXPECT_EQ(run<int>(kStrided, 64, values, std::vector{stride}), expected) << stride;
+  }
+}
+
+TEST(CudaAccesses, AStrideOfOneHasItsOwnVersion) {
+  EXPECT_NE(ptx_of(kStrided).find("ld.global.nc.v4.b32"), std::string::npos);
+}
+
+TEST(CudaAccesses, NeighboursMergeOnAPathThatChecksTheirAlignment) {
+  const std::string code = ptx_of(R"(
+    kernel void test(device const half* x, device half* y, uint i [[thread_position_in_grid]]) {
+      for (uint j = 0; j < 8; ++j) y[8 * i + j] = 2 * x[8 * i + j];
+    })");
+  for (const char* access : {"ld.global.nc.v4.b32", "ld.global.nc.b16", "st.global.v4.b32"}) {
+    EXPECT_NE(code.find(access), std::string::npos) << access;
   }
 }
 

@@ -1,4 +1,5 @@
-// Compares random kernels with a host interpreter. docs/building.md says how to run more of them.
+// Compares random kernels with a host interpreter. docs/contributing.md says how to run more of
+// them.
 #include "compiler/random/random_kernel.hpp"
 
 #include <algorithm>

@@ -17,4 +17,5 @@ add_test(NAME install.relocated_package
 include(consumer/embedded.cmake)
 set_target_properties(scaling negation PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 add_library(ingot_consumer_source OBJECT EXCLUDE_FROM_ALL consumer/embedder.cpp consumer/main.cpp)
+set_target_properties(ingot_consumer_source PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(ingot_consumer_source PRIVATE scaling negation)

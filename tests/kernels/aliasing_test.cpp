@@ -10,7 +10,7 @@ using ::testing::ElementsAre;
 
 INGOT_DEVICE_SUITE(Aliasing);
 
-Function kernel(std::string_view name) {
+Function aliasing_kernel(std::string_view name) {
   static const Library library = test::load(R"(
     kernel void copy_f32(device const float* x [[buffer(0)]], device float* y [[buffer(1)]],
                          uint i [[thread_position_in_grid]]) {
@@ -36,7 +36,7 @@ Function kernel(std::string_view name) {
 AliasingDispatch copy_of_two() { return AliasingDispatch({1}).grid(2).threadgroup(2); }
 
 TEST_P(Aliasing, WritesInPlaceAndRebinds) {
-  const Function copy = kernel("copy_f32");
+  const Function copy = aliasing_kernel("copy_f32");
   const Array input = array<float>(stream(), {3, 7}, {2});
   const Array output = zeros(stream(), {2}, DType::float32);
   auto dispatch = AliasingDispatch({1}).grid({2, 1, 1}).threadgroup({2, 1, 1});
@@ -54,7 +54,7 @@ TEST_P(Aliasing, WritesInPlaceAndRebinds) {
 }
 
 TEST_P(Aliasing, APlanTakesNewInputsAndItsOwnOutput) {
-  auto plan = kernel("copy_f32").prepare_aliasing<2, 1>(device(), copy_of_two());
+  auto plan = aliasing_kernel("copy_f32").prepare_aliasing<2, 1>(device(), copy_of_two());
   auto [first] = plan.dispatch(stream(), {upload<float>({2, 5}), upload<float>({0, 0})});
   EXPECT_THAT(stream().read<float>(first), ElementsAre(2, 5));
   plan.rebind({}, {2, 1, 1}, {2, 1, 1});
@@ -66,7 +66,7 @@ TEST_P(Aliasing, OutputsComeInTheOrderOfTheAliases) {
   const Array a = upload<float>({1});
   const Array b = upload<float>({2});
   auto [new_b, new_a] =
-      kernel("exchange").dispatch_aliasing<2>(stream(), {a, b}, AliasingDispatch({1, 0}));
+      aliasing_kernel("exchange").dispatch_aliasing<2>(stream(), {a, b}, AliasingDispatch({1, 0}));
   EXPECT_EQ(new_a.buffer(), a.buffer());
   EXPECT_THAT(stream().read<float>(new_a), ElementsAre(2));
   EXPECT_THAT(stream().read<float>(new_b), ElementsAre(1));
@@ -79,7 +79,7 @@ TEST_P(Aliasing, TheBlockHoldsConstantsAndThenStrides) {
                             .strides({{.input = 1, .axis = 0}})
                             .constants({9})
                             .grid(5);
-  auto [words] = kernel("dump_words")
+  auto [words] = aliasing_kernel("dump_words")
                      .dispatch_aliasing<1>(stream(),
                                            {zeros(stream(), {5}, DType::uint32),
                                             empty(stream(), {2, 3, 5}, DType::float32)},
@@ -91,7 +91,7 @@ TEST_P(Aliasing, UpdatesAViewAndNeverACopy) {
   const Array matrix = array<float>(stream(), {1, 2, 3, 4, 5, 6}, {2, 3});
   const Array column = Array::strided(matrix.buffer(), DType::float32, {2}, {3}, sizeof(float));
   auto [updated] =
-      kernel("add_strided")
+      aliasing_kernel("add_strided")
           .dispatch_aliasing<1>(stream(), {column},
                                 AliasingDispatch({0}).constants({10}).strides({{0, 0}}).grid(2));
   EXPECT_EQ(updated.byte_offset(), column.byte_offset());
@@ -102,7 +102,7 @@ TEST_P(Aliasing, UpdatesAViewAndNeverACopy) {
 TEST_P(Aliasing, EachLaunchKeepsTheValuesOfItsCall) {
   const Array y = zeros(stream(), {4}, DType::float32);
   auto plan =
-      kernel("add_strided")
+      aliasing_kernel("add_strided")
           .prepare_aliasing<1, 1>(device(), AliasingDispatch({0}).constants({0}).strides({{0, 0}}));
   for (std::uint32_t count = 1; count <= 4; ++count) {
     plan.rebind({1U << count}, count, count);
@@ -116,7 +116,7 @@ TEST_P(Aliasing, EachLaunchKeepsTheValuesOfItsCall) {
 }
 
 TEST_P(Aliasing, RefusesBadDispatchesAndStaysUsable) {
-  const Function copy = kernel("copy_f32");
+  const Function copy = aliasing_kernel("copy_f32");
   const Array x = upload<float>({3, 7});
   const Array y = upload<float>({0, 0});
   const auto attempt = [&](const AliasingDispatch& dispatch) {
@@ -142,7 +142,7 @@ TEST_P(Aliasing, RefusesBadDispatchesAndStaysUsable) {
 }
 
 TEST_P(Aliasing, RefusesWrongCounts) {
-  const Function copy = kernel("copy_f32");
+  const Function copy = aliasing_kernel("copy_f32");
   const Array x = upload<float>({3, 7});
   EXPECT_REFUSED(arity, "2 outputs", copy.dispatch_aliasing<2>(stream(), {x, x}, copy_of_two()));
   EXPECT_REFUSED(arity, "2 outputs", copy.prepare_aliasing<2, 2>(device(), copy_of_two()));
@@ -150,13 +150,13 @@ TEST_P(Aliasing, RefusesWrongCounts) {
                  copy.prepare_aliasing<2, 1>(device(), copy_of_two()).dispatch(stream(), {x}));
   EXPECT_REFUSED(invalid_dispatch, "buffer 1",
                  copy.prepare_aliasing<1, 1>(device(), AliasingDispatch({0})));
-  EXPECT_REFUSED(
-      invalid_dispatch, "needs 8 bytes",
-      kernel("add_strided").prepare_aliasing<1, 1>(device(), AliasingDispatch({0}).constants({1})));
+  EXPECT_REFUSED(invalid_dispatch, "needs 8 bytes",
+                 aliasing_kernel("add_strided")
+                     .prepare_aliasing<1, 1>(device(), AliasingDispatch({0}).constants({1})));
 }
 
 TEST_P(Aliasing, RefusesViewsThatItCannotDescribeOrWrite) {
-  const Function copy = kernel("copy_f32");
+  const Function copy = aliasing_kernel("copy_f32");
   const Array x = upload<float>({3, 7});
   const auto attempt = [&](const Shape& shape, std::int64_t stride) {
     const Array view = Array::strided(x.buffer(), DType::float32, shape, {stride}, sizeof(float));
@@ -171,7 +171,7 @@ TEST_P(Aliasing, RefusesAnotherDevicesStreamOrArray) {
   if (device() == Device::cpu()) GTEST_SKIP() << "the other device here is the CPU";
   const Stream host = Device::cpu().new_stream();
   const Array x = upload<float>({3, 7});
-  auto plan = kernel("copy_f32").prepare_aliasing<2, 1>(device(), copy_of_two());
+  auto plan = aliasing_kernel("copy_f32").prepare_aliasing<2, 1>(device(), copy_of_two());
   EXPECT_REFUSED(device_mismatch, "prepared for", plan.dispatch(host, {x, x}));
   EXPECT_REFUSED(device_mismatch, "buffer 0", plan.dispatch(stream(), {copy(host, x), x}));
 }

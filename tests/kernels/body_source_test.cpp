@@ -17,8 +17,8 @@ using ::testing::HasSubstr;
 
 const ArraySpec kFloats({8}, DType::float32);
 
-BodyKernelDescriptor unary(std::string body = "y[0] = x[0];") {
-  return {.name = "unary", .inputs = {{"x"}}, .outputs = {{"y"}}, .body = std::move(body)};
+BodyKernelDescriptor unary_source(std::string body = "y[0] = x[0];") {
+  return {.name = "unary_source", .inputs = {{"x"}}, .outputs = {{"y"}}, .body = std::move(body)};
 }
 
 std::string check(const BodyKernelDescriptor& descriptor,
@@ -65,34 +65,35 @@ TEST(BodySource, ADeclaredNameWinsOverAGeneratedOne) {
 }
 
 TEST(BodySource, ErrorsPointIntoTheBodyOrTheHeader) {
-  BodyKernelDescriptor descriptor = unary("y[0] = 1;\n  y[1] = missing;");
+  BodyKernelDescriptor descriptor = unary_source("y[0] = 1;\n  y[1] = missing;");
   descriptor.header = "\n\n// three lines\n";
-  EXPECT_REFUSED(compile_error, "unary.body:2:10: error", check(descriptor));
+  EXPECT_REFUSED(compile_error, "unary_source.body:2:10: error", check(descriptor));
   descriptor.body_origin = {"my \"kernels\"\\é.cpp", 40};
   EXPECT_REFUSED(compile_error, "my \"kernels\"\\é.cpp:41:10: error", check(descriptor));
   descriptor.header += "mistake";
-  EXPECT_REFUSED(compile_error, "unary.header:4:1: error", check(descriptor));
+  EXPECT_REFUSED(compile_error, "unary_source.header:4:1: error", check(descriptor));
 }
 
 TEST(BodySource, AnErrorThatDependsOnATemplatePointsIntoTheBody) {
-  BodyKernelDescriptor descriptor = unary("\nstatic_assert(N < 0);");
+  BodyKernelDescriptor descriptor = unary_source("\nstatic_assert(N < 0);");
   descriptor.templates = {{"N", TemplateKind::integer}};
   EXPECT_EQ(check(descriptor, {.outputs = {kFloats}, .templates = {{"N", -2147483647 - 1}}}), "");
-  EXPECT_REFUSED(compile_error, "unary.body:2:",
+  EXPECT_REFUSED(compile_error, "unary_source.body:2:",
                  check(descriptor, {.outputs = {kFloats}, .templates = {{"N", 1}}}));
 }
 
 TEST(BodySource, AnErrorInTheSignaturePointsIntoTheGeneratedSource) {
-  BodyKernelDescriptor descriptor = unary();
+  BodyKernelDescriptor descriptor = unary_source();
   descriptor.header = "#define y 1";
   const std::string source = BodyKernel(descriptor).source({kFloats}, {{kFloats}});
   const auto line = 1 + std::ranges::count(source.substr(0, source.find("[[buffer(1)]]")), '\n');
-  EXPECT_REFUSED(compile_error, "unary.generated.metal:" + std::to_string(line) + ":",
+  EXPECT_REFUSED(compile_error, "unary_source.generated.metal:" + std::to_string(line) + ":",
                  check(descriptor));
 }
 
 TEST(BodySource, AcceptsAnyEditorsText) {
-  BodyKernelDescriptor descriptor = unary("\xEF\xBB\xBF y[0] = one(); // é\r\n// ends in \\");
+  BodyKernelDescriptor descriptor =
+      unary_source("\xEF\xBB\xBF y[0] = one(); // é\r\n// ends in \\");
   descriptor.header = "\xEF\xBB\xBFinline float one() { return 1; }\r\n// no newline";
   EXPECT_EQ(check(descriptor), "");
 }
@@ -100,7 +101,7 @@ TEST(BodySource, AcceptsAnyEditorsText) {
 TEST(BodySource, TheHeaderCanIncludeFiles) {
   test::TemporaryDirectory directory;
   directory.write("one.h", "#warning included\ninline float one() { return 1; }\n");
-  BodyKernelDescriptor descriptor = unary("y[0] = one();");
+  BodyKernelDescriptor descriptor = unary_source("y[0] = one();");
   descriptor.header = "#include \"one.h\"";
   descriptor.include_directories = {directory.path()};
   EXPECT_THAT(check(descriptor), HasSubstr("warning: included"));
@@ -108,7 +109,7 @@ TEST(BodySource, TheHeaderCanIncludeFiles) {
 
 TEST(BodySource, BadDescriptorsAreRefused) {
   const auto with = [](const std::function<void(BodyKernelDescriptor&)>& change) {
-    BodyKernelDescriptor descriptor = unary();
+    BodyKernelDescriptor descriptor = unary_source();
     change(descriptor);
     return BodyKernel(descriptor);
   };
@@ -148,7 +149,7 @@ TEST(BodySource, BadCallsAreRefused) {
 }
 
 TEST(BodySource, ExtrasCountAgainstTheBufferSlots) {
-  BodyKernelDescriptor descriptor = unary("y[0] = x_ndim;");
+  BodyKernelDescriptor descriptor = unary_source("y[0] = x_ndim;");
   for (int i = 0; i < 29; ++i) descriptor.inputs.push_back({"more" + std::to_string(i)});
   EXPECT_REFUSED(limit_exceeded, "32 buffers",
                  BodyKernel(descriptor).source(std::vector(30, kFloats), {{kFloats}}));

@@ -13,7 +13,7 @@ INGOT_DEVICE_SUITE(Ordering);
 
 /// The kernel reads its input only after a long loop, so work that failed to wait would overtake
 /// it.
-constexpr std::string_view kSource = R"(
+constexpr std::string_view kOrderingSource = R"(
   kernel void slow_add(device const uint* x, device uint* y, constant uint& rounds) {
     uint state = 1;
     for (uint i = 0; i < rounds; ++i) state = (state ^ (state >> 7)) * 1664525u + 1013904223u;
@@ -33,7 +33,7 @@ Array slow_add(const Function& function, const Stream& stream, const Array& x) {
   return y;
 }
 
-Function slow_kernel() { return test::load(kSource).function("slow_add"); }
+Function slow_kernel() { return test::load(kOrderingSource).function("slow_add"); }
 
 TEST_P(Ordering, AReadOnAnotherStreamFollowsTheWrite) {
   const Function function = slow_kernel();

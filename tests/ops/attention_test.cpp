@@ -10,9 +10,6 @@
 namespace ingot::test {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 INGOT_OPERATION_SUITE(Rope);
 
 Host rotated(const Host& x, const RopeOptions& options, const Host& offsets,

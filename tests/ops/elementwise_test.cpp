@@ -12,9 +12,6 @@ namespace {
 
 using ::testing::ElementsAre;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 INGOT_OPERATION_SUITE(Elementwise);
 
 struct Unary {

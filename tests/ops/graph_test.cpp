@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "ops/reference.hpp"
@@ -25,6 +26,37 @@ Array reversed(const Stream& stream, const Array& x) {
   Array y = empty(stream, x.shape(), x.dtype());
   kernel.dispatch(stream, Dispatch(Threads(x.size()), 64).buffer(0, x).buffer(1, y));
   return y;
+}
+
+/// A GPU starts each of these kernels before the one that writes its input has ended.
+TEST_P(Graphs, EachStepSeesAllThatTheLastOneWrote) {
+  constexpr int kSteps = 41;
+  const auto compiled = compile<1, 1>(stream(), [](const Stream& s, Array x) {
+    for (int step = 0; step < kSteps; ++step) x = reversed(s, add_scalar(s, x, 1));
+    return x;
+  });
+  for (const std::int64_t length : {64, 200'000}) {
+    const Array x = arange(stream(), 0, length, 1, DType::float32);
+    std::vector<float> expected(length);
+    std::iota(expected.rbegin(), expected.rend(), static_cast<float>(kSteps));
+    for (int call = 0; call < 8; ++call) {
+      ASSERT_EQ(stream().read<float>(compiled(stream(), {x})[0]), expected) << call;
+    }
+  }
+}
+
+TEST_P(Graphs, FreedScratchIsJoinedForLargerArrays) {
+  const auto compiled = compile<1, 1>(stream(), [](const Stream& s, const Array& x) {
+    const Array first = reversed(s, x);
+    const Array second = reversed(s, first);
+    const Array third = reversed(s, second);
+    const Array total = reversed(s, add(s, add(s, first, third), second));
+    return reversed(s, concatenate(s, {total, total, total}));
+  });
+  const Array x = arange(stream(), 0, 64, 1, DType::float32);
+  EXPECT_EQ(compiled.info({x}).scratch_bytes, 4 * 256);
+  const std::vector<float> values = stream().read<float>(compiled(stream(), {x})[0]);
+  for (std::size_t i = 0; i < values.size(); ++i) ASSERT_EQ(values[i], 2 * (63 - i % 64) + i % 64);
 }
 
 TEST_P(Graphs, AChainBecomesOneKernel) {
@@ -250,7 +282,7 @@ TEST_P(Graphs, EveryFamilyOfOperationsCanBeRepeatedAtAnotherShape) {
         addmm(s, x, softmax(s, x), matrix, 2, 3),
         layer_norm(s, rms_norm(s, x, weight, 1e-5F), weight, mean(s, x, {0, 1}), 1e-5F),
         cumulative_sum(s, take_along_axis(s, x, argsort(s, x), -1), 1),
-        take(s, x, argmax_axis(s, x, 1), -1),
+        take(s, x, argmax(s, x, 1), -1),
         quantized_matmul(s, x, packed, /*transpose=*/true),
         dequantize_mxfp8(s, quantize_mxfp8(s, x)),
         conv1d(s, x, expand_dims(s, matrix, 1), {.padding = 1}),

@@ -8,8 +8,6 @@
 namespace ingot::test {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr float kEps = 1e-5F;
 
 INGOT_OPERATION_SUITE(Normalization);
@@ -133,7 +131,7 @@ TEST_P(Normalization, ReadsSlicedRowsAndWeights) {
 TEST_P(Normalization, RoundsBeforeWeighting) {
   const Sample x = sample({4, 64}, DType::bfloat16);
   const Sample weight = sample({64}, DType::bfloat16, {Layout::strided});
-  Host expected = affine(download(rms_norm_unit(stream(), x.array, kEps)), weight);
+  Host expected = affine(download(rms_norm(stream(), x.array, std::nullopt, kEps)), weight);
   for (double& value : expected.values) value = rounded(value, DType::bfloat16);
   EXPECT_TRUE(matches(rms_norm(stream(), x.array, weight.array, kEps), DType::bfloat16, expected));
 }
@@ -159,7 +157,7 @@ TEST_P(Normalization, InfinityAndNanStayInTheirRows) {
   EXPECT_TRUE(matches(softmax(stream(), x.array), DType::float32,
                       {x.shape, {0, 0.5, 0.5, kNan, kNan, kNan, kNan, kNan, kNan, 1, 0, 0}}));
   const Sample z = place({{3, 2}, {kNan, 1, kInfinity, 1, 2, -2}}, DType::bfloat16);
-  EXPECT_TRUE(matches(rms_norm_unit(stream(), z.array, 0), DType::bfloat16,
+  EXPECT_TRUE(matches(rms_norm(stream(), z.array, std::nullopt, 0), DType::bfloat16,
                       {z.shape, {kNan, kNan, kNan, 0, 1, -1}}));
   const Sample y = place({{3, 2}, {0, 0, kNan, 1, 3, -4}}, DType::float32);
   EXPECT_TRUE(matches(l2_normalize(stream(), y.array, 1, kEps), DType::float32,
@@ -176,7 +174,7 @@ TEST_P(Normalization, PromotesIntegersAndAllowsEmptyArrays) {
   for (const Shape& shape : {Shape{0, 4}, Shape{4, 0}}) {
     const Array none = zeros(stream(), shape, DType::float32);
     EXPECT_EQ(softmax(stream(), none, 0).shape(), shape);
-    EXPECT_EQ(rms_norm_unit(stream(), none, 0).shape(), shape);
+    EXPECT_EQ(rms_norm(stream(), none, std::nullopt, 0).shape(), shape);
   }
 }
 
@@ -190,11 +188,11 @@ TEST_P(Normalization, RefusesBadArguments) {
                  layer_norm(stream(), x, {}, x, 1));
   EXPECT_REFUSED(invalid_operation, "positive, not 0", layer_norm(stream(), x, {}, {}, 0));
   EXPECT_REFUSED(invalid_operation, "not nan", l2_normalize(stream(), x, 0, NAN));
-  EXPECT_REFUSED(invalid_operation, "at least 0, not -1", rms_norm_unit(stream(), x, -1));
+  EXPECT_REFUSED(invalid_operation, "at least 0, not -1", rms_norm(stream(), x, std::nullopt, -1));
   EXPECT_REFUSED(invalid_operation, "at rank 0",
-                 rms_norm_unit(stream(), zeros(stream(), {}, DType::float32), 1));
+                 rms_norm(stream(), zeros(stream(), {}, DType::float32), std::nullopt, 1));
   EXPECT_REFUSED(unsupported_dtype, "not int32",
-                 rms_norm_unit(stream(), zeros(stream(), {2}, DType::int32), 1));
+                 rms_norm(stream(), zeros(stream(), {2}, DType::int32), std::nullopt, 1));
 }
 
 }  // namespace

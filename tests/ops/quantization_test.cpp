@@ -10,8 +10,8 @@ namespace ingot::test {
 namespace {
 
 constexpr std::array kBits = {2, 3, 4, 5, 6, 8};
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
+constexpr float kFloatNan = std::numeric_limits<float>::quiet_NaN();
 using Words = std::vector<std::uint32_t>;
 using Bytes = std::vector<std::uint8_t>;
 
@@ -140,7 +140,7 @@ TEST_P(QuantizationTest, RoundsTiesAwayFromZeroAndKeepsZeroInRange) {
   std::vector<float> values(64, -15);
   values[1] = -14.5;
   values[2] = -12.5;
-  values[3] = kNan;
+  values[3] = kFloatNan;
   std::fill(values.begin() + 32, values.end(), 0);
   const QuantizedArray w = quantize(stream(), array<float>(stream(), values, {2, 32}), {32, 4});
   EXPECT_EQ(stream().read<std::uint32_t>(w.weights), Words({0x310, 0, 0, 0, 0, 0, 0, 0}));
@@ -280,7 +280,7 @@ TEST_P(QuantizationTest, MultipliesAnyGroupSize) {
 
 TEST_P(QuantizationTest, NanStaysInItsRow) {
   Host x = inputs({2, 64}, DType::bfloat16);
-  x.values[70] = kNan;
+  x.values[70] = kFloatNan;
   check_product(place(x, DType::bfloat16), affine({3, 64}, {64, 4}, DType::bfloat16), true, {2, 3});
 }
 
@@ -338,11 +338,12 @@ TEST_P(QuantizationTest, ConvertsE4m3) {
   EXPECT_TRUE(matches(from_fp8(stream(), place(codes, DType::uint8).array, DType::bfloat16),
                       DType::bfloat16, values));
 
-  std::vector<float> x = {0, 1, 2, -1, 1e9, -kInfinity, kNan, -0.0F};
+  std::vector<float> x = {0, 1, 2, -1, 1e9, -kFloatInfinity, kFloatNan, -0.0F};
   Bytes expected = {0x00, 0x38, 0x40, 0xb8, 0x7e, 0xfe, 0x7e, 0x80};
   for (int code = 0; code < 0x7f; ++code) {
     const auto tie = static_cast<float>(std::midpoint(e4m3(code), e4m3(code + 1)));
-    for (const float value : {tie, -std::nextafter(tie, 0.0F), std::nextafter(tie, kInfinity)}) {
+    for (const float value :
+         {tie, -std::nextafter(tie, 0.0F), std::nextafter(tie, kFloatInfinity)}) {
       x.push_back(value);
       expected.push_back(nearest_e4m3(value));
     }

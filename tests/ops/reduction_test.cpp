@@ -13,9 +13,6 @@ namespace {
 
 using ::testing::ElementsAre;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-
 // `sum(stream, x, true)` must not mean axis 1.
 static_assert(!std::is_convertible_v<bool, Axes>);
 
@@ -108,7 +105,7 @@ TEST_P(Reduction, RowsAndColumnsOfAnyLength) {
     // So few distinct values give many ties.
     const Sample y = sample(shape, DType::bfloat16);
     EXPECT_TRUE(
-        matches(argmax_axis(stream(), y.array, axis), DType::uint32, reduced(y, {axis}, kArgMax)));
+        matches(argmax(stream(), y.array, axis), DType::uint32, reduced(y, {axis}, kArgMax)));
   }
 }
 
@@ -123,7 +120,7 @@ TEST_P(Reduction, AnyAxesOfAnyView) {
     const bool keepdims = pick(0, 1) == 1;
     const Sample x = sample(shape, DType::int32, {static_cast<Layout>(round % 3), -99, 99});
     SCOPED_TRACE(to_string(shape) + " over " + ::testing::PrintToString(axes));
-    EXPECT_TRUE(matches(reduce_sum(stream(), x.array, axes, keepdims), DType::int32,
+    EXPECT_TRUE(matches(sum(stream(), x.array, axes, keepdims), DType::int32,
                         reduced(x, axes, sum_of, keepdims)));
     if (axes.size() != 1) continue;
     EXPECT_TRUE(matches(argmin(stream(), x.array, axes[0], keepdims), DType::uint32,
@@ -152,13 +149,11 @@ TEST_P(Reduction, MeansProductsAndTruth) {
   const Sample x = sample({4, 3, 20}, DType::int8, {.low = -1, .high = 20});
   EXPECT_TRUE(matches(mean(stream(), x.array, {0, -1}), DType::float32, reduced(x, {0, 2}, mean_of),
                       {2e-7}));
-  EXPECT_TRUE(
-      matches(reduce_product(stream(), x.array, 0), DType::int32, reduced(x, {0}, product_of)));
-  EXPECT_TRUE(matches(reduce_all(stream(), x.array, 2), DType::boolean, reduced(x, {2}, all_of)));
+  EXPECT_TRUE(matches(prod(stream(), x.array, 0), DType::int32, reduced(x, {0}, product_of)));
+  EXPECT_TRUE(matches(all(stream(), x.array, 2), DType::boolean, reduced(x, {2}, all_of)));
   const Sample y = place({{3, 2}, {0, -0.0, 0, kNan, 0.25, 0.5}}, DType::float16);
-  EXPECT_TRUE(matches(reduce_any(stream(), y.array, 1), DType::boolean, reduced(y, {1}, any_of)));
-  EXPECT_TRUE(
-      matches(reduce_product(stream(), y.array, 1), DType::float16, reduced(y, {1}, product_of)));
+  EXPECT_TRUE(matches(any(stream(), y.array, 1), DType::boolean, reduced(y, {1}, any_of)));
+  EXPECT_TRUE(matches(prod(stream(), y.array, 1), DType::float16, reduced(y, {1}, product_of)));
 }
 
 TEST_P(Reduction, NanAndInfinity) {
@@ -191,10 +186,10 @@ TEST_P(Reduction, LongSumsStayAccurate) {
 TEST_P(Reduction, EmptyArraysAndNoAxes) {
   const Array none = zeros(stream(), {2, 0}, DType::float32);
   EXPECT_TRUE(matches(sum(stream(), none, 1), DType::float32, {{2}, {0, 0}}));
-  EXPECT_TRUE(matches(reduce_product(stream(), none), DType::float32, {{}, {1}}));
+  EXPECT_TRUE(matches(prod(stream(), none), DType::float32, {{}, {1}}));
   EXPECT_TRUE(matches(mean(stream(), none, Axes::all(), true), DType::float32, {{1, 1}, {kNan}}));
-  EXPECT_TRUE(matches(reduce_all(stream(), none), DType::boolean, {{}, {1}}));
-  EXPECT_TRUE(matches(reduce_any(stream(), none), DType::boolean, {{}, {0}}));
+  EXPECT_TRUE(matches(all(stream(), none), DType::boolean, {{}, {1}}));
+  EXPECT_TRUE(matches(any(stream(), none), DType::boolean, {{}, {0}}));
   EXPECT_EQ(max(stream(), none, 0).shape(), Shape{0});
   EXPECT_EQ(cumulative_sum(stream(), none, 1).shape(), none.shape());
   const Sample x = sample({2, 3}, DType::int32);
@@ -203,14 +198,14 @@ TEST_P(Reduction, EmptyArraysAndNoAxes) {
 
 TEST_P(Reduction, RefusesBadArguments) {
   const Array x = zeros(stream(), {2, 0}, DType::float32);
-  EXPECT_REFUSED(invalid_operation, "reduce_sum: there is no axis -3", sum(stream(), x, -3));
+  EXPECT_REFUSED(invalid_operation, "sum: there is no axis -3", sum(stream(), x, -3));
   EXPECT_REFUSED(invalid_operation, "there is no axis", sum(stream(), x, std::int64_t{1} << 32));
   EXPECT_REFUSED(invalid_operation, "axis 1 is named twice", sum(stream(), x, {1, -1}));
   EXPECT_REFUSED(invalid_operation, "cumulative_sum: there is no axis",
                  cumulative_sum(stream(), x, 2));
   EXPECT_REFUSED(invalid_shape, "axis 1 of [2, 0] is empty", max(stream(), x));
   EXPECT_REFUSED(invalid_shape, "logsumexp: expected at least one", logsumexp(stream(), x, 1));
-  EXPECT_REFUSED(invalid_shape, "argmin_axis: expected at least one", argmin_axis(stream(), x, 1));
+  EXPECT_REFUSED(invalid_shape, "argmin: expected at least one", argmin(stream(), x, 1));
   const Array endless =
       broadcast_to(stream(), zeros(stream(), {}, DType::uint8), {(1LL << 32) + 1});
   EXPECT_REFUSED(invalid_shape, "at most 2^32 elements", argmax(stream(), endless));

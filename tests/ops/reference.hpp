@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <ingot/ingot.hpp>
+#include <limits>
 #include <random>
 #include <vector>
 
@@ -23,6 +24,9 @@
 // NOLINTEND(bugprone-macro-parentheses)
 
 namespace ingot::test {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
 using Index = std::vector<std::int64_t>;
 

@@ -19,7 +19,7 @@ INGOT_OPERATION_SUITE(Sorting);
 INGOT_OPERATION_SUITE(Printing);
 
 constexpr float kNaN = std::numeric_limits<float>::quiet_NaN();
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr float kFloatInfinity = std::numeric_limits<float>::infinity();
 
 std::int64_t resolved(double index, std::int64_t length) {
   return std::clamp<std::int64_t>(index < 0 ? index + length : index, 0, length - 1);
@@ -170,7 +170,8 @@ TEST_P(Sorting, SortsRowsThatAreAlreadyInOrderOrReversedOrEqual) {
 }
 
 TEST_P(Sorting, PutsNaNLastAndKeepsZerosInOrder) {
-  const std::vector<double> special = {kNaN, 0.0, -kNaN, kInfinity, -0.0, -kInfinity, 0.0, -1};
+  const std::vector<double> special = {kNaN, 0.0, -kNaN, kFloatInfinity, -0.0, -kFloatInfinity,
+                                       0.0,  -1};
   for (const DType dtype : kFloats) {
     for (const std::int64_t length : {8, 5000}) {
       const Host host = tabulate({length}, [&](const Index& i) { return special[i[0] % 8]; });
@@ -220,7 +221,7 @@ TEST_P(Sorting, HandlesEmptyArraysAndRefusesBadArguments) {
 }
 
 TEST_P(Printing, AlignsColumns) {
-  EXPECT_EQ(to_string(stream(), array<float>(stream(), {1.5, 2, -kInfinity, 40.25}, {2, 2})),
+  EXPECT_EQ(to_string(stream(), array<float>(stream(), {1.5, 2, -kFloatInfinity, 40.25}, {2, 2})),
             "array([[ 1.5 ,  2.  ],\n"
             "       [ -inf, 40.25]], shape=[2, 2], dtype=float32)");
   EXPECT_EQ(to_string(stream(), array<int>(stream(), {1, -20, 3, 4}, {2, 1, 2})),

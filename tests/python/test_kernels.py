@@ -139,3 +139,10 @@ def test_findings_are_typed_data(library):
     assert (load.access.offset, load.access.thread, load.access.stack[0].line) == (8, [2, 0, 0], 6)
     assert json.loads(ingot.findings_to_json([load]))["findings"][0]["kernel"] == "affine"
     assert stream.take_findings() == []
+
+
+def test_strict_mode_refuses_what_only_ingot_takes():
+    source = '#include <metal_stdlib>\nkernel void say() { metal::printf("hello"); }'
+    assert ingot.Library.from_source(source).kernel_names == ["say"]
+    with pytest.raises(ingot.CompileError, match="printf"):
+        ingot.Library.from_source(source, strict=True)

@@ -22,11 +22,10 @@ def softmax(x, axis=-1):
 def test_every_operation_in_the_headers_has_a_binding():
     headers = Path(__file__).parents[2] / "include/ingot/ops"
     text = "".join(header.read_text() for header in headers.iterdir())
-    merged = ["argmax_axis", "argmin_axis", "rms_norm_unit", "rope_with_frequencies"]
+    merged = ["rope_with_frequencies"]
     names = set(re.findall(r"INGOT_API \w+ (\w+)\(const Stream", text)) - set(merged)
-    spelled = {name.replace("reduce_product", "prod").removeprefix("reduce_") for name in names}
-    assert len(spelled) > 100
-    assert [name for name in spelled if not getattr(ingot, name).__doc__] == []
+    assert len(names) > 100
+    assert [name for name in names if not getattr(ingot, name).__doc__] == []
 
 
 @pytest.mark.parametrize(

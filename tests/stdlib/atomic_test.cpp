@@ -12,7 +12,7 @@ namespace {
 
 INGOT_DEVICE_SUITE(Atomics);
 
-constexpr int kThreads = 4096;
+constexpr int kAtomicThreads = 4096;
 
 /// Runs `body` in every thread `i`, with `cells` pointing at atomics of the MSL type `type`.
 template <class T>
@@ -24,12 +24,14 @@ std::vector<T> contend(const Stream& stream, const std::string& type, const std:
       "kernel void test(device atomic<" +
       type + ">* cells, uint i [[thread_position_in_grid]]) {" + body + "}");
   const Array cells = array<T>(stream, initial);
-  library.function("test").dispatch(stream, Dispatch(Threads(kThreads), 128).buffer(0, cells));
+  library.function("test").dispatch(stream,
+                                    Dispatch(Threads(kAtomicThreads), 128).buffer(0, cells));
   return stream.read<T>(cells);
 }
 
 TEST_P(Atomics, IntegerOperations) {
-  EXPECT_EQ(contend<int>(stream(), "int", {0, 0, 0, -9, -1, 0, 5, 0}, R"(
+  EXPECT_EQ(
+      contend<int>(stream(), "int", {0, 0, 0, -9, -1, 0, 5, 0}, R"(
     atomic_fetch_add_explicit(cells + 0, 2, relaxed);
     atomic_fetch_sub_explicit(cells + 1, 1, relaxed);
     atomic_fetch_min_explicit(cells + 2, 7 - int(i), relaxed);
@@ -40,12 +42,13 @@ TEST_P(Atomics, IntegerOperations) {
     int seen = 0;
     while (!atomic_compare_exchange_weak_explicit(cells + 7, &seen, seen + 3, relaxed, relaxed)) {}
   )"),
-            (std::vector<int>{2 * kThreads, -kThreads, 8 - kThreads, 7, -kThreads, kThreads - 1,
-                              5 ^ kThreads, 3 * kThreads}));
+      (std::vector<int>{2 * kAtomicThreads, -kAtomicThreads, 8 - kAtomicThreads, 7, -kAtomicThreads,
+                        kAtomicThreads - 1, 5 ^ kAtomicThreads, 3 * kAtomicThreads}));
 }
 
 TEST_P(Atomics, FloatOperations) {
-  EXPECT_EQ(contend<float>(stream(), "float", {0, 0, 0, 1.5F}, R"(
+  EXPECT_EQ(
+      contend<float>(stream(), "float", {0, 0, 0, 1.5F}, R"(
     atomic_fetch_add_explicit(cells + 0, 0.25f, relaxed);
     atomic_fetch_sub_explicit(cells + 1, 1, relaxed);
     float seen = atomic_load_explicit(cells + 2, relaxed);
@@ -53,7 +56,7 @@ TEST_P(Atomics, FloatOperations) {
     if (i == 0) atomic_store_explicit(cells + 3, -atomic_exchange_explicit(cells + 3, 0, relaxed), relaxed);
     atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst, thread_scope_device);
   )"),
-            (std::vector<float>{kThreads * 0.25F, -kThreads, 2 * kThreads, -1.5F}));
+      (std::vector<float>{kAtomicThreads * 0.25F, -kAtomicThreads, 2 * kAtomicThreads, -1.5F}));
 }
 
 TEST_P(Atomics, MinimumAndMaximumOf64Bits) {
@@ -65,13 +68,13 @@ TEST_P(Atomics, MinimumAndMaximumOf64Bits) {
 }
 
 TEST_P(Atomics, ThreadgroupCounterHandsOutEachTicketOnce) {
-  const std::vector<int> taken = contend(stream(), "int", std::vector<int>(kThreads), R"(
+  const std::vector<int> taken = contend(stream(), "int", std::vector<int>(kAtomicThreads), R"(
     threadgroup atomic_uint next;
     if (i % 128 == 0) atomic_store_explicit(&next, i, relaxed);
     threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device);
     atomic_fetch_add_explicit(cells + atomic_fetch_add_explicit(&next, 1, relaxed), 1, relaxed);
   )");
-  EXPECT_EQ(taken, std::vector<int>(kThreads, 1));
+  EXPECT_EQ(taken, std::vector<int>(kAtomicThreads, 1));
 }
 
 }  // namespace

@@ -19,6 +19,11 @@ Library load(std::string_view source, const LibraryOptions& options) {
       "#include <metal_stdlib>\nusing namespace metal;\n#line 1\n" + std::string(source), options);
 }
 
+std::string ptx_of(std::string_view source, const std::string& target) {
+  const std::vector<std::byte> bytes = precompile(load(source), {.targets = {target}}).bytes;
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 void DeviceTest::SetUp() {
   for (const DeviceStatus& status : list_devices()) {
     if (status.name == GetParam() && !status.available) GTEST_SKIP() << status.reason;

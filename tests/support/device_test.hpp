@@ -28,6 +28,9 @@ std::string device_suffix(const ::testing::TestParamInfo<std::string>& info);
 /// numbers.
 Library load(std::string_view source, const LibraryOptions& options = {});
 
+/// The text of what `precompile` makes of `source` for an NVIDIA GPU, which needs none.
+std::string ptx_of(std::string_view source, const std::string& target = "sm_80");
+
 struct RunOptions {
   Size threads;
   Size threadgroup = 64;

@@ -73,6 +73,7 @@ def attention(
         flops=2 * batch * heads * queries * keys * size if causal else 0,
         bytes=0 if causal else 2 * batch * groups * keys * size * dtype.itemsize,
         target=target,
+        bandwidth_target=0.85 if target and not causal else None,
     )
 
 

@@ -50,4 +50,5 @@ def cases(device: str) -> Iterator[Case]:
                 atol=8 * torch.finfo(dtype).eps,
                 bytes=arrays * shape[0] * shape[1] * dtype.itemsize,
                 target=0.95 if device == "cpu" else None,
+                bandwidth_target=0.85 if device == "gpu" and name == "fused_chain" else None,
             )

@@ -28,7 +28,8 @@ const Registration kDequantize("dequantize", [](const Stream& stream, const Tens
   return [=, w = weights_of(stream, inputs)] { return Arrays{ingot::dequantize(stream, w)}; };
 });
 
-const Registration kMatmul("quantized_matmul", [](const Stream& stream, const TensorFile& inputs) {
+const Registration kQuantizedMatmul("quantized_matmul", [](const Stream& stream,
+                                                           const TensorFile& inputs) {
   const Array x = inputs.get("x");
   const bool transpose = integer_option(inputs, "transpose") != 0;
   return [=, w = weights_of(stream, inputs)] {

@@ -73,4 +73,5 @@ def cases(device: str) -> Iterator[Case]:
             bytes=columns * (depth * BITS // 8 + depth // GROUP * 2 * torch.bfloat16.itemsize),
             target=None if rows > 1 else 1 if on_gpu else 10,
             versus="PyTorch" if on_gpu else "MLX",
+            bandwidth_target=0.7 if on_gpu and (rows, columns, depth) == (1, *large) else None,
         )

@@ -19,6 +19,7 @@ def _normalizations(
     device: str, dtype: torch.dtype, shape: tuple[int, int], target: float | None
 ) -> Iterator[Case]:
     row = shape[1:]
+    bandwidth_target = 0.85 if device == "gpu" and target else None
     moved = 2 * math.prod(shape) * dtype.itemsize
     tolerance = max(2 * torch.finfo(dtype).eps, 1e-5)
 
@@ -39,6 +40,7 @@ def _normalizations(
         rtol=tolerance,
         bytes=moved,
         target=target,
+        bandwidth_target=bandwidth_target,
     )
     yield Case(
         name=_label("layer_norm", dtype, shape),
@@ -56,6 +58,7 @@ def _normalizations(
         atol=2 * tolerance,
         bytes=moved,
         target=target,
+        bandwidth_target=bandwidth_target,
     )
     yield Case(
         name=_label("softmax", dtype, shape),
@@ -70,6 +73,7 @@ def _normalizations(
         rtol=tolerance,
         bytes=moved,
         target=target,
+        bandwidth_target=bandwidth_target,
     )
 
 

@@ -21,9 +21,8 @@ INGOT_API Array log_softmax(const Stream& stream, const Array& x, int axis = -1)
 // they are weighted.
 
 /// `x / sqrt(mean(x^2) + eps) * weight`. `eps` must be finite and not negative.
-INGOT_API Array rms_norm(const Stream& stream, const Array& x, const Array& weight, float eps);
-/// The same without a weight.
-INGOT_API Array rms_norm_unit(const Stream& stream, const Array& x, float eps);
+INGOT_API Array rms_norm(const Stream& stream, const Array& x, const std::optional<Array>& weight,
+                         float eps);
 /// `(x - mean) / sqrt(variance + eps) * weight + bias`, with the biased variance. `eps` must be
 /// finite and positive.
 INGOT_API Array layer_norm(const Stream& stream, const Array& x, const std::optional<Array>& weight,

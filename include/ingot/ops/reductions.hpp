@@ -41,32 +41,32 @@ class Axes {
 // With `keepdims`, the reduced axes stay in the result with length 1.
 
 /// Integers wrap. Those narrower than 32 bits give `int32` or `uint32`, and `bool` gives `int32`.
-INGOT_API Array reduce_sum(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                           bool keepdims = false);
-INGOT_API Array reduce_product(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                               bool keepdims = false);
+INGOT_API Array sum(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                    bool keepdims = false);
+INGOT_API Array prod(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                     bool keepdims = false);
 /// Gives `float32` if `x` is not a float, and NaN for no elements.
-INGOT_API Array reduce_mean(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                            bool keepdims = false);
+INGOT_API Array mean(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                     bool keepdims = false);
 /// These give `bool`, and take any nonzero value for true.
-INGOT_API Array reduce_all(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                           bool keepdims = false);
-INGOT_API Array reduce_any(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                           bool keepdims = false);
+INGOT_API Array all(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                    bool keepdims = false);
+INGOT_API Array any(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                    bool keepdims = false);
 
 // These throw `invalid_shape` if a reduced axis is empty.
 
-INGOT_API Array reduce_max(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                           bool keepdims = false);
-INGOT_API Array reduce_min(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                           bool keepdims = false);
+INGOT_API Array max(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                    bool keepdims = false);
+INGOT_API Array min(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
+                    bool keepdims = false);
 /// `log(sum(exp(x)))` without overflow. Gives `float32` if `x` is not a float.
 INGOT_API Array logsumexp(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
                           bool keepdims = false);
 /// The `uint32` index of the first NaN, or else of the first extreme value. The axis may have up to
 /// 2^32 elements.
-INGOT_API Array argmax_axis(const Stream& stream, const Array& x, int axis, bool keepdims = false);
-INGOT_API Array argmin_axis(const Stream& stream, const Array& x, int axis, bool keepdims = false);
+INGOT_API Array argmax(const Stream& stream, const Array& x, int axis, bool keepdims = false);
+INGOT_API Array argmin(const Stream& stream, const Array& x, int axis, bool keepdims = false);
 /// The same among all elements, counted in row-major order.
 INGOT_API Array argmax(const Stream& stream, const Array& x);
 INGOT_API Array argmin(const Stream& stream, const Array& x);
@@ -79,30 +79,5 @@ struct CumulativeOptions {
 /// Keeps the dtype, except that `bool` gives `int32`. Integers wrap.
 INGOT_API Array cumulative_sum(const Stream& stream, const Array& x, int axis,
                                CumulativeOptions options = {});
-
-// NumPy's spellings.
-
-inline Array sum(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                 bool keepdims = false) {
-  return reduce_sum(stream, x, axes, keepdims);
-}
-inline Array mean(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                  bool keepdims = false) {
-  return reduce_mean(stream, x, axes, keepdims);
-}
-inline Array max(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                 bool keepdims = false) {
-  return reduce_max(stream, x, axes, keepdims);
-}
-inline Array min(const Stream& stream, const Array& x, const Axes& axes = Axes::all(),
-                 bool keepdims = false) {
-  return reduce_min(stream, x, axes, keepdims);
-}
-inline Array argmax(const Stream& stream, const Array& x, int axis, bool keepdims = false) {
-  return argmax_axis(stream, x, axis, keepdims);
-}
-inline Array argmin(const Stream& stream, const Array& x, int axis, bool keepdims = false) {
-  return argmin_axis(stream, x, axis, keepdims);
-}
 
 }  // namespace ingot

@@ -95,7 +95,7 @@ class CudaDevice final : public Device {
   }
 
   std::unique_ptr<Kernel> load(const protocol::Program& program) override {
-    return std::make_unique<Module>(context(), program.code);
+    return std::make_unique<Module>(context(), program);
   }
 
   std::shared_ptr<const Routine> plan_matmul(const MatmulProblem& problem) override {

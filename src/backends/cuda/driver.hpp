@@ -61,6 +61,23 @@ struct PoolProperties {
   std::array<unsigned char, 64> reserved = {};
 };
 
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+
+/// Lets a kernel start as soon as the one before it says so.
+inline constexpr LaunchAttribute kStartEarly = {6, {1}};
+
+struct LaunchConfiguration {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  StreamHandle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
 /// Names the calling thread's own stream, which waits for none of Ingot's.
 inline StreamHandle per_thread_stream() { return reinterpret_cast<StreamHandle>(0x2); }
 
@@ -120,7 +137,9 @@ inline constexpr unsigned kEventDisableTiming = 2;
     unsigned, unsigned, StreamHandle, void**, void**)
 
 // Where the driver is too old for these, they answer `not_supported`.
-#define INGOT_CUDA_NEWER_SYMBOLS(X) X(context_record, cuCtxRecordEvent, Context, EventHandle)
+#define INGOT_CUDA_NEWER_SYMBOLS(X)                         \
+  X(context_record, cuCtxRecordEvent, Context, EventHandle) \
+  X(launch_configured, cuLaunchKernelEx, const LaunchConfiguration*, FunctionHandle, void**, void**)
 
 struct Driver {
 #define INGOT_DECLARE(name, symbol, ...) Result (*name)(__VA_ARGS__);

@@ -9,13 +9,13 @@ StreamHandle stream_of(const Queue& queue) {
   return reinterpret_cast<StreamHandle>(queue.native_handle());
 }
 
-class Graph final : public Recording {
+class RecordedGraph final : public Recording {
  public:
-  Graph(Context context, ExecutableHandle executable)
+  RecordedGraph(Context context, ExecutableHandle executable)
       : context_(context), executable_(executable) {}
 
   /// The driver frees it only once its launches have finished.
-  ~Graph() override {
+  ~RecordedGraph() override {
     const RelaxedScope scope(context_);
     driver().executable_destroy(executable_);
   }
@@ -36,7 +36,7 @@ class Graph final : public Recording {
 std::unique_ptr<Recording> record_graph(Context context, const std::function<void(Queue&)>& work) {
   const RelaxedScope scope(context);
   // A stream of its own, and the relaxed mode, leave other threads free to call the driver.
-  const std::unique_ptr<Queue> queue = make_queue(context);
+  const std::unique_ptr<Queue> queue = make_graph_queue(context);
   check(driver().capture_begin(stream_of(*queue), CaptureMode::relaxed), "record a graph");
   GraphHandle graph = nullptr;
   try {
@@ -52,7 +52,7 @@ std::unique_ptr<Recording> record_graph(Context context, const std::function<voi
   const Result result = driver().graph_instantiate(&executable, graph, 0);
   driver().graph_destroy(graph);
   check(result, "prepare a graph");
-  return std::make_unique<Graph>(context, executable);
+  return std::make_unique<RecordedGraph>(context, executable);
 }
 
 }  // namespace ingot::backend::cuda

@@ -20,14 +20,16 @@ std::string_view kernel_name(std::string_view ptx) {
 
 }  // namespace
 
-Module::Module(Context context, const std::string& ptx)
-    : context_(context), name_(lasting_name(kernel_name(ptx))) {
+Module::Module(Context context, const protocol::Program& program)
+    : context_(context),
+      name_(lasting_name(kernel_name(program.code))),
+      starts_early_(program.starts_early) {
   const RelaxedScope scope(context_);
   std::array<char, 8192> log{};
   std::array options = {JitOption::error_log_buffer, JitOption::error_log_buffer_bytes};
   std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  const Result loaded =
-      driver().module_load(&module_, ptx.c_str(), options.size(), options.data(), values.data());
+  const Result loaded = driver().module_load(&module_, program.code.c_str(), options.size(),
+                                             options.data(), values.data());
   const std::string_view messages = log.data();
   if (loaded == Result::invalid_ptx) {
     detail::fail(ErrorKind::internal, "the NVIDIA driver rejected the generated PTX:\n{}",

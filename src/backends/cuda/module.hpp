@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "backends/backend.hpp"
 #include "backends/cuda/driver.hpp"
 
@@ -10,16 +8,18 @@ namespace ingot::backend::cuda {
 /// A kernel's PTX, assembled by the driver.
 class Module final : public Kernel {
  public:
-  Module(Context context, const std::string& ptx);
+  Module(Context context, const protocol::Program& program);
   ~Module() override;
 
   [[nodiscard]] FunctionHandle function() const { return function_; }
   /// It lasts as long as the process.
   [[nodiscard]] const char* name() const { return name_; }
+  [[nodiscard]] bool starts_early() const { return starts_early_; }
 
  private:
   Context context_;
   const char* name_;
+  bool starts_early_;
   ModuleHandle module_ = nullptr;
   FunctionHandle function_ = nullptr;
 };

@@ -109,9 +109,16 @@ class CudaQueue : public Queue {
     void* parameter = const_cast<std::byte*>(launch.argument_block.data());
     const auto& module = static_cast<const Module&>(launch.kernel);
     const ContextScope scope(context_);
-    check(driver().launch(module.function(), grid[0], grid[1], grid[2], block[0], block[1],
-                          block[2], launch.dynamic_threadgroup_bytes, stream_, &parameter, nullptr),
-          "launch a kernel");
+    const unsigned shared = launch.dynamic_threadgroup_bytes;
+    if (overlaps_ && module.starts_early()) {
+      const LaunchConfiguration configuration{grid, block, shared, stream_, &kStartEarly, 1};
+      check(driver().launch_configured(&configuration, module.function(), &parameter, nullptr),
+            "launch a kernel");
+    } else {
+      check(driver().launch(module.function(), grid[0], grid[1], grid[2], block[0], block[1],
+                            block[2], shared, stream_, &parameter, nullptr),
+            "launch a kernel");
+    }
     recent_.note(module.name());
   }
 
@@ -159,6 +166,7 @@ class CudaQueue : public Queue {
   }
 
   RecentKernels& recent_kernels() { return recent_; }
+  void overlap_launches() { overlaps_ = true; }
 
   [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
     return reinterpret_cast<std::uintptr_t>(stream_);
@@ -178,6 +186,7 @@ class CudaQueue : public Queue {
   RecentKernels recent_;
   StreamHandle stream_ = nullptr;
   bool owns_stream_ = false;
+  bool overlaps_ = false;
 };
 
 class OutsideQueue final : public CudaQueue {
@@ -198,6 +207,16 @@ class OutsideQueue final : public CudaQueue {
 }  // namespace
 
 std::unique_ptr<Queue> make_queue(Context context) { return std::make_unique<CudaQueue>(context); }
+
+std::unique_ptr<Queue> make_graph_queue(Context context) {
+  // Graphs of earlier drivers have no such edges.
+  constexpr int kLeastVersion = 12030;
+  int version = 0;
+  driver().driver_version(&version);
+  auto queue = std::make_unique<CudaQueue>(context);
+  if (version >= kLeastVersion) queue->overlap_launches();
+  return queue;
+}
 
 std::unique_ptr<Queue> borrow_queue(Context context, StreamHandle stream) {
   return std::make_unique<CudaQueue>(context, stream == nullptr ? legacy_stream() : stream);

@@ -3,6 +3,7 @@
 #include "compiler/cpu/barriers.hpp"
 #include "compiler/cpu/driver.hpp"
 #include "compiler/cpu/image.hpp"
+#include "compiler/cpu/prefetch.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/vectorize/vectorize.hpp"
 #include "compiler/passes/early_exits.hpp"
@@ -54,6 +55,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
            "function(early-cse<memssa>,simplifycfg<no-speculate-blocks>,"
            "instcombine<no-verify-fixpoint>,jump-threading,adce,sink,loop-mssa(licm),"
            "early-cse<memssa>,dse,simplifycfg<no-speculate-blocks>)");
+  prefetch_streams(*module.getFunction(kDriverName));
   finish_stage(module, "vector optimization");
   link_image(host.emit(module), kDriverName, program);
 }

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "compiler/cuda/aligned_paths.hpp"
+#include "compiler/cuda/early_start.hpp"
 #include "compiler/cuda/entry.hpp"
 #include "compiler/cuda/instructions.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
@@ -33,6 +35,7 @@ constexpr std::array kGenerations = std::to_array<Generation>({
 });
 
 constexpr unsigned kAmpere = 80;
+constexpr unsigned kHopper = 90;
 
 const Generation& generation_of(const protocol::Target& target) {
   llvm::StringRef name = target.processor;
@@ -72,7 +75,7 @@ void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Op
   });
   const LaneOrder order(uses_tensor_cores);
   const LaneMasks masks = derive_lane_masks(*kernel.function, target.shape, optimizer);
-  lower_to_tensor_cores(*kernel.function, masks);
+  if (uses_tensor_cores) lower_to_tensor_cores(kernel, target.shape, masks);
   lower_warp_operations(*kernel.function, masks, order, /*has_redux=*/is_ampere);
   llvm::Function& entry = create_cuda_entry(kernel, target, !masks.of_call.empty(), order, program);
   finish_stage(module, "lowering for CUDA");
@@ -84,7 +87,13 @@ void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Op
       "early-cse<memssa>,simplifycfg,adce,infer-alignment),globaldce");
   select_cuda_instructions(entry);
   optimizer.run(module, "function(early-cse,loop-mssa(licm))");
+  add_aligned_paths(entry);
   protect_wrapping_indices(entry);
+  program.starts_early = target.shape.brief && generation_of(target).architecture >= kHopper;
+  if (program.starts_early) {
+    await_earlier_kernel(entry);
+    optimizer.run(module, "function(instsimplify,dce)");
+  }
   finish_stage(module, "CUDA optimization");
   // Every entry point has the same name, so this is how the runtime can name a kernel that faults.
   // PTX must be ASCII.

@@ -21,7 +21,11 @@ class Positions {
             bool uses_warps, LaneOrder order)
       : builder_(builder), shape_(shape), order_(order), exists_(builder.getTrue()) {
     threads_ = load(block, offsetof(Geometry, threads));
-    dispatched_ = load(block, offsetof(Geometry, threadgroup));
+    dispatched_ =
+        shape.folded
+            ? load(block, offsetof(Geometry, threadgroup))
+            : read({Intrinsic::nvvm_read_ptx_sreg_ntid_x, Intrinsic::nvvm_read_ptx_sreg_ntid_y,
+                    Intrinsic::nvvm_read_ptx_sreg_ntid_z});
     groups_ = load(block, offsetof(Geometry, threadgroups));
     if (shape.one_row) dispatched_[1] = dispatched_[2] = builder.getInt32(1);
     find_group();

@@ -5,7 +5,6 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
-#include "compiler/analysis/lane_analysis.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/early_exits.hpp"
@@ -137,7 +136,7 @@ void open_endless_loops(Function& function) {
 LaneAnalysis analyse(Function& function, const protocol::LaunchShape& shape,
                      const Optimizer& optimizer) {
   canonicalize_control_flow(function, optimizer);
-  return {function, kSimdWidth, geometry_shapes(shape)};
+  return analyse_warp(function, shape);
 }
 
 std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchShape& shape,
@@ -192,6 +191,10 @@ bool exit_in_place(Function& function, const LaneAnalysis& analysis) {
 }
 
 }  // namespace
+
+LaneAnalysis analyse_warp(Function& function, const protocol::LaunchShape& shape) {
+  return {function, kSimdWidth, geometry_shapes(shape)};
+}
 
 LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& shape,
                             const Optimizer& optimizer) {

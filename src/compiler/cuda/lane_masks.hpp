@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/Instructions.h>
 
+#include "compiler/analysis/lane_analysis.hpp"
 #include "compiler/ir/optimizer.hpp"
 #include "protocol/launch.hpp"
 
@@ -20,6 +21,10 @@ struct LaneMasks {
   llvm::DenseMap<const llvm::CallInst*, llvm::Value*> of_call;
   Barriers barriers = Barriers::aligned;
 };
+
+/// The function's control flow must be canonical, as `derive_lane_masks` leaves it if it has any
+/// SIMD-group function.
+LaneAnalysis analyse_warp(llvm::Function& function, const protocol::LaunchShape& shape);
 
 /// Metal's SIMD-group functions act on the lanes that control flow brings to them, and lanes that
 /// part meet again after the branch or loop. A warp promises neither, and `activemask` only tells

@@ -1,55 +1,105 @@
 #include "compiler/cuda/tensor_cores.hpp"
 
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
-#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
 
+#include "compiler/cuda/split_products.hpp"
+#include "compiler/cuda/tile_loads.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
+using namespace llvm::PatternMatch;
 namespace {
 
-/// A product takes a lane's two elements of each of these, in order.
-constexpr unsigned kLeft = 0;
-constexpr unsigned kRight = 2;
-constexpr unsigned kAddend = 4;
-
-Value* narrow_operand(const CallInst& product, unsigned index) {
-  const auto* widened = dyn_cast<FPExtInst>(product.getArgOperand(index));
-  return widened ? widened->getOperand(0) : nullptr;
+/// Half or bfloat if both factors have that type, and otherwise null.
+Type* narrow_type(const CallInst& product) {
+  const Value* left = narrow_factor(product, kLeft).first;
+  const Value* right = narrow_factor(product, kRight).first;
+  return left && right && left->getType() == right->getType() ? left->getType() : nullptr;
 }
 
-/// The instruction multiplies sixteen rows, so it does two products with the same right factor.
+void gather_warp(CallInst& product, const LaneMasks& masks) {
+  if (Value* mask = masks.of_call.at(&product); !isa<Constant>(mask)) {
+    IRBuilder<>(&product).CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask});
+  }
+}
+
+/// An instruction multiplies sixteen rows, so it does two products with the same right factor.
+struct Step {
+  CallInst* earlier;  ///< May be null.
+  CallInst* later;
+
+  [[nodiscard]] SmallVector<CallInst*, 2> products() const {
+    return earlier ? SmallVector<CallInst*, 2>{earlier, later} : SmallVector<CallInst*, 2>{later};
+  }
+};
+
+/// The product whose result serves only as this one's addend, or null.
+CallInst* feeder_of(const CallInst& product) {
+  Value* feeder = nullptr;
+  const bool feeds =
+      match(product.getArgOperand(kAddend), m_OneUse(m_ExtractElt(m_Value(feeder), m_Zero()))) &&
+      match(product.getArgOperand(kAddend + 1),
+            m_OneUse(m_ExtractElt(m_Specific(feeder), m_One())));
+  return feeds && feeder->hasNUses(2) ? dyn_cast<CallInst>(feeder) : nullptr;
+}
+
+/// Then one instruction of twice the depth does both steps.
+bool continues(const Step& step, const Step& before) {
+  return feeder_of(*step.later) == before.later &&
+         narrow_type(*step.later) == narrow_type(*before.later) &&
+         (step.earlier ? before.earlier && feeder_of(*step.earlier) == before.earlier
+                       : !before.earlier);
+}
+
 class BlockLowering {
  public:
-  BlockLowering(const LaneMasks& masks, const LoopInfo& loops) : masks_(masks), loops_(loops) {}
+  BlockLowering(const LaneMasks& masks, const LoopInfo& loops, TileLoader& loader)
+      : masks_(masks), loops_(loops), loader_(loader) {}
 
   void run(ArrayRef<CallInst*> products) {
-    MapVector<std::pair<Value*, Value*>, CallInst*> waiting;
-    SmallVector<std::pair<CallInst*, CallInst*>> pairs;
-    for (CallInst* product : products) {
-      CallInst*& partner =
-          waiting[{narrow_operand(*product, kRight), narrow_operand(*product, kRight + 1)}];
-      if (partner && can_wait_for(*partner, *product)) {
-        pairs.emplace_back(std::exchange(partner, nullptr), product);
-        continue;
+    MapVector<CallInst*, SmallVector<Step, 2>> chains;
+    for (const Step& step : pair_up(products)) {
+      SmallVector<Step, 2> chain = {step};
+      if (auto* before = chains.find(feeder_of(*step.later));
+          before != chains.end() && before->second.size() == 1 &&
+          continues(step, before->second.front())) {
+        chain.insert(chain.begin(), before->second.pop_back_val());
       }
-      if (partner) pairs.emplace_back(nullptr, partner);
-      partner = product;
+      chains[step.later] = chain;
     }
-    for (const auto& [right, alone] : waiting) {
-      if (alone) pairs.emplace_back(nullptr, alone);
+    for (const auto& [last, chain] : chains) {
+      if (!chain.empty()) lower(chain);
     }
-    sort(pairs,
-         [](const auto& one, const auto& other) { return one.second->comesBefore(other.second); });
-    for (const auto [earlier, later] : pairs) lower(earlier, *later);
   }
 
  private:
+  static SmallVector<Step> pair_up(ArrayRef<CallInst*> products) {
+    MapVector<Tile, CallInst*> waiting;
+    SmallVector<Step> steps;
+    for (CallInst* product : products) {
+      CallInst*& partner = waiting[narrow_factor(*product, kRight)];
+      if (partner && can_wait_for(*partner, *product)) {
+        steps.push_back({std::exchange(partner, nullptr), product});
+        continue;
+      }
+      if (partner) steps.push_back({nullptr, partner});
+      partner = product;
+    }
+    for (const auto& [right, alone] : waiting) {
+      if (alone) steps.push_back({nullptr, alone});
+    }
+    sort(steps,
+         [](const Step& one, const Step& other) { return one.later->comesBefore(other.later); });
+    return steps;
+  }
+
   /// The elements of the result are read at once, and can move down with it.
   static bool can_wait_for(CallInst& earlier, CallInst& later) {
     const auto comes_after = [&](const User* user) {
@@ -64,24 +114,15 @@ class BlockLowering {
     });
   }
 
-  static Value* pack(IRBuilderBase& builder, const CallInst& product, unsigned first) {
-    Value* pair =
-        PoisonValue::get(FixedVectorType::get(narrow_operand(product, first)->getType(), 2));
-    for (const unsigned index : {0, 1}) {
-      pair = builder.CreateInsertElement(pair, narrow_operand(product, first + index), index);
-    }
-    return builder.CreateBitCast(pair, builder.getInt32Ty());
-  }
-
   /// Where the whole warp runs a product, it also entered the loops around it together, so a right
   /// factor that they do not change can be prepared before them. LICM moves no convergent call.
   Instruction* place_for_right(CallInst& product) const {
     Instruction* place = &product;
     if (!isa<Constant>(masks_.of_call.at(&product))) return place;
+    const auto [first, second] = narrow_factor(product, kRight);
     for (const Loop* loop = loops_.getLoopFor(product.getParent());
-         loop && loop->getLoopPreheader() &&
-         loop->isLoopInvariant(narrow_operand(product, kRight)) &&
-         loop->isLoopInvariant(narrow_operand(product, kRight + 1));
+         loop && loop->getLoopPreheader() && loop->isLoopInvariant(first) &&
+         loop->isLoopInvariant(second);
          loop = loop->getParentLoop()) {
       place = loop->getLoopPreheader()->getTerminator();
     }
@@ -90,45 +131,61 @@ class BlockLowering {
 
   /// Tensor cores want the right factor by columns.
   Value* transposed_right(CallInst& product) {
-    Value*& known =
-        transposed_[{narrow_operand(product, kRight), narrow_operand(product, kRight + 1)}];
+    Value*& known = transposed_[narrow_factor(product, kRight)];
     if (known) return known;
     IRBuilder<> builder(place_for_right(product));
-    auto* type = FunctionType::get(builder.getInt32Ty(), {builder.getInt32Ty()}, false);
-    CallInst* call = builder.CreateCall(
-        InlineAsm::get(type, "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", false),
-        pack(builder, product, kRight));
-    call->setConvergent();
-    call->setDoesNotAccessMemory();
-    call->setDoesNotThrow();
-    return known = call;
+    return known = transpose_packed(builder, pack(builder, narrow_factor(product, kRight)));
   }
 
-  void lower(CallInst* earlier, CallInst& later) {
-    IRBuilder<> builder(&later);
-    if (Value* mask = masks_.of_call.at(&later); !isa<Constant>(mask)) {
-      builder.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask});
+  /// A register for each product's left or right factor.
+  SmallVector<Value*, 4> fetch(IRBuilderBase& builder, ArrayRef<CallInst*> products,
+                               unsigned side) {
+    if (isa<Constant>(masks_.of_call.at(products.back()))) {
+      const auto tiles =
+          map_to_vector(products, [&](CallInst* product) { return narrow_factor(*product, side); });
+      if (auto registers = loader_.load(tiles, side == kRight); !registers.empty())
+        return registers;
     }
-    SmallVector<Value*> operands = {pack(builder, later, kLeft),
-                                    earlier ? pack(builder, *earlier, kLeft) : builder.getInt32(0),
-                                    transposed_right(later)};
-    const bool is_half = narrow_operand(later, kLeft)->getType()->isHalfTy();
+    return map_to_vector<4>(products, [&](CallInst* product) {
+      return side == kRight ? transposed_right(*product)
+                            : pack(builder, narrow_factor(*product, kLeft));
+    });
+  }
+
+  SmallVector<Value*> factors_of(IRBuilderBase& builder, ArrayRef<Step> chain) {
+    SmallVector<CallInst*, 4> all;
+    SmallVector<CallInst*, 2> last;
+    for (const Step& step : chain) {
+      append_range(all, step.products());
+      last.push_back(step.later);
+    }
+    SmallVector<Value*> factors;
+    for (Value* left : fetch(builder, all, kLeft)) {
+      factors.push_back(left);
+      if (!chain.front().earlier) factors.push_back(builder.getInt32(0));
+    }
+    append_range(factors, fetch(builder, last, kRight));
+    return factors;
+  }
+
+  void lower(ArrayRef<Step> chain) {
+    CallInst& last = *chain.back().later;
+    IRBuilder<> builder(&last);
+    gather_warp(last, masks_);
+    SmallVector<Value*> operands = factors_of(builder, chain);
+    const bool is_half = narrow_type(last)->isHalfTy();
     for (Value*& operand : operands) {
       if (is_half)
         operand = builder.CreateBitCast(operand, FixedVectorType::get(builder.getHalfTy(), 2));
     }
-    const std::array products = {&later, earlier};
-    for (const CallInst* product : products) {
-      for (const unsigned index : {0, 1}) {
-        operands.push_back(product ? product->getArgOperand(kAddend + index)
-                                   : ConstantFP::getZero(builder.getFloatTy()));
-      }
+    for (const CallInst* product : chain.front().products()) {
+      operands.append({product->getArgOperand(kAddend), product->getArgOperand(kAddend + 1)});
     }
-    Value* sums = builder.CreateIntrinsic(is_half ? Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32
-                                                  : Intrinsic::nvvm_mma_m16n8k8_row_col_bf16,
-                                          operands);
-    for (const auto [position, product] : enumerate(products)) {
-      if (!product) continue;
+    if (!chain.front().earlier) operands.append(2, ConstantFP::getZero(builder.getFloatTy()));
+    CallInst* sums = builder.CreateIntrinsic(instruction_for(is_half, chain.size()), operands);
+    sums->setConvergent();
+
+    for (const auto [position, product] : enumerate(chain.back().products())) {
       Value* result = PoisonValue::get(product->getType());
       for (const unsigned index : {0, 1}) {
         result = builder.CreateInsertElement(
@@ -136,39 +193,57 @@ class BlockLowering {
       }
       for (User* user : product->users()) {
         auto* reader = dyn_cast<ExtractElementInst>(user);
-        if (reader && reader->getParent() == later.getParent() && reader->comesBefore(&later)) {
-          reader->moveAfter(&later);
+        if (reader && reader->getParent() == last.getParent() && reader->comesBefore(&last)) {
+          reader->moveAfter(&last);
         }
       }
       product->replaceAllUsesWith(result);
     }
-    if (earlier) earlier->eraseFromParent();
-    later.eraseFromParent();
+    for (const Step& step : chain) {
+      for (CallInst* product : step.products()) {
+        replace(*product, PoisonValue::get(product->getType()));
+      }
+    }
+  }
+
+  static Intrinsic::ID instruction_for(bool is_half, std::size_t steps) {
+    using namespace Intrinsic;
+    if (steps == 1) {
+      return is_half ? nvvm_mma_m16n8k8_row_col_f32_f32 : nvvm_mma_m16n8k8_row_col_bf16;
+    }
+    return is_half ? nvvm_mma_m16n8k16_row_col_f32_f32 : nvvm_mma_m16n8k16_row_col_bf16;
   }
 
   const LaneMasks& masks_;
   const LoopInfo& loops_;
-  DenseMap<std::pair<Value*, Value*>, Value*> transposed_;
+  TileLoader& loader_;
+  DenseMap<Tile, Value*> transposed_;
 };
 
 }  // namespace
 
 bool suits_tensor_cores(const CallInst& product) {
-  const Value* first = narrow_operand(product, kLeft);
-  return first && all_of(seq(kAddend), [&](unsigned index) {
-           const Value* other = narrow_operand(product, index);
-           return other && other->getType() == first->getType();
-         });
+  return narrow_type(product) || product.hasApproxFunc();
 }
 
-void lower_to_tensor_cores(Function& function, const LaneMasks& masks) {
+void lower_to_tensor_cores(const KernelModule& kernel, const protocol::LaunchShape& shape,
+                           const LaneMasks& masks) {
+  Function& function = *kernel.function;
   MapVector<BasicBlock*, SmallVector<CallInst*>> by_block;
   for (const auto& [call, primitive] : primitive_calls(function)) {
-    if (primitive == Primitive::tile_product) by_block[call->getParent()].push_back(call);
+    if (primitive != Primitive::tile_product) continue;
+    if (narrow_type(*call)) {
+      by_block[call->getParent()].push_back(call);
+    } else {
+      gather_warp(*call, masks);
+      lower_split_product(*call);
+    }
   }
   const DominatorTree dominators(function);
   const LoopInfo loops(dominators);
-  for (const auto& [block, products] : by_block) BlockLowering(masks, loops).run(products);
+  const LaneAnalysis analysis = analyse_warp(function, shape);
+  TileLoader loader(kernel, analysis);
+  for (const auto& [block, products] : by_block) BlockLowering(masks, loops, loader).run(products);
 }
 
 }  // namespace ingot::compiler

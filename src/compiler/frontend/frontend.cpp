@@ -13,6 +13,7 @@
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/entry_point.hpp"
 #include "compiler/frontend/function_constants.hpp"
+#include "compiler/frontend/other_kernels.hpp"
 #include "compiler/frontend/parse.hpp"
 #include "compiler/frontend/signature.hpp"
 #include "compiler/frontend/source_lines.hpp"
@@ -132,6 +133,7 @@ class Frontend {
     if (request_.source.strict) refuse_newer_cpp(clang_->getDiagnostics());
     const auto adapt = [&](std::vector<Token> tokens) {
       unsupported_ = remove_unsupported(tokens);
+      if (!request_.kernel.empty()) remove_other_kernels(tokens, request_.kernel);
       if (request_.source.strict) written_ = tokens;
       tokens = without_other_instantiations(adapt_tokens(sema.getPreprocessor(), tokens));
       collector_->count_mentions(tokens);

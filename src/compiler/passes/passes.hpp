@@ -33,6 +33,11 @@ void resolve_unset_constants(KernelModule& kernel);
 /// Takes an optimized kernel, and refuses too much private memory or constant data.
 void check_memory_limits(const KernelModule& kernel);
 
+/// Takes an optimized kernel. If a scalar argument scales every index into some buffer, it is a
+/// stride and usually 1. Then the kernel gets a version for that value, in which the accesses are
+/// neighbours. Returns whether it did.
+bool add_unit_stride_version(KernelModule& kernel);
+
 /// Turns `printf` and `os_log` into calls of the C runtime or the CUDA driver.
 void lower_printing(KernelModule& kernel, protocol::Architecture architecture);
 

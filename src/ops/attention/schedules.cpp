@@ -8,8 +8,6 @@
 #include "ops/attention/attention.hpp"
 #include "ops/builtin.hpp"
 #include "ops/walk.hpp"
-#include "runtime/stream_state.hpp"
-#include "support/access.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -151,8 +149,7 @@ void launch_attention(const Stream& stream, const Attention& attention, const Ar
                     .key_heads = k.shape()[0] * groups,
                     .keys = k.shape()[2]};
   Schedule schedule = on_cpu ? cpu_schedule(stream, sizes) : gpu_schedule(stream, sizes);
-  const std::int64_t splits =
-      count_splits(schedule, sizes, state_of(stream).device.backend().processor_count());
+  const std::int64_t splits = count_splits(schedule, sizes, processor_count(stream));
   const Problem problem{.q = strides_of(q),
                         .k = strides_of(k),
                         .v = strides_of(v),

@@ -4,6 +4,16 @@
 
 constant constexpr uint kThreads = 128;
 
+/// Which chunk of a block a thread copies, if its rows have `Across` chunks and one of padding.
+/// NVIDIA's hardware serves eight lanes at once, and this gives them banks of their own.
+template <uint Across>
+uint chunk_of(uint t) {
+  t = (t & ~14) | (t >> 2 & 2) | (t << 1 & 12);
+  constexpr uint kRows = Across < 8 ? 8 / Across : 1;
+  const uint row = t / Across, spread = row % kRows * (8 / kRows) + row % 8 / kRows;
+  return (row / 8 * 8 + spread) * Across + t % Across;
+}
+
 /// Carries a `Rows` x `Columns` piece of a factor to threadgroup memory through registers, so that
 /// the next piece can be on its way while this one is multiplied. It keeps the factor's order.
 template <typename T, uint Rows, uint Columns, int Width, bool Transposed>
@@ -17,8 +27,12 @@ struct Stage {
   using Bits = conditional_t<Width == 1, T, uint4>;
   Bits chunks[kCopies];
 
+  /// Only a kernel on tensor cores has its lanes in that order.
+  static uint slot(uint t) { return Width == 8 ? chunk_of<kRun / Width>(t) : t; }
+
   /// What lies beyond the factor's remaining `rows` and `columns` becomes zero.
   void fetch(const device T* corner, constant Strides& strides, uint rows, uint columns, uint t) {
+    t = slot(t);
     const long pitch = Transposed ? strides.column : strides.row;
     const uint run = t * Width / kRun, place = t * Width % kRun;
     const uint runs = place < (Transposed ? rows : columns) ? (Transposed ? columns : rows) : 0;
@@ -32,6 +46,7 @@ struct Stage {
   }
 
   void publish(threadgroup T* piece, uint t) const {
+    t = slot(t);
     piece += t * Width / kRun * kPitch + t * Width % kRun;
     UNROLL for (uint i = 0; i < kCopies; ++i) {
       *reinterpret_cast<threadgroup Bits*>(piece + i * kRunsAtOnce * kPitch) = chunks[i];

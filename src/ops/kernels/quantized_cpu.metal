@@ -102,11 +102,20 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant
       float total = 0;
       // With a lane for each group, biases and the widening of scales cost almost nothing.
       simdgroup_barrier(mem_flags::mem_threadgroup);
-      for_each_step(layout.depth / Group, lane, [&](ulong step) {
-        const ulong group = step * kLanes + lane, stored = column * layout.group_stride + group;
+      const auto widen_scale = [&](ulong group, bool is_new) {
+        const ulong stored = column * layout.group_stride + group;
         wide_scales[run][group] = scale_of(scales[stored]);
-        if (!is_mxfp8<Scale>) total = fma(float(biases[stored]), x[group], total);
-      });
+        const float sum = is_mxfp8<Scale> ? total : fma(float(biases[stored]), x[group], total);
+        total = is_new ? sum : total;
+      };
+      const ulong groups = layout.depth / Group, rest = groups % kLanes;
+      for (ulong step = 0; step < groups / kLanes; ++step) widen_scale(step * kLanes + lane, true);
+      // A last step that overlaps the one before it needs no mask.
+      if (groups < kLanes) {
+        if (lane < rest) widen_scale(lane, true);
+      } else if (rest != 0) {
+        widen_scale(groups - kLanes + lane, lane >= uint(kLanes - rest));
+      }
       simdgroup_barrier(mem_flags::mem_threadgroup);
       const device uint* row = weights + column * layout.weight_stride;
       for_each_step(layout.depth / kPiece<Bits>, lane, [&](ulong step) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 
-#include "backends/cpu/executor.hpp"
 #include "ops/builtin.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/walk.hpp"
@@ -112,14 +111,15 @@ void launch_strips_on_gpu(const Stream& stream, const Product& p) {
 }
 
 /// How many threadgroups each matrix needs to occupy every core.
-std::uint64_t cores_per_matrix(const Product& p) {
-  return blocks(backend::cpu::thread_count(), p.batches());
+std::uint64_t cores_per_matrix(const Stream& stream, const Product& p) {
+  return blocks(processor_count(stream), p.batches());
 }
 
 void launch_strips_on_cpu(const Stream& stream, const Product& p) {
   constexpr std::int64_t kMostSteps = 128;
-  const std::uint64_t strips = std::max(blocks(p.n, kMostSteps * kLanes),
-                                        std::min(cores_per_matrix(p), blocks(p.n, 4 * kLanes)));
+  const std::uint64_t strips =
+      std::max(blocks(p.n, kMostSteps * kLanes),
+               std::min(cores_per_matrix(stream, p), blocks(p.n, 4 * kLanes)));
   launch(Builtin(stream, "matvec.metal", "wide_strip_sums", {p.dtype(), p.m, kMostSteps}), p,
          strips, kLanes);
 }
@@ -138,7 +138,7 @@ void launch_panels(const Stream& stream, const Product& p) {
   constexpr std::int64_t kMostPanels = 8;
   std::uint64_t strips = blocks(p.n, kMostPanels * kLanes);
   std::uint64_t bands = blocks(p.m, kMostRows);
-  while (strips * bands < cores_per_matrix(p) &&
+  while (strips * bands < cores_per_matrix(stream, p) &&
          std::max(p.m / bands, p.n / strips) >= 2 * kLanes) {
     ++(p.m / bands > p.n / strips ? bands : strips);
   }

@@ -138,10 +138,11 @@ class FusedProduct {
 
     // Long tiles stream best, but they must go round the cores, and stay in the second-level cache
     // from one row of x to the next.
-    constexpr std::uint32_t kWantedTiles = 64;
+    const std::uint32_t wanted_tiles = 2 * processor_count(stream_);
     constexpr std::uint32_t kLargestTile = 1 << 19;
     const std::uint32_t width =
-        round_up(std::min(columns_ / kWantedTiles, kLargestTile / depth_) + 1, kSimdWidth);
+        round_up(std::min(divide_rounding_up(columns_, wanted_tiles), kLargestTile / depth_ + 1),
+                 kSimdWidth);
     launch({stream_,
             "quantized_cpu.metal",
             "quantized_matvec",

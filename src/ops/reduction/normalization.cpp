@@ -41,19 +41,19 @@ struct Scaling {
 };
 
 /// For `Row` in row.h.
-struct Schedule {
+struct RowSchedule {
   std::size_t team;
   std::size_t width;
   std::size_t held;
 };
 
 /// Reading a row again from the cache is free, but computing its exponentials again is not.
-Schedule cpu_schedule(const Scaling& scaling, std::size_t length) {
+RowSchedule cpu_row_schedule(const Scaling& scaling, std::size_t length) {
   constexpr std::size_t kHeld = 512;
   return {kLanes, 1, scaling.how == kSoftmax && length <= kLanes * kHeld ? kHeld : 0};
 }
 
-Schedule gpu_schedule(std::size_t rows, std::size_t length, std::size_t width) {
+RowSchedule gpu_schedule(std::size_t rows, std::size_t length, std::size_t width) {
   const std::size_t chunks = length / width;
   std::size_t held = width == 1 ? 16 : 4;
   if (chunks > kLargestTeam * held) return {kLargestTeam, width, 0};
@@ -87,7 +87,7 @@ Array scale_rows(const Stream& stream, const Array& input, const Scaling& scalin
   const std::size_t count = x.size() / length;
   const detail::Walk walk(x.shape().lengths().first(x.rank() - 1), {x.strides()});
   const bool cpu = detail::is_cpu(stream);
-  const auto [team, width, held] = cpu ? cpu_schedule(scaling, length)
+  const auto [team, width, held] = cpu ? cpu_row_schedule(scaling, length)
                                        : gpu_schedule(count, length, chunk_width(x, walk, scaling));
   const detail::TeamGrid grid = detail::team_grid(stream, count, team);
   detail::Builtin(stream, "normalize.metal", "normalize_rows",
@@ -152,16 +152,11 @@ Array log_softmax(const Stream& stream, const Array& x, int axis) {
                     {"Scaling::log_softmax", detail::at_least_float(x.dtype())});
 }
 
-Array rms_norm(const Stream& stream, const Array& x, const Array& weight, float eps) {
+Array rms_norm(const Stream& stream, const Array& x, const std::optional<Array>& weight,
+               float eps) {
   INGOT_OPERATION(rms_norm, x, weight, eps);
   check_eps("rms_norm", eps, true);
   return norm("rms_norm", stream, x, {"Scaling::rms", x.dtype(), eps, weight});
-}
-
-Array rms_norm_unit(const Stream& stream, const Array& x, float eps) {
-  INGOT_OPERATION(rms_norm_unit, x, eps);
-  check_eps("rms_norm_unit", eps, true);
-  return norm("rms_norm_unit", stream, x, {"Scaling::rms", x.dtype(), eps});
 }
 
 Array layer_norm(const Stream& stream, const Array& x, const std::optional<Array>& weight,

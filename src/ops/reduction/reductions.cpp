@@ -73,45 +73,45 @@ Array extreme_index(std::string_view operation, std::string_view reducer, const 
 
 }  // namespace
 
-Array reduce_sum(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_sum, x, axes, keepdims);
+Array sum(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(sum, x, axes, keepdims);
   return reduce(stream, x, axes, keepdims,
-                {"reduce_sum", {"Sum", widened_bytes(x)}, total_dtype(x.dtype()), 0});
+                {"sum", {"Sum", widened_bytes(x)}, total_dtype(x.dtype()), 0});
 }
 
-Array reduce_product(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_product, x, axes, keepdims);
+Array prod(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(prod, x, axes, keepdims);
   return reduce(stream, x, axes, keepdims,
-                {"reduce_product", {"Product", widened_bytes(x)}, total_dtype(x.dtype()), 1});
+                {"prod", {"Product", widened_bytes(x)}, total_dtype(x.dtype()), 1});
 }
 
-Array reduce_mean(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_mean, x, axes, keepdims);
+Array mean(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(mean, x, axes, keepdims);
   return reduce(stream, x, axes, keepdims,
-                {"reduce_mean",
+                {"mean",
                  {"Mean", 4},
                  detail::at_least_float(x.dtype()),
                  std::numeric_limits<double>::quiet_NaN()});
 }
 
-Array reduce_all(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_all, x, axes, keepdims);
-  return reduce(stream, x, axes, keepdims, {"reduce_all", {"All", 4}, DType::boolean, 1});
+Array all(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(all, x, axes, keepdims);
+  return reduce(stream, x, axes, keepdims, {"all", {"All", 4}, DType::boolean, 1});
 }
 
-Array reduce_any(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_any, x, axes, keepdims);
-  return reduce(stream, x, axes, keepdims, {"reduce_any", {"Any", 4}, DType::boolean, 0});
+Array any(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(any, x, axes, keepdims);
+  return reduce(stream, x, axes, keepdims, {"any", {"Any", 4}, DType::boolean, 0});
 }
 
-Array reduce_max(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_max, x, axes, keepdims);
-  return reduce(stream, x, axes, keepdims, {"reduce_max", {"Max", widened_bytes(x)}, x.dtype()});
+Array max(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(max, x, axes, keepdims);
+  return reduce(stream, x, axes, keepdims, {"max", {"Max", widened_bytes(x)}, x.dtype()});
 }
 
-Array reduce_min(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
-  INGOT_OPERATION(reduce_min, x, axes, keepdims);
-  return reduce(stream, x, axes, keepdims, {"reduce_min", {"Min", widened_bytes(x)}, x.dtype()});
+Array min(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
+  INGOT_OPERATION(min, x, axes, keepdims);
+  return reduce(stream, x, axes, keepdims, {"min", {"Min", widened_bytes(x)}, x.dtype()});
 }
 
 Array logsumexp(const Stream& stream, const Array& x, const Axes& axes, bool keepdims) {
@@ -120,9 +120,9 @@ Array logsumexp(const Stream& stream, const Array& x, const Axes& axes, bool kee
                 {"logsumexp", {"LogSumExp", 8}, detail::at_least_float(x.dtype())});
 }
 
-Array argmax_axis(const Stream& stream, const Array& x, int axis, bool keepdims) {
-  INGOT_OPERATION(argmax_axis, x, axis, keepdims);
-  return extreme_index("argmax_axis", "ArgMax", stream, x, axis, keepdims);
+Array argmax(const Stream& stream, const Array& x, int axis, bool keepdims) {
+  INGOT_OPERATION(argmax, x, axis, keepdims);
+  return extreme_index("argmax", "ArgMax", stream, x, axis, keepdims);
 }
 
 Array argmax(const Stream& stream, const Array& x) {
@@ -130,9 +130,9 @@ Array argmax(const Stream& stream, const Array& x) {
   return extreme_index("argmax", "ArgMax", stream, reshape(stream, x, {x.size()}), 0, false);
 }
 
-Array argmin_axis(const Stream& stream, const Array& x, int axis, bool keepdims) {
-  INGOT_OPERATION(argmin_axis, x, axis, keepdims);
-  return extreme_index("argmin_axis", "ArgMin", stream, x, axis, keepdims);
+Array argmin(const Stream& stream, const Array& x, int axis, bool keepdims) {
+  INGOT_OPERATION(argmin, x, axis, keepdims);
+  return extreme_index("argmin", "ArgMin", stream, x, axis, keepdims);
 }
 
 Array argmin(const Stream& stream, const Array& x) {

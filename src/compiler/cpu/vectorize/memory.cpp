@@ -39,9 +39,9 @@ struct Segments {
   SmallVector<int> elements;         ///< Where each member of each lane lies in them, end to end.
 };
 
-class Access {
+class LaneAccess {
  public:
-  Access(Lanes& lanes, Mask mask, Instruction& access)
+  LaneAccess(Lanes& lanes, Mask mask, Instruction& access)
       : lanes_(lanes),
         builder_(lanes.builder),
         mask_(mask),
@@ -391,7 +391,7 @@ class Access {
 }  // namespace
 
 Parts emit_access(Lanes& lanes, Mask mask, Instruction& access) {
-  return Access(lanes, mask, access).emit();
+  return LaneAccess(lanes, mask, access).emit();
 }
 
 }  // namespace ingot::compiler

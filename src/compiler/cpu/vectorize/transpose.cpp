@@ -20,39 +20,60 @@ unsigned block_length(const Value* vector, unsigned width, unsigned members) {
   return regular && 128 / bits <= width ? 128 / bits : 0;
 }
 
-/// Each round separates even elements from odd ones.
-Parts unzip(IRBuilderBase& builder, const Parts& vectors, unsigned block) {
-  if (vectors.size() == 1) return vectors;
+/// Keeps LLVM from merging two rounds into one shuffle across blocks, which costs several.
+Value* fenced(IRBuilderBase& builder, Value* vector) {
+  auto* words =
+      FixedVectorType::get(builder.getFloatTy(), vector->getType()->getPrimitiveSizeInBits() / 32);
+  return builder.CreateBitCast(
+      builder.CreateArithmeticFence(builder.CreateBitCast(vector, words), words),
+      vector->getType());
+}
+
+/// The lower or the upper halves of two vectors' blocks, element by element in turns.
+Value* interleave(IRBuilderBase& builder, Value* even, Value* odd, unsigned half, unsigned block) {
+  const unsigned width = length_of(even);
+  return fenced(builder, permute(builder, even, odd, width, [&](unsigned at) {
+                  return at % 2 * width + at / block * block + (half * block + at % block) / 2;
+                }));
+}
+
+/// Each round moves the top bit of an element's place to the bottom, so the thread's bits all get
+/// there. x86 interleaves short elements in one instruction, but needs several to separate them.
+Parts unzip_by_interleaving(IRBuilderBase& builder, Parts vectors, unsigned block) {
+  const std::size_t pairs = vectors.size() / 2;
+  for (unsigned moved = 1; moved < block; moved *= 2) {
+    Parts next;
+    for (const std::size_t index : seq(vectors.size())) {
+      next.push_back(
+          interleave(builder, vectors[index / 2], vectors[index / 2 + pairs], index % 2, block));
+    }
+    vectors = next;
+  }
+  return vectors;
+}
+
+/// Separates the even elements of two vectors from the odd ones.
+Parts unzip_pair(IRBuilderBase& builder, const Parts& vectors, unsigned block) {
   const unsigned width = length_of(vectors[0]);
-  Parts parts(vectors.size());
+  Parts parts;
   for (const unsigned parity : {0, 1}) {
-    Parts picked;
-    for (std::size_t pair = 0; pair < vectors.size(); pair += 2) {
-      picked.push_back(permute(builder, vectors[pair], vectors[pair + 1], width, [&](unsigned at) {
-        const unsigned source = at % block * 2 + parity;
-        return source / block * width + at / block * block + source % block;
-      }));
-    }
-    for (const auto [index, part] : enumerate(unzip(builder, picked, block))) {
-      parts[2 * index + parity] = part;
-    }
+    parts.push_back(permute(builder, vectors[0], vectors[1], width, [&](unsigned at) {
+      const unsigned source = at % block * 2 + parity;
+      return source / block * width + at / block * block + source % block;
+    }));
   }
   return parts;
 }
 
 Parts zip_up(IRBuilderBase& builder, const Parts& parts, unsigned block) {
   if (parts.size() == 1) return parts;
-  const unsigned width = length_of(parts[0]);
   std::array<Parts, 2> sides;
   for (const auto [index, part] : enumerate(parts)) sides[index % 2].push_back(part);
   for (Parts& side : sides) side = zip_up(builder, side, block);
   Parts vectors;
   for (const auto [even, odd] : zip_equal(sides[0], sides[1])) {
-    for (const unsigned half : {0, 1}) {
-      vectors.push_back(permute(builder, even, odd, width, [&](unsigned at) {
-        return at % 2 * width + at / block * block + (half * block + at % block) / 2;
-      }));
-    }
+    for (const unsigned half : {0, 1})
+      vectors.push_back(interleave(builder, even, odd, half, block));
   }
   return vectors;
 }
@@ -75,7 +96,10 @@ Parts rows_to_parts(IRBuilderBase& builder, Value* rows, unsigned members) {
       return (at / moved * members + index) * moved + at % moved;
     }));
   }
-  return block ? unzip(builder, vectors, block) : vectors;
+  if (block == 0) return vectors;
+  for (Value*& vector : vectors) vector = fenced(builder, vector);
+  return members > 2 ? unzip_by_interleaving(builder, vectors, block)
+                     : unzip_pair(builder, vectors, block);
 }
 
 Value* parts_to_rows(IRBuilderBase& builder, const Parts& parts) {

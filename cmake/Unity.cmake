@@ -1,0 +1,23 @@
+# Most of a file's compile and lint time goes into the headers that it shares with its neighbours. So
+# with CMAKE_UNITY_BUILD, a target's sources in one folder are compiled as one, and the names that
+# they keep to themselves have to differ.
+function(ingot_group_sources_by_folder directory)
+  get_property(targets DIRECTORY ${directory} PROPERTY BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_property(sources TARGET ${target} PROPERTY SOURCES)
+    set_property(TARGET ${target} PROPERTY UNITY_BUILD_MODE GROUP)
+    foreach(source IN LISTS sources)
+      cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory} NORMALIZE)
+      cmake_path(IS_PREFIX directory ${source} is_own)
+      cmake_path(GET source PARENT_PATH folder)
+      cmake_path(GET folder FILENAME group)
+      if(is_own AND source MATCHES "\\.cpp$")
+        set_property(SOURCE ${source} DIRECTORY ${directory} PROPERTY UNITY_GROUP ${group})
+      endif()
+    endforeach()
+  endforeach()
+  get_property(below DIRECTORY ${directory} PROPERTY SUBDIRECTORIES)
+  foreach(next IN LISTS below)
+    ingot_group_sources_by_folder(${next})
+  endforeach()
+endfunction()

@@ -1,0 +1,228 @@
+#include "compiler/cuda/aligned_paths.hpp"
+
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include <map>
+
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/evolution.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+constexpr unsigned kWidestLog2 = 4;
+/// Fewer would not pay for the check.
+constexpr unsigned kLeastSavedAccesses = 3;
+/// Arithmetic on the loaded values is better done where they are still packed, but it is copied.
+constexpr unsigned kMostTrailingInstructions = 256;
+
+/// Loads, or stores, at constant distances from each other.
+struct Neighbours {
+  std::multimap<std::int64_t, Instruction*> by_offset;
+  Align width;  ///< Of the accesses that they can become, if the lowest is aligned to it.
+
+  [[nodiscard]] Value* lowest_address() const {
+    return getLoadStorePointerOperand(by_offset.begin()->second);
+  }
+};
+
+/// Instructions of one block that lanes need not run together.
+struct Stretch {
+  Instruction* first;
+  Instruction* last;
+  SmallVector<Neighbours, 2> groups;
+};
+
+std::int64_t bytes_of(const Instruction& access) {
+  return static_cast<std::int64_t>(
+      access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+}
+
+bool is_candidate(const Instruction& instruction) {
+  return isa<LoadInst, StoreInst>(instruction) && !instruction.isVolatile() &&
+         !instruction.isAtomic() && bytes_of(instruction) < 1 << kWidestLog2 &&
+         is_contained<unsigned>({NVPTXAS::ADDRESS_SPACE_GLOBAL, NVPTXAS::ADDRESS_SPACE_SHARED},
+                                getLoadStoreAddressSpace(&instruction));
+}
+
+bool ends_stretch(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  return instruction.isTerminator() || isa<PHINode, AllocaInst>(instruction) ||
+         (call && (call->isConvergent() || call->mayHaveSideEffects()));
+}
+
+/// Computes a value before `point`, if it does not depend on what happens from there on.
+bool hoist(Value* value, Instruction& point) {
+  auto* instruction = dyn_cast<Instruction>(value);
+  if (!instruction || instruction->getParent() != point.getParent() ||
+      instruction->comesBefore(&point)) {
+    return true;
+  }
+  const bool is_movable =
+      !instruction->mayReadOrWriteMemory() ||
+      (instruction->hasMetadata(LLVMContext::MD_invariant_load) && !is_candidate(*instruction));
+  if (!is_movable ||
+      !all_of(instruction->operands(), [&](Value* operand) { return hoist(operand, point); })) {
+    return false;
+  }
+  instruction->moveBefore(point.getIterator());
+  return true;
+}
+
+class Search {
+ public:
+  explicit Search(ScalarEvolution& evolution) : evolution_(evolution) {}
+
+  std::optional<Stretch> examine(ArrayRef<Instruction*> accesses) {
+    SmallVector<Neighbours, 2> groups = group(accesses);
+    erase_if(groups, [&](Neighbours& neighbours) { return !choose_width(neighbours); });
+    Stretch stretch{nullptr, nullptr, {}};
+    for (const Neighbours& neighbours : groups) {
+      for (Instruction* access : make_second_range(neighbours.by_offset)) {
+        if (!stretch.first || access->comesBefore(stretch.first)) stretch.first = access;
+        if (!stretch.last || stretch.last->comesBefore(access)) stretch.last = access;
+      }
+    }
+    std::size_t saved = 0;
+    for (Neighbours& neighbours : groups) {
+      if (!hoist(neighbours.lowest_address(), *stretch.first)) continue;
+      const std::size_t count = neighbours.by_offset.size();
+      saved += count - divideCeil(count * bytes_of(*neighbours.by_offset.begin()->second),
+                                  neighbours.width.value());
+      stretch.groups.push_back(std::move(neighbours));
+    }
+    if (saved < kLeastSavedAccesses) return std::nullopt;
+    for (unsigned count = 0;
+         count < kMostTrailingInstructions && !ends_stretch(*stretch.last->getNextNode());
+         ++count) {
+      stretch.last = stretch.last->getNextNode();
+    }
+    return stretch;
+  }
+
+ private:
+  SmallVector<Neighbours, 2> group(ArrayRef<Instruction*> accesses) {
+    SmallVector<Neighbours, 2> groups;
+    SmallVector<std::pair<const Instruction*, const SCEV*>> founders;
+    for (Instruction* access : accesses) {
+      const SCEV* address = evolution_.getSCEV(getLoadStorePointerOperand(access));
+      std::optional<APInt> distance;
+      const auto* founder = find_if(founders, [&](const auto& candidate) {
+        if (candidate.first->getOpcode() != access->getOpcode() ||
+            candidate.second->getType() != address->getType()) {
+          return false;
+        }
+        distance = evolution_.computeConstantDifference(address, candidate.second);
+        return distance.has_value();
+      });
+      const std::size_t index = founder - founders.begin();
+      if (index == founders.size()) {
+        founders.emplace_back(access, address);
+        groups.emplace_back();
+      }
+      groups[index].by_offset.emplace(distance ? distance->getSExtValue() : 0, access);
+    }
+    return groups;
+  }
+
+  /// False if nothing is to be gained.
+  bool choose_width(Neighbours& neighbours) {
+    const auto [start, lowest] = *neighbours.by_offset.begin();
+    std::int64_t end = start;
+    for (const auto [offset, access] : neighbours.by_offset) {
+      if (offset <= end) end = std::max(end, offset + bytes_of(*access));
+    }
+    const unsigned likely = likely_zeros(evolution_.getSCEV(neighbours.lowest_address()));
+    neighbours.width = Align(1U << std::min({Log2_64(end - start), likely, kWidestLog2}));
+    return neighbours.width > getLoadStoreAlignment(lowest) &&
+           std::cmp_greater(neighbours.width.value(), bytes_of(*lowest));
+  }
+
+  /// Buffers, and the sizes and offsets that a kernel reads or sums up, are usually round.
+  unsigned likely_zeros(const SCEV* value) {
+    if (const auto* unknown = dyn_cast<SCEVUnknown>(value);
+        unknown && (value->getType()->isPointerTy() ||
+                    isa<LoadInst, PHINode, SelectInst>(unknown->getValue()))) {
+      return kWidestLog2;
+    }
+    if (isa<SCEVConstant, SCEVUnknown, SCEVUDivExpr>(value)) {
+      return evolution_.getMinTrailingZeros(value);
+    }
+    const bool is_product = isa<SCEVMulExpr>(value);
+    unsigned zeros = is_product ? 0 : kWidestLog2;
+    for (const SCEV* operand : value->operands()) {
+      if (!likely_zeros_.contains(operand)) {
+        const unsigned own = likely_zeros(operand);
+        likely_zeros_[operand] = own;
+      }
+      zeros = is_product ? zeros + likely_zeros_[operand] : std::min(zeros, likely_zeros_[operand]);
+    }
+    return zeros;
+  }
+
+  ScalarEvolution& evolution_;
+  DenseMap<const SCEV*, unsigned> likely_zeros_;
+};
+
+SmallVector<Stretch> find_stretches(Function& function) {
+  Evolution evolution(function);
+  Search search(evolution.scalars);
+  SmallVector<Stretch> stretches;
+  SmallVector<Instruction*> accesses;
+  for (Instruction* instruction : collect(function)) {
+    if (is_candidate(*instruction)) accesses.push_back(instruction);
+    if (!ends_stretch(*instruction)) continue;
+    if (auto stretch = search.examine(accesses)) stretches.push_back(std::move(*stretch));
+    accesses.clear();
+  }
+  return stretches;
+}
+
+void add_path(const Stretch& stretch) {
+  BasicBlock* head = stretch.first->getParent();
+  BasicBlock* plain = SplitBlock(head, stretch.first);
+  BasicBlock* tail = SplitBlock(plain, stretch.last->getNextNode());
+  ValueToValueMapTy copies;
+  BasicBlock* aligned = CloneBasicBlock(plain, copies, "", head->getParent());
+  aligned->moveAfter(head);
+  remapInstructionsInBlocks({aligned}, copies);
+
+  IRBuilder<> check(head->getTerminator());
+  Value* stray_bits = check.getInt32(0);
+  for (const Neighbours& neighbours : stretch.groups) {
+    Value* base = neighbours.lowest_address();
+    stray_bits = check.CreateOr(check.CreateAnd(check.CreatePtrToInt(base, check.getInt32Ty()),
+                                                neighbours.width.value() - 1),
+                                stray_bits);
+    for (const auto [offset, access] : neighbours.by_offset) {
+      auto* copy = cast<Instruction>(copies[access]);
+      IRBuilder<> builder(copy);
+      const std::int64_t distance = offset - neighbours.by_offset.begin()->first;
+      address_of(*copy)->set(byte_offset(builder, base, distance));
+      setLoadStoreAlignment(copy, commonAlignment(neighbours.width, distance));
+    }
+  }
+  ReplaceInstWithInst(head->getTerminator(),
+                      BranchInst::Create(aligned, plain, check.CreateIsNull(stray_bits)));
+
+  for (Instruction& value : *plain) {
+    if (all_of(value.users(),
+               [&](User* user) { return cast<Instruction>(user)->getParent() == plain; }))
+      continue;
+    PHINode* either = PHINode::Create(value.getType(), 2, "", tail->begin());
+    value.replaceUsesOutsideBlock(either, plain);
+    either->addIncoming(&value, plain);
+    either->addIncoming(copies[&value], aligned);
+  }
+}
+
+}  // namespace
+
+void add_aligned_paths(Function& function) {
+  for (const Stretch& stretch : find_stretches(function)) add_path(stretch);
+}
+
+}  // namespace ingot::compiler
