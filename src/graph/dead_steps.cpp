@@ -7,9 +7,10 @@
 namespace ingot::detail {
 
 void remove_dead_steps(Trace& trace) {
-  std::unordered_set<const Storage*> needed;
+  std::unordered_set<const Storage*> needed(trace.steps.size());
   for (const Array& output : trace.outputs) needed.insert(storage_of(output));
   std::vector<TracedStep> live;
+  live.reserve(trace.steps.size());
   for (auto step = trace.steps.rbegin(); step != trace.steps.rend(); ++step) {
     const std::vector<Operand> operands = operands_of(*step);
     bool writes = false;

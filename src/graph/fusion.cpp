@@ -57,7 +57,8 @@ bool is_small_enough(const Expression& expression) {
 /// would notice.
 class Fusion {
  public:
-  explicit Fusion(Trace& trace) : trace_(trace), absorbed_(trace.steps.size()) {
+  explicit Fusion(Trace& trace)
+      : trace_(trace), absorbed_(trace.steps.size()), histories_(trace.steps.size()) {
     for (std::size_t index = 0; index < trace.steps.size(); ++index) {
       for (const Operand& operand : operands_of(trace.steps[index])) {
         history(operand.storage).final_use = index;
@@ -75,6 +76,7 @@ class Fusion {
       }
     }
     std::vector<TracedStep> kept;
+    kept.reserve(trace_.steps.size());
     for (std::size_t index = 0; index < trace_.steps.size(); ++index) {
       if (!absorbed_[index]) kept.push_back(std::move(trace_.steps[index]));
     }

@@ -64,7 +64,7 @@ std::size_t room_for(const Storage& storage) {
 }  // namespace
 
 ScratchLayout lay_out_scratch(const Trace& trace) {
-  std::unordered_map<const Storage*, const TracedStep*> final_use;
+  std::unordered_map<const Storage*, const TracedStep*> final_use(trace.steps.size());
   for (const TracedStep& step : trace.steps) {
     for (const Operand& operand : operands_of(step)) {
       if (trace.is_intermediate(operand.storage)) final_use[operand.storage] = &step;
@@ -73,6 +73,7 @@ ScratchLayout lay_out_scratch(const Trace& trace) {
   for (const Array& output : trace.outputs) final_use.erase(storage_of(output));
 
   ScratchLayout layout;
+  layout.offsets.reserve(final_use.size());
   Gaps gaps;
   for (const TracedStep& step : trace.steps) {
     std::vector<Operand> operands = operands_of(step);

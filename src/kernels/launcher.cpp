@@ -102,17 +102,25 @@ Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
   key_.checked = device.kind == DeviceKind::cpu && sanitizer::is_requested_by_environment();
 }
 
-void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& arguments,
-                       Unbound unbound) {
-  PipelineKey key{&device_, device_.backend().launch_shape(geometry)};
+void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments) {
+  const bool same_geometry = key_.device != nullptr && geometry == geometry_;
+  if (same_geometry && byte_slots_ == 0 && arguments.byte_slots() == 0) return;
+  PipelineKey key{&device_, same_geometry ? key_.shape : device_.backend().launch_shape(geometry)};
   key.checked = key_.checked;
   if (!key.checked) choose_inline_slots(arguments, key);
   if (key != key_) {
     pipeline_ = &function_->pipeline(key);
     key_ = key;
   }
+  geometry_ = geometry;
+  byte_slots_ = arguments.byte_slots();
+}
+
+void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& arguments,
+                       Unbound unbound) {
+  choose_pipeline(geometry, arguments);
   check_launch(function_->name(), device_, *pipeline_, geometry, arguments, unbound);
-  if (!key.checked) reserve_staging(arguments);
+  if (byte_slots_ != 0 && !key_.checked) reserve_staging(arguments);
   if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
     all_uses_.reserve(kMaxDirectUses + indirect);
     indirect_addresses_.reserve(indirect);

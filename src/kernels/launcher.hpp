@@ -26,6 +26,7 @@ class Launcher {
               const Arguments& arguments);
 
  private:
+  void choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments);
   [[nodiscard]] bool is_staged(const Slot& slot, std::uint32_t index) const;
   void record(Recorder& recorder, const StreamState& stream, const protocol::Geometry& geometry,
               const Arguments& arguments) const;
@@ -35,6 +36,9 @@ class Launcher {
   std::shared_ptr<FunctionState> function_;
   DeviceState& device_;
   PipelineKey key_;
+  /// What the key was made for, once it names a device.
+  protocol::Geometry geometry_ = {};
+  std::uint32_t byte_slots_ = 0;
   const Pipeline* pipeline_ = nullptr;
   /// Device memory for bytes that do not fit the argument block.
   std::unique_ptr<Storage> staging_;

@@ -30,18 +30,13 @@ LaunchShape cpu_launch_shape(const Geometry& geometry) {
 }
 
 LaunchShape cuda_launch_shape(const Geometry& geometry) {
-  constexpr std::uint32_t kMaxBlocksX = (1U << 31) - 1;
-  constexpr std::uint32_t kMaxBlocksYZ = 65535;
-  constexpr std::uint32_t kMaxBlockDepth = 64;
   // Up to this many threads, each can have all the registers that an instruction can name.
   constexpr std::uint32_t kUnconstrainedThreads = 256;
   constexpr std::uint64_t kMostBriefBlocks = 2048;
 
   LaunchShape shape = common_shape(geometry);
   shape.max_threads = std::max(std::bit_ceil(volume(geometry.threadgroup)), kUnconstrainedThreads);
-  shape.folded =
-      geometry.threadgroups[0] > kMaxBlocksX || geometry.threadgroups[1] > kMaxBlocksYZ ||
-      geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
+  shape.folded = exceeds_cuda_sizes(geometry);
   const auto [x, y, z] = geometry.threadgroups;
   shape.brief = !shape.folded && std::uint64_t{x} * y * z <= kMostBriefBlocks;
   return shape;

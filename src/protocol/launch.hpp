@@ -20,6 +20,8 @@ struct Geometry {
   Extent threads;
   Extent threadgroup;
   Extent threadgroups;  ///< `threads / threadgroup`, rounded up.
+
+  friend bool operator==(const Geometry&, const Geometry&) = default;
 };
 
 inline constexpr std::uint32_t kArgumentBlockAlignment = 32;
@@ -47,6 +49,15 @@ struct LaunchShape {
 
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;
 };
+
+/// What `LaunchShape::folded` says.
+inline bool exceeds_cuda_sizes(const Geometry& geometry) {
+  constexpr std::uint32_t kMaxBlocksX = (1U << 31) - 1;
+  constexpr std::uint32_t kMaxBlocksYZ = 65535;
+  constexpr std::uint32_t kMaxBlockDepth = 64;
+  return geometry.threadgroups[0] > kMaxBlocksX || geometry.threadgroups[1] > kMaxBlocksYZ ||
+         geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
+}
 
 LaunchShape cpu_launch_shape(const Geometry& geometry);
 LaunchShape cuda_launch_shape(const Geometry& geometry);

@@ -58,7 +58,8 @@ class Uses {
   void wait_until_finished() const;
 
  private:
-  Entry& find_or_claim(Timeline& timeline);
+  /// Out of line, so that every launch has the rest of `entry_for` inline.
+  [[gnu::noinline]] Entry& find_or_claim(Timeline& timeline);
 
   std::array<Entry, 4> entries_;
   std::atomic<Uses*> more_ = nullptr;

@@ -102,7 +102,7 @@ class CudaQueue : public Queue {
   void launch(const Launch& launch) override {
     protocol::Extent grid = launch.geometry.threadgroups;
     protocol::Extent block = launch.geometry.threadgroup;
-    if (protocol::cuda_launch_shape(launch.geometry).folded) {
+    if (protocol::exceeds_cuda_sizes(launch.geometry)) {
       grid = folded_grid(threadgroup_count(launch.geometry));
       block = {threads_per_threadgroup(launch.geometry), 1, 1};
     }
