@@ -50,6 +50,7 @@ Trace::Trace(DeviceState& device, List<Array> examples) : device_(device) {
     const std::size_t offset = round_up(before, kBlockBytes) + representative_offset(example);
     auto storage = std::make_shared<Storage>(device, offset + view.end - view.offset);
     storages_.emplace(storage.get(), Known{storage, Role::input, false, offset - before});
+    input_storages_.insert(storage.get());
     inputs.push_back(Array::strided(Access::wrap<Buffer>(std::move(storage)), view.dtype,
                                     view.shape, view.strides, offset));
   }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <variant>
 #include <vector>
 
@@ -48,8 +49,9 @@ class Trace final : public Tracer {
   void finish(std::vector<Array> results);
 
   [[nodiscard]] Role role(const Storage* storage) const { return storages_.at(storage).role; }
+  /// Every pass asks this of every operand, so it stays out of the table, which outgrows the cache.
   [[nodiscard]] bool is_intermediate(const Storage* storage) const {
-    return role(storage) == Role::intermediate;
+    return storage->is_placeholder() && !input_storages_.contains(storage);
   }
   /// Whether the function allocated it itself, so that it has one size whatever the inputs are.
   [[nodiscard]] bool is_made_directly(const Storage* storage) const {
@@ -74,6 +76,7 @@ class Trace final : public Tracer {
 
   DeviceState& device_;
   std::unordered_map<const Storage*, Known> storages_;
+  std::unordered_set<const Storage*> input_storages_;
 };
 
 }  // namespace ingot::detail
