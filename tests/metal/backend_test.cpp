@@ -86,6 +86,15 @@ TEST_F(Metal, ASourceIsCompiledOnceForAllItsKernelsAndGeometries) {
   EXPECT_EQ(count_calls("MTLDevice", "newComputePipelineStateWithFunction:error:"), pipelines + 2);
 }
 
+TEST_F(Metal, OneStreamReadsWhatAnothersKernelIsStillReading) {
+  const Array x = array<int>(stream_, {1, 2});
+  const Array twice = add(stream_, x, x);
+  EXPECT_THAT(gpu_.new_stream().read<int>(x), ElementsAre(1, 2));
+  const Array thrice = add(stream_, twice, x);
+  EXPECT_THAT(gpu_.new_stream().read<int>(x), ElementsAre(1, 2));
+  EXPECT_THAT(stream_.read<int>(thrice), ElementsAre(3, 6));
+}
+
 TEST_F(Metal, AppleMayRefuseASourceOrLimitAPipeline) {
   const Array x = zeros(stream_, {512}, DType::int32);
   const Function add = load(std::string(kIncrement) + "// Not seen before.").function("add");

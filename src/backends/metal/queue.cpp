@@ -65,6 +65,9 @@ class MetalQueue final : public Queue {
   ~MetalQueue() override {
     const Pool pool;
     end_encoder();
+    // Another thread may have asked for a marker while the stream was synchronized for the last
+    // time.
+    progress_->wait_until(progress_->next() - 1);
   }
 
   void launch(const Launch& launch) override {

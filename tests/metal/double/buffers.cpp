@@ -64,11 +64,14 @@ Buffer::~Buffer() {
   munmap(gpu_view, mapped);
 }
 
-void Buffer::add_use(int change) {
-  const bool was_idle = incomplete_uses == 0;
-  incomplete_uses += change;
-  if (was_idle || incomplete_uses == 0)
-    mprotect(contents, mapped, was_idle ? PROT_NONE : PROT_READ | PROT_WRITE);
+void Buffer::add_use(int change, bool writes) {
+  const auto protection = [&] {
+    if (incomplete_writes != 0) return PROT_NONE;
+    return incomplete_reads != 0 ? PROT_READ : PROT_READ | PROT_WRITE;
+  };
+  const int before = protection();
+  (writes ? incomplete_writes : incomplete_reads) += change;
+  if (protection() != before) mprotect(contents, mapped, protection());
 }
 
 void Buffer::open_to_gpu(bool is_open) const {

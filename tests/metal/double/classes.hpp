@@ -33,14 +33,14 @@ struct Device : Body {
   static constexpr const char* kClass = "MTLDevice";
 };
 
-/// The same pages at two addresses. The host's faults while a command that uses them is
-/// incomplete, and the GPU's faults outside a command that has declared them.
+/// The same pages at two addresses. The host's faults on an access that conflicts with an
+/// incomplete command's, and the GPU's faults outside a command that has declared them.
 struct Buffer : Body {
   static constexpr const char* kClass = "MTLBuffer";
   explicit Buffer(std::size_t bytes);
   ~Buffer() override;
 
-  void add_use(int change);
+  void add_use(int change, bool writes);
   void open_to_gpu(bool is_open) const;
 
   std::size_t length;
@@ -48,7 +48,13 @@ struct Buffer : Body {
   std::byte* contents;
   std::byte* gpu_view;
   std::optional<ingot::Buffer> on_cpu;
-  int incomplete_uses = 0;
+  int incomplete_reads = 0;
+  int incomplete_writes = 0;
+};
+
+struct Use {
+  Strong<Buffer> buffer;
+  bool writes = false;
 };
 
 struct Pipeline : Body {
@@ -73,10 +79,10 @@ struct CommandBuffer : Body {
   ~CommandBuffer() override;
 
   void require_open_to_encoders() const;
-  void add(std::vector<Strong<Buffer>> buffers, std::function<void()> run);
+  void add(std::vector<Use> uses, std::function<void()> run);
 
   struct Command {
-    std::vector<Strong<Buffer>> buffers;
+    std::vector<Use> uses;
     std::function<void()> run;
   };
 

@@ -19,17 +19,17 @@ std::set<CommandBuffer*>& incomplete() {
 }
 
 void run(CommandBuffer& buffer) {
-  for (const auto& [buffers, action] : std::exchange(buffer.commands, {})) {
+  for (const auto& [uses, action] : std::exchange(buffer.commands, {})) {
     if (!buffer.error_code) {
-      for (const auto& used : buffers) used->open_to_gpu(true);
+      for (const Use& use : uses) use.buffer->open_to_gpu(true);
       try {
         action();
       } catch (const ingot::Error& error) {
         fail(std::string("a command is invalid: ") + error.what());
       }
-      for (const auto& used : buffers) used->open_to_gpu(false);
+      for (const Use& use : uses) use.buffer->open_to_gpu(false);
     }
-    for (const auto& used : buffers) used->add_use(-1);
+    for (const Use& use : uses) use.buffer->add_use(-1, use.writes);
   }
   buffer.end_time =
       std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -76,9 +76,9 @@ void CommandBuffer::require_open_to_encoders() const {
   require(!has_encoder, "an encoder was left open");
 }
 
-void CommandBuffer::add(std::vector<Strong<Buffer>> buffers, std::function<void()> run) {
-  for (const auto& used : buffers) used->add_use(1);
-  commands.push_back({std::move(buffers), std::move(run)});
+void CommandBuffer::add(std::vector<Use> uses, std::function<void()> run) {
+  for (const Use& use : uses) use.buffer->add_use(1, use.writes);
+  commands.push_back({std::move(uses), std::move(run)});
 }
 
 void define_commands() {

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "classes.hpp"
@@ -54,18 +55,30 @@ struct ComputeEncoder : Encoder {
     require(group.width * group.height * group.depth <= pipeline->most_threads,
             "a threadgroup is above its pipeline's limit");
     bindings.rebind(grid, {group.width, group.height, group.depth});
-    command_buffer->add(std::exchange(buffers, {}), [held = std::exchange(pipeline, {}),
-                                                     launch = std::exchange(bindings, unbound())] {
+    for (const auto& [index, buffer] : std::exchange(slots, {})) {
+      uses.push_back({buffer, may_write(index)});
+    }
+    command_buffer->add(std::exchange(uses, {}), [held = std::exchange(pipeline, {}),
+                                                  launch = std::exchange(bindings, unbound())] {
       held->function.dispatch(cpu_stream(), launch);
       cpu_stream().synchronize();
     });
+  }
+
+  [[nodiscard]] bool may_write(NSUInteger index) const {
+    return std::ranges::any_of(
+        pipeline->function.info().arguments, [&](const ingot::ArgumentInfo& argument) {
+          return argument.kind == ingot::ArgumentKind::device && argument.writable &&
+                 argument.index.value_or(index) == index;
+        });
   }
 
   static ingot::Dispatch unbound() { return {ingot::Threads(1), 1}; }
 
   Strong<Pipeline> pipeline;
   ingot::Dispatch bindings = unbound();
-  std::vector<Strong<Buffer>> buffers;
+  std::map<NSUInteger, Strong<Buffer>> slots;
+  std::vector<Use> uses;
 };
 
 void define_blits() {
@@ -74,15 +87,16 @@ void define_blits() {
       .method("fillBuffer:range:value:",
               [](BlitEncoder& self, Id id, NSRange range, unsigned char value) {
                 const Strong<Buffer> to = self.checked(id, range.location, range.length);
-                self.command_buffer->add(
-                    {to}, [=] { std::memset(to->gpu_view + range.location, value, range.length); });
+                self.command_buffer->add({{to, true}}, [=] {
+                  std::memset(to->gpu_view + range.location, value, range.length);
+                });
               })
       .method("copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:",
               [](BlitEncoder& self, Id source, NSUInteger source_offset, Id destination,
                  NSUInteger offset, NSUInteger size) {
                 const Strong<Buffer> from = self.checked(source, source_offset, size);
                 const Strong<Buffer> to = self.checked(destination, offset, size);
-                self.command_buffer->add({from, to}, [=] {
+                self.command_buffer->add({{from}, {to, true}}, [=] {
                   std::memcpy(to->gpu_view + offset, from->gpu_view + source_offset, size);
                 });
               });
@@ -100,7 +114,7 @@ void define_dispatches() {
                   self.at(index).null_buffer(index);
                   return;
                 }
-                const Strong<Buffer>& buffer = self.buffers.emplace_back(id);
+                const Strong<Buffer>& buffer = self.slots[index] = Strong<Buffer>(id);
                 require(offset < buffer->length, "an offset is outside its buffer");
                 self.at(index).buffer(index, *buffer->on_cpu, offset);
               })
@@ -117,7 +131,7 @@ void define_dispatches() {
       .method("useResource:usage:",
               [](Self self, Id buffer, NSUInteger usage) {
                 require(usage >= 1 && usage <= 3, "a usage is neither reading nor writing");
-                self.buffers.emplace_back(buffer);
+                self.uses.push_back({Strong<Buffer>(buffer), usage != 1});
               })
       .method("dispatchThreads:threadsPerThreadgroup:",
               [](Self self, MTLSize grid, MTLSize group) {

@@ -129,7 +129,7 @@ void define_matrices() {
                 result->require_sizes(p.rows, p.columns, false, result->layout);
                 auto& command_buffer = body_of<CommandBuffer>(into);
                 command_buffer.require_open_to_encoders();
-                command_buffer.add({left->buffer, right->buffer, result->buffer},
+                command_buffer.add({{left->buffer}, {right->buffer}, {result->buffer, true}},
                                    [=] { multiply(p, left, right, result); });
               });
 }
