@@ -51,7 +51,7 @@ class Project:
         return count
 
     def entries(self):
-        return [path for path in self.cache.rglob("*") if path.is_file()]
+        return [path for path in self.cache.rglob("*") if path.is_file() and path.name != "tally"]
 
 
 @pytest.fixture
@@ -208,6 +208,7 @@ def test_old_entries_and_a_killed_writers_leftovers_make_room(warm):
         leftover = folder / shard / "leftover.Ab12Cd"
         warm.ingot.write(leftover, "x" * 60_000)
         os.utime(leftover, (0, 0))
+        (folder / shard / "tally").unlink(missing_ok=True)
     warm.ingot.environment["INGOT_CACHE_MIB"] = "1"
     warm.ingot.write("second/value.h", "#define VALUE 9 //" + "x" * 30_000)
     assert warm.value() == 9
@@ -218,6 +219,20 @@ def test_old_entries_and_a_killed_writers_leftovers_make_room(warm):
     warm.runs()
     assert warm.value() == 9
     assert warm.runs() == 0
+
+
+def test_many_stores_stay_within_the_limit_and_the_last_is_kept(project):
+    project.ingot.environment["INGOT_CACHE_MIB"] = "1"
+    for value in range(48):
+        project.ingot.write("big.h", f"#define VALUE {value} //" + "x" * 30_000)
+        project.ingot.write("big.metal", f'#include "big.h"\nconstant int unused = {value};')
+        project.ingot("check big.metal")
+    (folder,) = project.cache.iterdir()
+    for shard in folder.iterdir():
+        assert sum(entry.stat().st_size for entry in shard.iterdir()) <= 2**20 / 16
+    project.runs()
+    project.ingot("check big.metal")
+    assert project.runs() == 0
 
 
 @pytest.mark.parametrize("written", [1, 40, 300])

@@ -27,6 +27,8 @@ constexpr std::uint32_t kDefaultLimitMebibytes = 512;
 /// lists only a part of the cache.
 constexpr std::uint64_t kShards = 16;
 constexpr std::uint64_t kDiskBlockBytes = 4096;
+/// A shard's file with a byte for each block that was stored there. Appending to it needs no lock.
+constexpr std::string_view kTallyName = "tally";
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -87,26 +89,30 @@ std::uint64_t bytes_on_disk(std::uint64_t size) {
   return (size / kDiskBlockBytes + 1) * kDiskBlockBytes;
 }
 
-/// What a killed writer left behind is never used, so it ages out like any entry.
-void trim(const fs::path& shard, std::uint64_t limit_bytes) {
+/// Returns the bytes that remain. What a killed writer left behind is never used, so it ages out
+/// like any entry.
+std::uint64_t trim(const fs::path& shard, std::uint64_t limit_bytes) {
   std::vector<std::tuple<std::time_t, long, std::uint64_t, fs::path>> oldest_first;
   std::uint64_t total = 0;
   std::error_code error;
   for (fs::directory_iterator file(shard, error), end; file != end; file.increment(error)) {
     struct stat status{};
-    if (lstat(file->path().c_str(), &status) != 0) continue;
+    if (file->path().filename() == kTallyName || lstat(file->path().c_str(), &status) != 0)
+      continue;
     const std::uint64_t bytes = bytes_on_disk(status.st_size);
     const std::timespec modified = modification_time(status);
     oldest_first.emplace_back(modified.tv_sec, modified.tv_nsec, bytes, file->path());
     total += bytes;
   }
-  if (total <= limit_bytes) return;
+  if (total <= limit_bytes) return total;
   std::ranges::sort(oldest_first);
   for (const auto& [seconds, nanoseconds, bytes, path] : oldest_first) {
+    // The room to spare saves the next stores from listing the shard again.
+    if (total <= limit_bytes - limit_bytes / 8 || total == bytes) break;
     fs::remove(path, error);
     total -= bytes;
-    if (total <= limit_bytes) break;
   }
+  return total;
 }
 
 bool write_all(int descriptor, std::string_view bytes) {
@@ -116,6 +122,22 @@ bool write_all(int descriptor, std::string_view bytes) {
     bytes.remove_prefix(written);
   }
   return true;
+}
+
+/// Returns the tally in bytes after adding to it, or nothing if it is not known. `flags` may start
+/// a new one.
+std::optional<std::uint64_t> add_to_tally(const fs::path& shard, std::uint64_t bytes, int flags) {
+  const fs::path path = shard / kTallyName;
+  const int descriptor =
+      open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | flags,
+           S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return std::nullopt;
+  const bool written = write_all(descriptor, std::string(bytes / kDiskBlockBytes, '.'));
+  const off_t blocks = lseek(descriptor, 0, SEEK_END);
+  close(descriptor);
+  if (written && blocks >= 0) return blocks * kDiskBlockBytes;
+  unlink(path.c_str());
+  return std::nullopt;
 }
 
 }  // namespace
@@ -151,9 +173,13 @@ std::optional<std::string> DiskCache::load(std::string_view key) const {
 }
 
 void DiskCache::store(std::string_view key, std::string_view value) const {
-  if (bytes_on_disk(kDigestBytes + value.size()) > shard_bytes_) return;
+  const std::uint64_t bytes = bytes_on_disk(kDigestBytes + value.size());
+  if (bytes > shard_bytes_) return;
   const fs::path path = path_of(key);
-  if (!make_private(path.parent_path())) return;
+  const fs::path shard = path.parent_path();
+  if (!make_private(shard)) return;
+  // This comes first, so that it counts what a killed writer leaves.
+  const std::optional<std::uint64_t> tally = add_to_tally(shard, bytes, 0);
 
   std::string temporary = path.string() + ".XXXXXX";
   const std::string checksum = digest_parts({key, value});
@@ -164,7 +190,10 @@ void DiskCache::store(std::string_view key, std::string_view value) const {
   if (close(descriptor) != 0 || !written || std::rename(temporary.c_str(), path.c_str()) != 0) {
     unlink(temporary.c_str());
   }
-  trim(path.parent_path(), shard_bytes_);
+  if (tally && *tally <= shard_bytes_) return;
+  // Without a tally, a store that another process makes during the count also counts afresh.
+  unlink((shard / kTallyName).c_str());
+  add_to_tally(shard, trim(shard, shard_bytes_), O_CREAT | O_EXCL);
 }
 
 }  // namespace ingot::detail
