@@ -97,6 +97,7 @@ class CompiledFunction::State {
       return trace;
     }
     ++traces_;
+    if (options_.shapeless) trace->actions.emplace();
     trace->finish(call_function(trace->inputs));
     if (options_.shapeless) scripts_.emplace(std::move(types), Script(*trace));
     return trace;

@@ -1,32 +1,29 @@
-#include <algorithm>
-#include <unordered_set>
-#include <utility>
+#include <vector>
 
 #include "graph/passes.hpp"
 
 namespace ingot::detail {
 
 void remove_dead_steps(Trace& trace) {
-  std::unordered_set<const Storage*> needed(trace.steps.size());
-  for (const Array& output : trace.outputs) needed.insert(storage_of(output));
-  std::vector<TracedStep> live;
-  live.reserve(trace.steps.size());
-  for (auto step = trace.steps.rbegin(); step != trace.steps.rend(); ++step) {
-    const std::vector<Operand> operands = operands_of(*step);
+  std::vector<bool> needed(trace.storage_count());
+  const auto need = [&](const Storage* storage, Effect) {
+    needed[trace.number_of(storage)] = true;
+  };
+  for (const Array& output : trace.outputs) need(storage_of(output), Effect::read);
+  std::vector<bool> dead(trace.steps.size());
+  for (std::size_t index = trace.steps.size(); index-- > 0;) {
     bool writes = false;
     bool matters = false;
-    for (const auto& [storage, offset, effect] : operands) {
-      if (effect != Effect::write) continue;
+    for_each_operand(trace.steps[index], [&](const Storage* storage, Effect effect) {
+      if (effect != Effect::write) return;
       writes = true;
-      matters = matters || !trace.is_intermediate(storage) || needed.contains(storage);
-    }
+      matters = matters || !trace.is_intermediate(storage) || needed[trace.number_of(storage)];
+    });
     // A kernel that writes nothing is there to print.
-    if (writes && !matters) continue;
-    for (const Operand& operand : operands) needed.insert(operand.storage);
-    live.push_back(std::move(*step));
+    dead[index] = writes && !matters;
+    if (!dead[index]) for_each_operand(trace.steps[index], need);
   }
-  std::ranges::reverse(live);
-  trace.steps = std::move(live);
+  trace.remove_steps(dead);
 }
 
 }  // namespace ingot::detail

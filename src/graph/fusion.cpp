@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
-#include <unordered_map>
 #include <utility>
 
 #include "graph/passes.hpp"
@@ -58,11 +57,10 @@ bool is_small_enough(const Expression& expression) {
 class Fusion {
  public:
   explicit Fusion(Trace& trace)
-      : trace_(trace), absorbed_(trace.steps.size()), histories_(trace.steps.size()) {
+      : trace_(trace), absorbed_(trace.steps.size()), histories_(trace.storage_count()) {
     for (std::size_t index = 0; index < trace.steps.size(); ++index) {
-      for (const Operand& operand : operands_of(trace.steps[index])) {
-        history(operand.storage).final_use = index;
-      }
+      for_each_operand(trace.steps[index],
+                       [&](const Storage* storage, Effect) { history(storage).final_use = index; });
     }
     for (const Array& output : trace.outputs) history(storage_of(output)).final_use = kForever;
   }
@@ -71,16 +69,11 @@ class Fusion {
     for (std::size_t index = 0; index < trace_.steps.size(); ++index) {
       while (absorb_a_producer(index)) {
       }
-      for (const auto& [storage, offset, effect] : operands_of(trace_.steps[index])) {
+      for_each_operand(trace_.steps[index], [&](const Storage* storage, Effect effect) {
         (effect == Effect::write ? history(storage).write : history(storage).read) = index;
-      }
+      });
     }
-    std::vector<TracedStep> kept;
-    kept.reserve(trace_.steps.size());
-    for (std::size_t index = 0; index < trace_.steps.size(); ++index) {
-      if (!absorbed_[index]) kept.push_back(std::move(trace_.steps[index]));
-    }
-    trace_.steps = std::move(kept);
+    trace_.remove_steps(absorbed_);
   }
 
  private:
@@ -94,7 +87,7 @@ class Fusion {
 
   /// Inputs and captured arrays may be one memory, so they share a history.
   History& history(const Storage* storage) {
-    return histories_[trace_.is_intermediate(storage) ? storage : nullptr];
+    return trace_.is_intermediate(storage) ? histories_[trace_.number_of(storage)] : outside_;
   }
   History& history(const Array& array) { return history(storage_of(array)); }
 
@@ -169,7 +162,8 @@ class Fusion {
 
   Trace& trace_;
   std::vector<bool> absorbed_;
-  std::unordered_map<const Storage*, History> histories_;
+  std::vector<History> histories_;
+  History outside_;
 };
 
 }  // namespace

@@ -7,7 +7,9 @@ namespace ingot::detail {
 
 void lower_expressions(Trace& trace, const Stream& stream) {
   const RecordingScope recording(state_of(stream), &trace);
-  for (TracedStep& step : std::exchange(trace.steps, {})) {
+  std::vector<TracedStep> steps = std::exchange(trace.steps, {});
+  trace.steps.reserve(steps.size());
+  for (TracedStep& step : steps) {
     if (const auto* expression = std::get_if<Expression>(&step.work)) {
       const OperationScope operation(trace, step.label);
       launch(stream, *expression);

@@ -16,12 +16,13 @@ constexpr std::size_t kMostRelayedBytes = std::size_t{1} << 20;
 
 /// Copies that involve another device go through the host, so they cannot be recorded.
 backend::Device* recorder_for(const DeviceState& device, const Trace& trace) {
+  bool can_record = device.backend().can_record();
   for (const TracedStep& step : trace.steps) {
-    for (const Operand& operand : operands_of(step)) {
-      if (&operand.storage->device != &device) return nullptr;
-    }
+    if (!can_record) break;
+    for_each_operand(
+        step, [&](const Storage* storage, Effect) { can_record &= &storage->device == &device; });
   }
-  return device.backend().can_record() ? &device.backend() : nullptr;
+  return can_record ? &device.backend() : nullptr;
 }
 
 }  // namespace
@@ -34,7 +35,6 @@ Plan::Plan(const Stream& stream, std::unique_ptr<Trace> trace)
   fuse_expressions(*trace_);
   remove_dead_steps(*trace_);
   lower_expressions(*trace_, stream);
-  trace_->actions.clear();
 
   for (const Array& input : trace_->inputs) {
     ports_.push_back({storage_of(input), false, state_of(input).begin});
@@ -68,22 +68,23 @@ std::size_t Plan::port_of(const Storage* storage) const {
 void Plan::add_commands() {
   const ScratchLayout scratch = lay_out_scratch(*trace_);
   scratch_bytes_ = scratch.bytes;
+  std::vector<Player::Place> places;
   for (TracedStep& step : trace_->steps) {
     auto& command = std::get<Command>(step.work);
-    std::vector<Player::Place> places;
+    places.clear();
     for (const auto& [storage, offset, effect] : command.operands) {
       if (!storage->is_placeholder()) {
         places.push_back({ports_.size() + 1, storage->address() + offset});
         Effect& strongest = captured_.try_emplace(storage, effect).first->second;
         strongest = std::max(strongest, effect);
-      } else if (const auto found = scratch.offsets.find(storage); found != scratch.offsets.end()) {
-        places.push_back({ports_.size(), found->second + offset});
+      } else if (const auto start = scratch.offsets[trace_->number_of(storage)]) {
+        places.push_back({ports_.size(), *start + offset});
       } else {
         places.push_back({port_of(storage), offset});
         ports_[places.back().base].written |= effect == Effect::write;
       }
     }
-    player_.add(std::move(command.enqueue), std::move(places));
+    player_.add(std::move(command.enqueue), places);
   }
 }
 

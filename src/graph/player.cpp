@@ -13,14 +13,17 @@ constexpr std::size_t kMostTakes = 8;
 
 }  // namespace
 
-void Player::add(decltype(Command::enqueue) enqueue, std::vector<Place> places) {
-  entries_.push_back({std::move(enqueue), std::move(places)});
+void Player::add(decltype(Command::enqueue) enqueue, std::span<const Place> places) {
+  places_.insert(places_.end(), places.begin(), places.end());
+  entries_.push_back({std::move(enqueue), places.size()});
 }
 
 void Player::enqueue_each(backend::Queue& queue, Addresses bases) {
-  for (const auto& [enqueue, places] : entries_) {
+  std::span<const Place> rest = places_;
+  for (const auto& [enqueue, count] : entries_) {
     addresses_.clear();
-    for (const auto& [base, offset] : places) addresses_.push_back(bases[base] + offset);
+    for (const auto& [base, offset] : rest.first(count)) addresses_.push_back(bases[base] + offset);
+    rest = rest.subspan(count);
     enqueue(queue, addresses_);
   }
 }

@@ -22,7 +22,7 @@ class Player {
   /// `recorder` is null if the commands cannot be recorded.
   explicit Player(backend::Device* recorder) : recorder_(recorder) {}
 
-  void add(decltype(Command::enqueue) enqueue, std::vector<Place> places);
+  void add(decltype(Command::enqueue) enqueue, std::span<const Place> places);
   void play(backend::Queue& queue, Addresses bases);
 
   [[nodiscard]] bool records() const { return recorder_ != nullptr && entries_.size() > 1; }
@@ -30,7 +30,7 @@ class Player {
  private:
   struct Entry {
     decltype(Command::enqueue) enqueue;
-    std::vector<Place> places;
+    std::size_t place_count;
   };
 
   struct Take {
@@ -42,7 +42,8 @@ class Player {
 
   backend::Device* recorder_;
   std::vector<Entry> entries_;
-  std::list<Take> takes_;  ///< The latest first.
+  std::vector<Place> places_;  ///< Those of all entries, in order.
+  std::list<Take> takes_;      ///< The latest first.
   std::vector<backend::Address> addresses_;
 };
 

@@ -64,34 +64,33 @@ std::size_t room_for(const Storage& storage) {
 }  // namespace
 
 ScratchLayout lay_out_scratch(const Trace& trace) {
-  std::unordered_map<const Storage*, const TracedStep*> final_use(trace.steps.size());
+  // Null for what lies elsewhere, and from when its room is given back.
+  std::vector<const TracedStep*> final_use(trace.storage_count());
   for (const TracedStep& step : trace.steps) {
-    for (const Operand& operand : operands_of(step)) {
-      if (trace.is_intermediate(operand.storage)) final_use[operand.storage] = &step;
-    }
+    for_each_operand(step, [&](const Storage* storage, Effect) {
+      if (trace.is_intermediate(storage)) final_use[trace.number_of(storage)] = &step;
+    });
   }
-  for (const Array& output : trace.outputs) final_use.erase(storage_of(output));
+  for (const Array& output : trace.outputs)
+    final_use[trace.number_of(storage_of(output))] = nullptr;
 
   ScratchLayout layout;
-  layout.offsets.reserve(final_use.size());
+  layout.offsets.resize(trace.storage_count());
   Gaps gaps;
   for (const TracedStep& step : trace.steps) {
-    std::vector<Operand> operands = operands_of(step);
-    std::erase_if(operands, [&](const Operand& one) { return !final_use.contains(one.storage); });
-    for (const Operand& operand : operands) {
-      if (layout.offsets.contains(operand.storage)) continue;
-      const std::size_t bytes = room_for(*operand.storage);
-      const std::size_t start = gaps.take(bytes);
-      layout.offsets[operand.storage] = start;
-      layout.bytes = std::max(layout.bytes, start + bytes);
-    }
-    for (const Operand& operand : operands) {
-      // A step may name one storage twice.
-      if (const TracedStep*& last = final_use[operand.storage]; last == &step) {
-        gaps.give_back(layout.offsets[operand.storage], room_for(*operand.storage));
-        last = nullptr;
-      }
-    }
+    for_each_operand(step, [&](const Storage* storage, Effect) {
+      const std::size_t number = trace.number_of(storage);
+      if (final_use[number] == nullptr || layout.offsets[number]) return;
+      const std::size_t start = gaps.take(room_for(*storage));
+      layout.offsets[number] = start;
+      layout.bytes = std::max(layout.bytes, start + room_for(*storage));
+    });
+    for_each_operand(step, [&](const Storage* storage, Effect) {
+      const std::size_t number = trace.number_of(storage);
+      if (final_use[number] != &step) return;
+      gaps.give_back(layout.offsets[number].value(), room_for(*storage));
+      final_use[number] = nullptr;
+    });
   }
   return layout;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <unordered_map>
+#include <optional>
+#include <vector>
 
 #include "graph/trace.hpp"
 
@@ -10,7 +11,7 @@ namespace ingot::detail {
 /// One block for the intermediates that are not outputs. Those whose lives do not overlap share
 /// bytes.
 struct ScratchLayout {
-  std::unordered_map<const Storage*, std::size_t> offsets;
+  std::vector<std::optional<std::size_t>> offsets;  ///< By the number of a storage.
   std::size_t bytes = 0;
 };
 

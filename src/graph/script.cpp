@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "support/fail.hpp"
 
@@ -20,8 +21,10 @@ const ArrayState* identity(const Array& array) { return Access::pointer(array).g
 
 }  // namespace
 
-Script::Script(const Trace& trace)
-    : inputs_(trace.inputs), actions_(trace.actions), outputs_(trace.outputs) {
+Script::Script(Trace& trace)
+    : inputs_(trace.inputs),
+      actions_(std::exchange(trace.actions, std::nullopt).value()),
+      outputs_(trace.outputs) {
   std::unordered_set<const ArrayState*> derived;
   for (const Array& input : inputs_) derived.insert(identity(input));
   const auto check = [&](List<Array> arrays) {

@@ -10,8 +10,9 @@ namespace ingot::detail {
 /// function.
 class Script {
  public:
-  /// Throws `invalid_trace` if the function did anything that holds for these shapes alone.
-  explicit Script(const Trace& trace);
+  /// Takes the trace's actions. Throws `invalid_trace` if the function did anything that holds for
+  /// these shapes alone.
+  explicit Script(Trace& trace);
 
   /// `trace` must be recording `stream`. Returns the outputs.
   std::vector<Array> perform(const Stream& stream, Trace& trace) const;

@@ -21,20 +21,6 @@ std::size_t representative_offset(const Array& input) {
 
 }  // namespace
 
-std::vector<Operand> operands_of(const TracedStep& step) {
-  if (const auto* command = std::get_if<Command>(&step.work)) return command->operands;
-  const auto& expression = std::get<Expression>(step.work);
-  std::vector<Operand> operands;
-  operands.reserve(expression.inputs.size() + expression.outputs.size());
-  for (const Array& input : expression.inputs) {
-    operands.push_back({storage_of(input), input.byte_offset(), Effect::read});
-  }
-  for (const auto& [output, node] : expression.outputs) {
-    operands.push_back({storage_of(output), output.byte_offset(), Effect::write});
-  }
-  return operands;
-}
-
 void append_layout(std::vector<std::int64_t>& key, const Array& input) {
   key.insert(key.end(),
              {static_cast<std::int64_t>(input.dtype()), static_cast<std::int64_t>(input.rank()),
@@ -48,31 +34,48 @@ Trace::Trace(DeviceState& device, List<Array> examples) : device_(device) {
     const ArrayState& view = state_of(example);
     const std::size_t before = view.offset - view.begin;
     const std::size_t offset = round_up(before, kBlockBytes) + representative_offset(example);
-    auto storage = std::make_shared<Storage>(device, offset + view.end - view.offset);
-    storages_.emplace(storage.get(), Known{storage, Role::input, false, offset - before});
-    input_storages_.insert(storage.get());
+    auto storage = add_placeholder(offset + view.end - view.offset);
+    storages_.back().first_byte = offset - before;
     inputs.push_back(Array::strided(Access::wrap<Buffer>(std::move(storage)), view.dtype,
                                     view.shape, view.strides, offset));
   }
 }
 
+std::optional<std::size_t> Trace::find(const Storage* storage) const {
+  if (storage->number < storages_.size() && storages_[storage->number].owner.get() == storage) {
+    return storage->number;
+  }
+  const auto found = outsiders_.find(storage);
+  return found == outsiders_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::shared_ptr<Storage> Trace::add_placeholder(std::size_t bytes) {
+  auto storage = std::make_shared<Storage>(device_, bytes, Placeholder{storages_.size()});
+  storages_.push_back({storage});
+  return storage;
+}
+
+void Trace::add_outsider(const Storage& storage) {
+  storages_.push_back({storage.shared_from_this(), storage.is_placeholder()});
+  outsiders_.emplace(&storage, storages_.size() - 1);
+}
+
 std::shared_ptr<Storage> Trace::allocate(std::size_t bytes) {
-  auto storage = std::make_shared<Storage>(device_, bytes);
-  storages_.emplace(storage.get(), Known{storage, Role::intermediate, current_operation.empty()});
+  auto storage = add_placeholder(bytes);
+  storages_.back().made_directly = current_operation.empty();
   return storage;
 }
 
 void Trace::adopt(const Storage& intermediate) {
-  storages_.emplace(&intermediate,
-                    Known{intermediate.shared_from_this(), Role::intermediate, true});
+  if (!find(&intermediate)) add_outsider(intermediate);
 }
 
 void Trace::note_use(const Storage& storage, std::size_t offset) {
-  const auto found = storages_.find(&storage);
-  if (found == storages_.end()) {
+  const std::optional<std::size_t> number = find(&storage);
+  if (!number) {
     storage.check_is_real();
-    storages_.emplace(&storage, Known{storage.shared_from_this(), Role::captured});
-  } else if (offset < found->second.first_byte) {
+    add_outsider(storage);
+  } else if (offset < storages_[*number].first_byte) {
     fail(ErrorKind::invalid_trace,
          "a compiled function may use only the elements of an input, not the buffer around them");
   }
@@ -84,7 +87,7 @@ void Trace::note_uses(List<Array> arrays) {
 
 void Trace::record(Command command) {
   for (const Operand& operand : command.operands) note_use(*operand.storage, operand.offset);
-  if (current_operation.empty()) actions.emplace_back(command);
+  if (actions && current_operation.empty()) actions->emplace_back(command);
   steps.push_back({std::string(current_operation), std::move(command)});
 }
 
@@ -96,7 +99,11 @@ void Trace::record(Expression expression) {
 
 void Trace::record(TracedOperation operation) {
   note_uses(operation.inputs);
-  actions.emplace_back(std::move(operation));
+  if (actions) actions->emplace_back(std::move(operation));
+}
+
+void Trace::remove_steps(const std::vector<bool>& unwanted) {
+  std::erase_if(steps, [&](const TracedStep& step) { return unwanted[&step - steps.data()]; });
 }
 
 void Trace::finish(std::vector<Array> results) {

@@ -18,14 +18,19 @@ struct ForeignMemory {
   std::shared_ptr<void> owner;  ///< Null if the host keeps the memory alive by other means.
 };
 
+/// Stands for memory in a trace, and has none.
+struct Placeholder {
+  std::size_t number;
+};
+
 /// What a `Buffer` names: a block, on loan from its device's allocator or from another library.
 class Storage : public std::enable_shared_from_this<Storage> {
  public:
   /// `user` is as for `Allocator::allocate`.
   Storage(DeviceState& owner, std::size_t bytes, const Timeline* user)
       : device(owner), size(bytes), block_(owner.allocator().allocate(bytes, user)) {}
-  /// A placeholder, which stands for memory in a trace and has none.
-  Storage(DeviceState& owner, std::size_t bytes) : device(owner), size(bytes) {}
+  Storage(DeviceState& owner, std::size_t bytes, Placeholder placeholder)
+      : device(owner), size(bytes), number(placeholder.number) {}
   Storage(DeviceState& owner, std::size_t bytes, ForeignMemory memory)
       : device(owner), size(bytes), block_(std::make_unique<Block>()), foreign_(std::move(memory)) {
     block_->address = foreign_->address;
@@ -42,6 +47,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
 
   DeviceState& device;
   const std::size_t size;
+  const std::size_t number = 0;  ///< A placeholder's, in the trace that made it.
 
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }
