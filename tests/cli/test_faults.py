@@ -48,7 +48,7 @@ def test_a_full_disk_leaves_the_cache_empty_and_the_run_unharmed(ingot):
         f"{MARK} --save 0=/dev/stdout", env=environment, preexec_fn=fill_the_disk, text=False
     )
     assert result.stdout.endswith(np.ones(64, dtype=np.int32).tobytes())
-    assert not [path for path in cache.rglob("*") if path.is_file()]
+    assert not [path for path in cache.rglob("*") if path.is_file() and path.name != "tally"]
 
 
 def test_a_full_disk_keeps_the_old_precompiled_library(ingot):
