@@ -71,7 +71,10 @@ add_executable(ingot-compiler
     cpu/vectorize/transpose.cpp
     cpu/vectorize/vectorize.cpp
     cuda/aligned_paths.cpp
+    cuda/array_loops.cpp
+    cuda/batching.cpp
     cuda/cuda.cpp
+    cuda/early_loads.cpp
     cuda/early_start.cpp
     cuda/entry.cpp
     cuda/instructions.cpp

@@ -32,13 +32,11 @@ LaunchShape cpu_launch_shape(const Geometry& geometry) {
 LaunchShape cuda_launch_shape(const Geometry& geometry) {
   // Up to this many threads, each can have all the registers that an instruction can name.
   constexpr std::uint32_t kUnconstrainedThreads = 256;
-  constexpr std::uint64_t kMostBriefBlocks = 2048;
 
   LaunchShape shape = common_shape(geometry);
   shape.max_threads = std::max(std::bit_ceil(volume(geometry.threadgroup)), kUnconstrainedThreads);
   shape.folded = exceeds_cuda_sizes(geometry);
-  const auto [x, y, z] = geometry.threadgroups;
-  shape.brief = !shape.folded && std::uint64_t{x} * y * z <= kMostBriefBlocks;
+  shape.brief = !shape.folded && is_brief(geometry);
   return shape;
 }
 

@@ -44,7 +44,8 @@ struct LaunchShape {
   /// CUDA: the sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that
   /// has at least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
   bool folded = false;
-  /// CUDA: the grid is so small that starting it early is worth a slower start of each block.
+  /// CUDA: the grid is so small that starting it early is worth a slower start of each block, and
+  /// that it needs a block for each threadgroup to fill the GPU.
   bool brief = false;
 
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;
@@ -57,6 +58,13 @@ inline bool exceeds_cuda_sizes(const Geometry& geometry) {
   constexpr std::uint32_t kMaxBlockDepth = 64;
   return geometry.threadgroups[0] > kMaxBlocksX || geometry.threadgroups[1] > kMaxBlocksYZ ||
          geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
+}
+
+/// What `LaunchShape::brief` says of a launch that is not folded.
+inline bool is_brief(const Geometry& geometry) {
+  constexpr std::uint64_t kMostBlocks = 2048;
+  const auto [x, y, z] = geometry.threadgroups;
+  return std::uint64_t{x} * y * z <= kMostBlocks;
 }
 
 LaunchShape cpu_launch_shape(const Geometry& geometry);

@@ -133,6 +133,9 @@ struct Program {
   std::string checks;
   /// CUDA: the code waits for the kernel before it, so it may be started before that has ended.
   bool starts_early = false;
+  /// CUDA: a block can run this many threadgroups that are neighbours along x. It does so if the
+  /// grid is narrower than the dispatch, and then needs a block for each batch.
+  std::uint32_t threadgroups_per_block = 1;
 };
 
 enum class Action : std::uint8_t {

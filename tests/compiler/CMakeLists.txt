@@ -6,6 +6,7 @@ ingot_add_test(compiler_test
   features_test.cpp
   geometry_test.cpp
   language_test.cpp
+  large_grid_test.cpp
   matrix_test.cpp
   memory_test.cpp
   scalars_test.cpp)

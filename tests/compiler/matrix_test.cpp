@@ -110,6 +110,40 @@ TEST_P(Matrices, FactorsMayHaveDifferentTypes) {
   }
 }
 
+/// Sums a tile's rows and its columns, each times `FILL`.
+constexpr const char* kConstantFactors = R"(
+    kernel void test(device const float* in, device float* out) {
+      simdgroup_float8x8 wide, result;
+      simdgroup_load(wide, in);
+      simdgroup_half8x8 narrow;
+      narrow.thread_elements() = half2(wide.thread_elements());
+      const auto fill = make_filled_simdgroup_matrix<decltype(FILL), 8, 8>(FILL);
+      simdgroup_multiply(result, narrow, fill);
+      simdgroup_store(result, out);
+      simdgroup_multiply(result, fill, narrow);
+      simdgroup_store(result, out + 64);
+    })";
+
+TEST_P(Matrices, AConstantFactorKeepsDigitsThatTheOtherCouldNotHold) {
+  for (const auto& [literal, fill] : {std::pair("1.5h", 1.5F), std::pair("4097.0f", 4097.0F)}) {
+    std::vector<float> values = tiles(1);
+    values.resize(2 * kTile, fill);
+    const auto output =
+        run<float>(std::string("#define FILL ") + literal + kConstantFactors,
+                   {.threads = 32, .threadgroup = 32, .outputs = 2 * kTile}, values);
+    for (unsigned i = 0; i < output.size(); ++i) {
+      ASSERT_EQ(output[i], product(values, i / kTile, 1 - i / kTile, i % kTile))
+          << literal << " at " << i;
+    }
+  }
+}
+
+TEST(TensorCores, TakeAConstantFactorAtTheOthersWidth) {
+  const std::string ptx = ptx_of(std::string("#define FILL 1.5h") + kConstantFactors);
+  EXPECT_THAT(ptx, ::testing::HasSubstr("f32.f16.f16.f32"));
+  EXPECT_THAT(ptx, ::testing::Not(::testing::HasSubstr("tf32")));
+}
+
 /// Multiplies 24 x 24 blocks that lie in threadgroup memory from `shift` on.
 struct Staging {
   std::string type;

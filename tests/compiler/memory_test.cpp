@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 #include <numeric>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -243,6 +244,47 @@ constexpr const char* kStrided = R"(
       out[i] = first[63 - i];
     })";
 
+/// Each member of a thread's run meets another, so that the run has to be taken apart.
+constexpr const char* kMixMembers = R"(
+    template <typename T, int N>
+    void mix(device const uint* in, device uint* out, uint i) {
+      threadgroup T staged[64 * N];
+      for (int k = 0; k < N; ++k) staged[k * 64 + i] = in[k * 64 + i] % 61;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      T own[N];
+      for (int k = 0; k < N; ++k) own[k] = staged[i * N + k];
+      for (int k = 0; k < N; ++k) staged[i * N + k] = own[k] + own[(k + 1) % N] * T(k % 3);
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      for (int k = 0; k < N; ++k) out[k * 64 + i] = staged[k * 64 + i];
+    }
+    kernel void test(device const uint* in, device uint* out, uint i [[thread_position_in_grid]]) {
+      mix<uchar, COUNT>(in, out, i);
+      mix<short, COUNT>(in, out + 64 * COUNT, i);
+      mix<half, COUNT>(in, out + 2 * 64 * COUNT, i);
+      mix<float, COUNT>(in, out + 3 * 64 * COUNT, i);
+      mix<long, COUNT>(in, out + 4 * 64 * COUNT, i);
+    })";
+
+TEST_P(Accesses, RunsOfEveryWidthComeApartAndTogetherAgain) {
+  for (const unsigned count : {2U, 4U, 6U, 16U}) {
+    const unsigned length = 64 * count;
+    const Library native = load("#define COUNT " + std::to_string(count) + kMixMembers);
+    std::vector<Library> libraries = {native};
+    // The default target has narrower registers than some hosts, and so other shuffles.
+    if (count == 4) libraries.push_back(Library::from_precompiled(precompile(native).bytes));
+    for (const Library& library : libraries) {
+      const auto output =
+          stream().read<unsigned>(launch(library, {.threads = 64, .outputs = 5 * length},
+                                         {upload(counting<unsigned>(length))}, DType::uint32));
+      for (unsigned i = 0; i < output.size(); ++i) {
+        const unsigned at = i % length;
+        const unsigned next = at - at % count + (at + 1) % count;
+        ASSERT_EQ(output[i], at % 61 + next % 61 * (at % count % 3)) << count << " at " << i;
+      }
+    }
+  }
+}
+
 TEST_P(Accesses, AStrideMayBeOneOrAnythingElse) {
   std::vector<int> values(3 * 256);
   std::iota(values.begin(), values.end(), 0);
@@ -251,6 +293,81 @@ TEST_P(Accesses, AStrideMayBeOneOrAnythingElse) {
     for (int i = 0; i < 64; ++i) expected[63 - i] = stride + stride * (15 * 4 * i + 34);
     EXPECT_EQ(run<int>(kStrided, 64, values, std::vector{stride}), expected) << stride;
   }
+}
+
+TEST(CudaAccesses, APathForTheEdgeLeavesWholeVectorsToTheOther) {
+  const std::string ptx = ptx_of(R"(
+    kernel void test(device const float* x, device float* y, constant uint& n,
+                     uint i [[thread_position_in_grid]]) {
+      float own[4];
+      x += 4 * i;
+      if (4 * i + 4 <= n) {
+        for (int k = 0; k < 4; ++k) own[k] = x[k];
+      } else {
+        for (int k = 0; k < 4; ++k) own[k] = 4 * i + k < n ? x[k] : 1;
+      }
+      y[i] = simd_max(max(max(own[0], own[1]), max(own[2], own[3])));
+    })");
+  EXPECT_NE(ptx.find("ld.global.nc.v"), std::string::npos);
+}
+
+/// Each thread takes eight packed bytes of each of four rows, in a loop that is too long for LLVM's
+/// taste.
+constexpr const char* kPackedRows = R"(
+    kernel void test(device const uchar* packed, constant int& depth, device uint* y,
+                     uint i [[thread_position_in_grid]]) {
+      uint sums[4] = {};
+      for (int start = 0; start < depth / 2; start += 256) {
+        for (int row = 0; row < 4; ++row) {
+          device const uchar* own = packed + row * (depth / 2) + start + 8 * i;
+#pragma unroll
+          for (int k = 0; k < 32; ++k) sums[row] = sums[row] * 5 + (own[k / 4] >> k % 4 * 2 & 3);
+        }
+      }
+      for (int row = 0; row < 4; ++row) y[4 * i + row] = sums[row];
+    })";
+
+TEST_P(Accesses, BytesAreIndexedFromAnyPlaceAmongTheArguments) {
+  const Function function = load(R"(
+    kernel void test(constant uchar* first, constant uchar* second, constant uchar* third,
+                     device uint* y, uint i [[thread_position_in_grid]]) {
+      y[i] = first[i & 15] + 256 * second[i & 31] + 65536 * third[i & 31];
+    })")
+                                .function("test");
+  const auto bytes = counting<std::uint8_t>(32);
+  for (const std::size_t first_bytes : {16, 32}) {
+    const Array y = zeros(stream(), {64}, DType::uint32);
+    const auto all = std::as_bytes(std::span(bytes));
+    function.dispatch(stream(), Dispatch(Threads(64), 64)
+                                    .bytes(0, all.first(first_bytes))
+                                    .bytes(1, all)
+                                    .bytes(2, all)
+                                    .buffer(3, y));
+    const auto output = stream().read<unsigned>(y);
+    for (unsigned i = 0; i < 64; ++i) ASSERT_EQ(output[i], i % 16 + i % 32 * 65792) << i;
+  }
+}
+
+TEST_P(Accesses, PackedRowsMayHaveAnyLength) {
+  const auto packed = counting<std::uint8_t>(4096);
+  for (const int depth : {1024, 1018}) {
+    std::vector<unsigned> expected(4 * 32);
+    for (unsigned at = 0; at < expected.size(); ++at) {
+      for (unsigned k = 0; k < 64; ++k) {
+        const unsigned byte = packed[at % 4 * (depth / 2) + k / 32 * 256 + at / 4 * 8 + k % 32 / 4];
+        expected[at] = expected[at] * 5 + (byte >> k % 4 * 2 & 3);
+      }
+    }
+    EXPECT_EQ(run<unsigned>(kPackedRows, {.threads = 32, .outputs = expected.size()}, packed,
+                            std::vector{depth}),
+              expected);
+  }
+}
+
+TEST(CudaAccesses, PackedRowsLoadWholeAndTheirSumsStayInRegisters) {
+  const std::string ptx = ptx_of(kPackedRows);
+  EXPECT_EQ(ptx.find(".local"), std::string::npos);
+  EXPECT_NE(ptx.find("ld.global.nc.v2.b32"), std::string::npos);
 }
 
 TEST(CudaAccesses, AStrideOfOneHasItsOwnVersion) {

@@ -110,6 +110,45 @@ TEST_P(Scalars, ConversionToIntegersTruncatesAndSaturates) {
   }
 }
 
+constexpr const char* kShortVectors = R"(
+    kernel void test(device float2* in, device int4* out, uint i [[thread_position_in_grid]]) {
+      out[i] = int4(int2(ushort2(in[i])), int2(char2(in[i])));
+    })";
+
+TEST_P(Scalars, VectorsSaturateToShortIntegersToo) {
+  const std::vector<float> values = {7.9F, -200, 70000, std::nanf("")};
+  EXPECT_EQ(run<int>(kShortVectors, {.threads = 2, .outputs = 8}, values),
+            (std::vector{7, 0, 7, -128, 65535, 0, 127, 0}));
+}
+
+TEST(CudaScalars, FloatsBecomeIntegersOfAtLeast32Bits) {
+  const std::string ptx = ptx_of(kShortVectors);
+  EXPECT_NE(ptx.find("cvt.rzi.u32"), std::string::npos);
+  for (const char* narrow : {"cvt.rzi.u16", "cvt.rzi.s16", "cvt.rzi.u8", "cvt.rzi.s8"}) {
+    EXPECT_EQ(ptx.find(narrow), std::string::npos) << narrow;
+  }
+}
+
+constexpr const char* kShortClamp = R"(
+    kernel void test(device const short* in, device int* out, uint i [[thread_position_in_grid]]) {
+      const short floored = max(in[i], short(-3));
+      out[i] = floored + 1000 * min(uchar(floored), uchar(in[i] >> 8));
+    })";
+
+TEST_P(Scalars, ShortExtremesKeepTheirSignedness) {
+  const std::vector<std::int16_t> values = {-35, -3, -2, 0x7f80, 0x0102};
+  EXPECT_EQ(run<int>(kShortClamp, values.size(), values),
+            (std::vector{252997, 252997, 253998, 159640, 1258}));
+}
+
+TEST(CudaScalars, ExtremesHaveAtLeast32Bits) {
+  const std::string ptx = ptx_of(kShortClamp);
+  EXPECT_NE(ptx.find("max.s32"), std::string::npos);
+  for (const char* narrow : {"max.s16", "min.u16"}) {
+    EXPECT_EQ(ptx.find(narrow), std::string::npos) << narrow;
+  }
+}
+
 /// Rounds ties to even, as the default mode of `nearbyint` does.
 float rounded(float value, int digits, int lowest_exponent) {
   const int unit = std::max(std::ilogb(value), lowest_exponent) - digits + 1;

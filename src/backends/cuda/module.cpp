@@ -23,7 +23,8 @@ std::string_view kernel_name(std::string_view ptx) {
 Module::Module(Context context, const protocol::Program& program)
     : context_(context),
       name_(lasting_name(kernel_name(program.code))),
-      starts_early_(program.starts_early) {
+      starts_early_(program.starts_early),
+      threadgroups_per_block_(program.threadgroups_per_block) {
   const RelaxedScope scope(context_);
   std::array<char, 8192> log{};
   std::array options = {JitOption::error_log_buffer, JitOption::error_log_buffer_bytes};

@@ -15,11 +15,13 @@ class Module final : public Kernel {
   /// It lasts as long as the process.
   [[nodiscard]] const char* name() const { return name_; }
   [[nodiscard]] bool starts_early() const { return starts_early_; }
+  [[nodiscard]] std::uint32_t threadgroups_per_block() const { return threadgroups_per_block_; }
 
  private:
   Context context_;
   const char* name_;
   bool starts_early_;
+  std::uint32_t threadgroups_per_block_;
   ModuleHandle module_ = nullptr;
   FunctionHandle function_ = nullptr;
 };

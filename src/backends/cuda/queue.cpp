@@ -100,14 +100,17 @@ class CudaQueue : public Queue {
   }
 
   void launch(const Launch& launch) override {
+    const auto& module = static_cast<const Module&>(launch.kernel);
+    const std::uint32_t batch = module.threadgroups_per_block();
     protocol::Extent grid = launch.geometry.threadgroups;
     protocol::Extent block = launch.geometry.threadgroup;
     if (protocol::exceeds_cuda_sizes(launch.geometry)) {
       grid = folded_grid(threadgroup_count(launch.geometry));
       block = {threads_per_threadgroup(launch.geometry), 1, 1};
+    } else if (batch > 1 && grid[0] >= batch && !protocol::is_brief(launch.geometry)) {
+      grid[0] = divide_rounding_up(grid[0], batch);
     }
     void* parameter = const_cast<std::byte*>(launch.argument_block.data());
-    const auto& module = static_cast<const Module&>(launch.kernel);
     const ContextScope scope(context_);
     const unsigned shared = launch.dynamic_threadgroup_bytes;
     if (overlaps_ && module.starts_early()) {

@@ -1,5 +1,6 @@
 #include "compiler/cuda/aligned_paths.hpp"
 
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -14,6 +15,8 @@ using namespace llvm;
 namespace {
 
 constexpr unsigned kWidestLog2 = 4;
+/// The zero bits that are expected at the end of a size.
+constexpr unsigned kRoundLog2 = 7;
 /// Fewer would not pay for the check.
 constexpr unsigned kLeastSavedAccesses = 3;
 /// Arithmetic on the loaded values is better done where they are still packed, but it is copied.
@@ -146,21 +149,46 @@ class Search {
     if (const auto* unknown = dyn_cast<SCEVUnknown>(value);
         unknown && (value->getType()->isPointerTy() ||
                     isa<LoadInst, PHINode, SelectInst>(unknown->getValue()))) {
-      return kWidestLog2;
+      return kRoundLog2;
+    }
+    if (const auto [dividend, shift] = as_shift(value); dividend) {
+      const unsigned zeros = known_likely_zeros(dividend);
+      return zeros - std::min(zeros, shift);
     }
     if (isa<SCEVConstant, SCEVUnknown, SCEVUDivExpr>(value)) {
       return evolution_.getMinTrailingZeros(value);
     }
     const bool is_product = isa<SCEVMulExpr>(value);
-    unsigned zeros = is_product ? 0 : kWidestLog2;
+    unsigned zeros = is_product ? 0 : kRoundLog2;
     for (const SCEV* operand : value->operands()) {
-      if (!likely_zeros_.contains(operand)) {
-        const unsigned own = likely_zeros(operand);
-        likely_zeros_[operand] = own;
-      }
-      zeros = is_product ? zeros + likely_zeros_[operand] : std::min(zeros, likely_zeros_[operand]);
+      const unsigned own = known_likely_zeros(operand);
+      zeros = is_product ? zeros + own : std::min(zeros, own);
     }
     return zeros;
+  }
+
+  unsigned known_likely_zeros(const SCEV* value) {
+    if (const auto known = likely_zeros_.find(value); known != likely_zeros_.end())
+      return known->second;
+    const unsigned zeros = likely_zeros(value);
+    return likely_zeros_[value] = zeros;
+  }
+
+  /// What a division by a power of two divides, and by how many bits. Packed weights are found so.
+  std::pair<const SCEV*, unsigned> as_shift(const SCEV* value) {
+    using namespace PatternMatch;
+    const APInt* divisor = nullptr;
+    if (const auto* quotient = dyn_cast<SCEVUDivExpr>(value)) {
+      const auto* fixed = dyn_cast<SCEVConstant>(quotient->getRHS());
+      if (fixed && fixed->getAPInt().isPowerOf2())
+        return {quotient->getLHS(), fixed->getAPInt().logBase2()};
+    } else if (const auto* unknown = dyn_cast<SCEVUnknown>(value)) {
+      Value* dividend = nullptr;
+      if (match(unknown->getValue(), m_SDiv(m_Value(dividend), m_Power2(divisor)))) {
+        return {evolution_.getSCEV(dividend), divisor->logBase2()};
+      }
+    }
+    return {};
   }
 
   ScalarEvolution& evolution_;

@@ -5,6 +5,8 @@
 #include <array>
 
 #include "compiler/cuda/aligned_paths.hpp"
+#include "compiler/cuda/array_loops.hpp"
+#include "compiler/cuda/batching.hpp"
 #include "compiler/cuda/early_start.hpp"
 #include "compiler/cuda/entry.hpp"
 #include "compiler/cuda/instructions.hpp"
@@ -80,6 +82,7 @@ void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Op
   llvm::Function& entry = create_cuda_entry(kernel, target, !masks.of_call.empty(), order, program);
   finish_stage(module, "lowering for CUDA");
 
+  mark_array_loops(entry);
   optimizer.run(
       module,
       "function(early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
@@ -87,6 +90,10 @@ void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Op
       "early-cse<memssa>,simplifycfg,adce,infer-alignment),globaldce");
   select_cuda_instructions(entry);
   optimizer.run(module, "function(early-cse,loop-mssa(licm))");
+  if (!target.shape.brief && !target.shape.folded) {
+    program.threadgroups_per_block = batch_threadgroups(entry);
+    optimizer.run(module, "function(unreachableblockelim,mem2reg,early-cse,adce,simplifycfg)");
+  }
   add_aligned_paths(entry);
   protect_wrapping_indices(entry);
   program.starts_early = target.shape.brief && generation_of(target).architecture >= kHopper;

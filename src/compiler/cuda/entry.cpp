@@ -196,7 +196,9 @@ Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target
   Argument* block = entry.getArg(0);
   block->addAttr(Attribute::getWithByValType(
       context, ArrayType::get(builder.getInt8Ty(), program.argument_block_bytes)));
-  block->addAttr(Attribute::getWithAlignment(context, Align(protocol::kArgumentBlockAlignment)));
+  // A parameter's address is never more aligned than this, whatever it asks for. Given more, LLVM
+  // would add an index to it by setting bits.
+  block->addAttr(Attribute::getWithAlignment(context, Align(16)));
   // Inline bytes can then be indexed where they are, and not in a copy for each thread.
   block->addAttr(Attribute::get(context, "nvvm.grid_constant"));
 

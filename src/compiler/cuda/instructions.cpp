@@ -45,16 +45,58 @@ Value* approximate(IRBuilderBase& builder, Instruction& instruction) {
   return nullptr;
 }
 
-/// The hardware saturates, and gives 0 for NaN.
+/// The hardware saturates, and gives 0 for NaN. Shorter integers go through 32 bits, since
+/// ptxas 13.0 can leave stray bits above a 16-bit result and then take them for zeros.
+Value* saturated(IRBuilderBase& builder, Value* real, Type* type, bool is_signed) {
+  Value* whole =
+      builder.CreateIntrinsic(is_signed ? Intrinsic::nvvm_f2i_rz : Intrinsic::nvvm_f2ui_rz,
+                              {builder.CreateFPExt(real, builder.getFloatTy())});
+  const unsigned bits = type->getIntegerBitWidth();
+  const auto bound = [&](Intrinsic::ID id, std::int64_t limit) {
+    whole =
+        builder.CreateBinaryIntrinsic(id, whole, ConstantInt::getSigned(whole->getType(), limit));
+  };
+  if (bits < 32 && is_signed) {
+    bound(Intrinsic::smin, maxIntN(bits));
+    bound(Intrinsic::smax, minIntN(bits));
+  } else if (bits < 32) {
+    bound(Intrinsic::umin, maxIntN(bits + 1));
+  }
+  return builder.CreateTrunc(whole, type);
+}
+
 Value* conversion(IRBuilderBase& builder, Instruction& instruction) {
   Value* real = nullptr;
+  Type* type = instruction.getType();
   const bool is_signed = match(&instruction, m_Intrinsic<Intrinsic::fptosi_sat>(m_Value(real)));
   if ((!is_signed && !match(&instruction, m_Intrinsic<Intrinsic::fptoui_sat>(m_Value(real)))) ||
-      !instruction.getType()->isIntegerTy(32)) {
+      type->getScalarSizeInBits() > 32) {
     return nullptr;
   }
-  return builder.CreateIntrinsic(is_signed ? Intrinsic::nvvm_f2i_rz : Intrinsic::nvvm_f2ui_rz,
-                                 {builder.CreateFPExt(real, builder.getFloatTy())});
+  const auto* vector = dyn_cast<FixedVectorType>(type);
+  if (!vector) return saturated(builder, real, type, is_signed);
+  Value* result = PoisonValue::get(type);
+  for (const unsigned index : seq(vector->getNumElements())) {
+    Value* element = builder.CreateExtractElement(real, index);
+    result = builder.CreateInsertElement(
+        result, saturated(builder, element, type->getScalarType(), is_signed), index);
+  }
+  return result;
+}
+
+/// Given a 16-bit minimum or maximum and a comparison of its result, ptxas 13.0 merges them
+/// wrongly.
+Value* widened_extreme(IRBuilderBase& builder, Instruction& instruction) {
+  const auto* extreme = dyn_cast<MinMaxIntrinsic>(&instruction);
+  Type* type = instruction.getType();
+  if (!extreme || type->getScalarSizeInBits() >= 32) return nullptr;
+  const auto widen = [&](Value* value) {
+    return builder.CreateIntCast(value, type->getWithNewBitWidth(32), extreme->isSigned());
+  };
+  Value* left = widen(extreme->getLHS());
+  Value* right = widen(extreme->getRHS());
+  return builder.CreateTrunc(builder.CreateBinaryIntrinsic(extreme->getIntrinsicID(), left, right),
+                             type);
 }
 
 /// There is an instruction for the sum only; a difference would become a compare-and-swap loop.
@@ -79,6 +121,7 @@ void select_cuda_instructions(Function& function) {
     }
     if (!native) native = approximate(builder, *instruction);
     if (!native) native = conversion(builder, *instruction);
+    if (!native) native = widened_extreme(builder, *instruction);
     if (native) replace(*instruction, native);
   }
 }

@@ -5,11 +5,32 @@
 namespace ingot::compiler {
 using namespace llvm;
 
+namespace {
+
+/// The optimizer has folded the widening of a constant.
+Value* narrowed(Value* element, Type* type) {
+  if (auto* widened = dyn_cast<FPExtInst>(element)) {
+    return widened->getSrcTy() == type ? widened->getOperand(0) : nullptr;
+  }
+  const auto* constant = dyn_cast<ConstantFP>(element);
+  if (!constant) return nullptr;
+  APFloat value = constant->getValue();
+  bool is_inexact = false;
+  value.convert(type->getFltSemantics(), APFloat::rmNearestTiesToEven, &is_inexact);
+  return is_inexact ? nullptr : ConstantFP::get(type, value);
+}
+
+}  // namespace
+
 Tile narrow_factor(const CallInst& product, unsigned side) {
-  const auto* first = dyn_cast<FPExtInst>(product.getArgOperand(side));
-  const auto* second = dyn_cast<FPExtInst>(product.getArgOperand(side + 1));
-  if (!first || !second || first->getSrcTy() != second->getSrcTy()) return {};
-  return {first->getOperand(0), second->getOperand(0)};
+  for (const unsigned index : {side, side + 1, kLeft, kLeft + 1, kRight, kRight + 1}) {
+    const auto* widened = dyn_cast<FPExtInst>(product.getArgOperand(index));
+    if (!widened) continue;
+    Value* first = narrowed(product.getArgOperand(side), widened->getSrcTy());
+    Value* second = narrowed(product.getArgOperand(side + 1), widened->getSrcTy());
+    return first && second ? Tile(first, second) : Tile();
+  }
+  return {};
 }
 
 Value* pack(IRBuilderBase& builder, const Tile& tile) {

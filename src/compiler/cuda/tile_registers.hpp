@@ -15,7 +15,7 @@ inline constexpr unsigned kLeft = 0;
 inline constexpr unsigned kRight = 2;
 inline constexpr unsigned kAddend = 4;
 
-/// The halves or bfloats that a factor was widened from; nulls if it was not.
+/// The halves or bfloats that a factor was widened from, or could have been; otherwise nulls.
 Tile narrow_factor(const llvm::CallInst& product, unsigned side);
 
 /// Two 16-bit elements in one register.

@@ -31,6 +31,9 @@ void initialize_llvm() {
       "ingot-compiler",
       // Threadgroup addresses fit in one register.
       "-nvptx-short-ptr",
+      // Kernels often have one path for whole vectors and one for the edge. Merging the last
+      // accesses of the two would leave the first with three elements of four.
+      "-simplifycfg-sink-common=false",
       // It takes a fifth of the time on long vector blocks, which the CPU reorders anyway.
       "-post-RA-scheduler=false",
   };

@@ -65,6 +65,7 @@ void validate(const protocol::StoredProgram& stored) {
   require(program.checks.empty(), "its code is for the sanitizer");
   require(program.static_threadgroup_bytes <= protocol::kMaxThreadgroupBytes,
           "a kernel declares too much threadgroup memory");
+  require(program.threadgroups_per_block != 0, "a kernel runs no threadgroup");
   validate_arguments(program);
   if (target.architecture == protocol::Architecture::cpu) validate_image(program);
 }
