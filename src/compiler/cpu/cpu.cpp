@@ -36,7 +36,7 @@ void generate_cpu_image(KernelModule& kernel, const protocol::Target& target,
   split_inductions(LaneAnalysis(thread, layout.width, sources));
   group_accesses(LaneAnalysis(thread, layout.width, sources));
   scalar.run(module, "function(dce)");
-  frame.private_bytes = place_tiles(thread, frame.private_bytes);
+  frame.private_bytes = place_tiles(thread, unit, frame.private_bytes);
   finish_stage(module, "preparing for vectorization");
 
   llvm::Function& step =

@@ -6,7 +6,7 @@ namespace ingot::compiler {
 using protocol::kSimdWidth;
 
 VectorUnit describe_vector_unit(const Optimizer& host) {
-  if (host.has_feature("avx512bw")) return {64, 1, true};
+  if (host.has_feature("avx512bw")) return {64, 1, true, true};
   if (host.has_feature("avx2")) return {32, 4, host.has_feature("fast-gather")};
   return {};
 }

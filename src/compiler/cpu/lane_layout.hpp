@@ -10,6 +10,7 @@ struct VectorUnit {
   unsigned register_bytes = 16;
   unsigned masked_store_bytes = 0;  ///< The smallest element of a masked store; 0 without them.
   bool fast_gather = false;
+  bool permutes_freely = false;  ///< One instruction picks any words of two registers.
 };
 
 VectorUnit describe_vector_unit(const Optimizer& host);

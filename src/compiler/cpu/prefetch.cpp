@@ -12,6 +12,20 @@ constexpr std::int64_t kLeastLoadBytes = 16;
 constexpr std::int64_t kLongestStep = 1024;
 constexpr std::int64_t kDistance = 2048;
 
+/// What may differ between threadgroups. All else is in the cache after the first, and is often so
+/// short that a prefetch would run off its end, into pages that are slow to find missing.
+DenseSet<const Value*> values_of_threadgroup(Function& driver) {
+  SmallVector<const Value*> pending = {driver.getArg(1)};
+  copy_if(collect<LoadInst>(driver), std::back_inserter(pending),
+          [](const LoadInst* load) { return !load->hasMetadata(LLVMContext::MD_invariant_load); });
+  DenseSet<const Value*> found;
+  while (!pending.empty()) {
+    const Value* value = pending.pop_back_val();
+    if (found.insert(value).second) append_range(pending, value->users());
+  }
+  return found;
+}
+
 /// Null unless the load moves up through memory that the loop around its own has not just read.
 const SCEVAddRecExpr* stream_of(LoadInst& load, Evolution& evolution) {
   if (!load.hasMetadata(LLVMContext::MD_invariant_load) ||
@@ -30,12 +44,13 @@ const SCEVAddRecExpr* stream_of(LoadInst& load, Evolution& evolution) {
 
 }  // namespace
 
-void prefetch_streams(Function& function) {
-  Evolution evolution(function);
+void prefetch_streams(Function& driver) {
+  Evolution evolution(driver);
+  const DenseSet<const Value*> own = values_of_threadgroup(driver);
   DenseMap<const BasicBlock*, SmallVector<const SCEV*>> requested;
-  for (LoadInst* load : collect<LoadInst>(function)) {
+  for (LoadInst* load : collect<LoadInst>(driver)) {
     const SCEV* stream = stream_of(*load, evolution);
-    if (!stream) continue;
+    if (!stream || !own.contains(load->getPointerOperand())) continue;
     SmallVector<const SCEV*>& others = requested[load->getParent()];
     if (any_of(others, [&](const SCEV* other) {
           const auto gap = evolution.scalars.computeConstantDifference(stream, other);

@@ -23,43 +23,50 @@ Function& start_routine(Module& module, StringRef name, ArrayRef<Type*> paramete
 
 }  // namespace
 
-// Eight consecutive lanes hold four rows of a tile, at two columns. In that layout, both factors of
-// each multiply-add are loads that repeat what they read, and so need no shuffle.
-Function& tile_product_routine(Module& module) {
+Value* place_in_tile_slot(IRBuilderBase& builder, Value* lane) {
+  Value* differ = builder.CreateAnd(builder.CreateXor(lane, builder.CreateLShr(lane, 1)), 8);
+  return builder.CreateXor(lane, builder.CreateOr(differ, builder.CreateShl(differ, 1)));
+}
+
+// Consecutive places hold the rows of a tile, at two columns. In that layout, both factors of each
+// multiply-add are loads that repeat what they read, and so need no shuffle.
+Function& tile_product_routine(Module& module, const VectorUnit& unit) {
   if (Function* known = module.getFunction(kTileProductName)) return *known;
   IRBuilder<> builder(module.getContext());
   Function& routine =
       start_routine(module, kTileProductName, SmallVector<Type*>(6, builder.getPtrTy()), builder);
   routine.setOnlyAccessesArgMemory();
+  routine.addFnAttr("prefer-vector-width", "512");
 
-  Type* quarter = FixedVectorType::get(builder.getFloatTy(), 8);
+  const unsigned rows = unit.register_bytes >= 64 ? 8 : 4;
+  Type* strip = FixedVectorType::get(builder.getFloatTy(), 2 * rows);
   const auto address = [&](unsigned argument, unsigned row, unsigned column) {
-    const unsigned lane = (row & 4) << 2 | (column & 4) << 1 | (row & 3) << 1;
-    return byte_offset(builder, routine.getArg(argument + column % 2), lane * sizeof(float));
+    const unsigned place = (column & 4) << 2 | row << 1;
+    return byte_offset(builder, routine.getArg(argument + column % 2), place * sizeof(float));
   };
   // Merged loads would need shuffles after all, and more registers than there are.
   const auto load_factor = [&](Type* type, Value* from) {
     return builder.CreateAlignedLoad(type, from, Align(4), /*isVolatile=*/true);
   };
-  constexpr std::array kRows = {0U, 4U};
+  const auto first_rows = map_to_vector(seq(8 / rows), [&](unsigned at) { return at * rows; });
   constexpr std::array kColumns = {0U, 1U, 4U, 5U};
 
   SmallVector<Value*> places;
   for (const unsigned column : kColumns) {
-    for (const unsigned row : kRows) places.push_back(address(4, row, column));
+    for (const unsigned row : first_rows) places.push_back(address(4, row, column));
   }
   auto sums = map_to_vector(
-      places, [&](Value* place) -> Value* { return builder.CreateLoad(quarter, place); });
+      places, [&](Value* place) -> Value* { return builder.CreateLoad(strip, place); });
   for (unsigned k = 0; k < 8; ++k) {
     const auto column_k =
-        map_to_vector(seq(8), [&](int lane) -> int { return (lane & 6) | (k >> 1 & 1); });
-    const auto lefts = map_to_vector(kRows, [&](unsigned row) {
-      return builder.CreateShuffleVector(load_factor(quarter, address(0, row, k)), column_k);
+        map_to_vector(seq(2 * rows), [&](unsigned at) -> int { return (at & ~1U) | (k >> 1 & 1); });
+    const auto lefts = map_to_vector(first_rows, [&](unsigned row) {
+      return builder.CreateShuffleVector(load_factor(strip, address(0, row, k)), column_k);
     });
     Value** sum = sums.begin();
     for (const unsigned column : kColumns) {
       Value* pair = load_factor(builder.getDoubleTy(), address(2, k, column));
-      Value* right = builder.CreateBitCast(builder.CreateVectorSplat(4, pair), quarter);
+      Value* right = builder.CreateBitCast(builder.CreateVectorSplat(rows, pair), strip);
       for (Value* left : lefts) {
         *sum = builder.CreateFMA(left, right, *sum);
         ++sum;

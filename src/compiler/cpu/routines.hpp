@@ -1,13 +1,18 @@
 // Functions that vectorized code calls in place of long sequences. Each is defined on first use.
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
+
+#include "compiler/cpu/lane_layout.hpp"
 
 namespace ingot::compiler {
 
 /// `void(a0, a1, b0, b1, c0, c1)` adds a * b to c. Each argument points to one of a tile's two
 /// elements, as a float for each lane.
-llvm::Function& tile_product_routine(llvm::Module& module);
+llvm::Function& tile_product_routine(llvm::Module& module, const VectorUnit& unit);
+/// Where a lane's element lies among the 32 at one of those addresses: bits 3 and 4 trade places.
+llvm::Value* place_in_tile_slot(llvm::IRBuilderBase& builder, llvm::Value* lane);
 bool is_tile_product_call(const llvm::Instruction& instruction);
 
 enum class Transfer : std::uint8_t { gather, scatter };

@@ -42,6 +42,7 @@ void group_accesses(const LaneAnalysis& analysis);
 
 /// Turns `simdgroup_matrix` products into calls that work on private memory, and returns its new
 /// size.
-std::uint64_t place_tiles(llvm::Function& thread, std::uint64_t private_bytes);
+std::uint64_t place_tiles(llvm::Function& thread, const VectorUnit& unit,
+                          std::uint64_t private_bytes);
 
 }  // namespace ingot::compiler

@@ -27,8 +27,8 @@ using Chain = SmallSetVector<Instruction*, 8>;
 
 class TilePlacement {
  public:
-  TilePlacement(Function& thread, std::uint64_t start)
-      : thread_(thread), builder_(thread.getContext()), end_(start) {}
+  TilePlacement(Function& thread, const VectorUnit& unit, std::uint64_t start)
+      : thread_(thread), unit_(unit), builder_(thread.getContext()), end_(start) {}
 
   std::uint64_t run() {
     SmallVector<CallInst*> products = collect<CallInst>(thread_);
@@ -38,7 +38,7 @@ class TilePlacement {
     place_sums(products);
     for (BasicBlock& block : thread_) place_factors(block);
 
-    Function& routine = tile_product_routine(*thread_.getParent());
+    Function& routine = tile_product_routine(*thread_.getParent(), unit_);
     for (CallInst* product : products) {
       builder_.SetInsertPoint(product);
       SmallVector<Value*> arguments;
@@ -219,9 +219,9 @@ class TilePlacement {
 
   Value* own_part(std::uint64_t slot, Instruction& before) {
     builder_.SetInsertPoint(&before);
-    Value* lane =
-        builder_.CreateZExt(argument_of(thread_, StepArgument::lane), builder_.getInt64Ty());
-    return builder_.CreateGEP(builder_.getFloatTy(), start_of(slot), lane);
+    Value* place = place_in_tile_slot(builder_, argument_of(thread_, StepArgument::lane));
+    return builder_.CreateGEP(builder_.getFloatTy(), start_of(slot),
+                              builder_.CreateZExt(place, builder_.getInt64Ty()));
   }
 
   Value* load(std::uint64_t slot, Instruction& before) {
@@ -233,6 +233,7 @@ class TilePlacement {
   }
 
   Function& thread_;
+  const VectorUnit& unit_;
   IRBuilder<> builder_;
   std::uint64_t end_;
   DenseMap<const Use*, Instruction*> element_of_;
@@ -244,8 +245,8 @@ class TilePlacement {
 
 }  // namespace
 
-std::uint64_t place_tiles(Function& thread, std::uint64_t private_bytes) {
-  return alignTo(TilePlacement(thread, private_bytes).run(), protocol::kScratchAlignment);
+std::uint64_t place_tiles(Function& thread, const VectorUnit& unit, std::uint64_t private_bytes) {
+  return alignTo(TilePlacement(thread, unit, private_bytes).run(), protocol::kScratchAlignment);
 }
 
 }  // namespace ingot::compiler

@@ -154,8 +154,8 @@ Value* rows_of(Lanes& lanes, Value* original) {
   const Parts parts = lanes.parts(original);
   Type* type =
       FixedVectorType::get(original->getType()->getScalarType(), lanes.width * parts.size());
-  const auto shuffle = [](IRBuilderBase& builder, const Parts& inputs) {
-    return Parts{parts_to_rows(builder, inputs)};
+  const auto shuffle = [&](IRBuilderBase& builder, const Parts& inputs) {
+    return Parts{parts_to_rows(builder, lanes.unit, inputs)};
   };
   return transpose(lanes, parts, type, shuffle).front();
 }
@@ -163,7 +163,7 @@ Value* rows_of(Lanes& lanes, Value* original) {
 Parts parts_of(Lanes& lanes, Value* rows, unsigned members) {
   const SmallVector<Type*> types(members, lanes.vector_type(rows->getType()->getScalarType()));
   return transpose(lanes, {rows}, types, [&](IRBuilderBase& builder, const Parts& inputs) {
-    return rows_to_parts(builder, inputs.front(), members);
+    return rows_to_parts(builder, lanes.unit, inputs.front(), members);
   });
 }
 

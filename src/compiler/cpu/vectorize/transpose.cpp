@@ -1,5 +1,6 @@
 // Shuffles are cheap within 16-byte blocks and dear across them. So whole blocks are moved once,
-// which folds into the loads and stores, and the rest is rounds of in-block shuffles.
+// which folds into the loads and stores, and the rest is rounds of in-block shuffles. AVX-512 picks
+// any words of two registers in one instruction, and there each round halves the members instead.
 #include "compiler/cpu/vectorize/transpose.hpp"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -78,6 +79,79 @@ Parts zip_up(IRBuilderBase& builder, const Parts& parts, unsigned block) {
   return vectors;
 }
 
+/// Alternate runs of `run` elements go to alternate results.
+Parts deal(IRBuilderBase& builder, Value* rows, unsigned members, unsigned run) {
+  if (members == 1) return {rows};
+  Parts parts(members);
+  for (const unsigned parity : {0, 1}) {
+    Value* half = permute(builder, rows, length_of(rows) / 2,
+                          [&](unsigned at) { return (at / run * 2 + parity) * run + at % run; });
+    for (const auto [index, part] :
+         enumerate(deal(builder, fenced(builder, half), members / 2, run))) {
+      parts[2 * index + parity] = part;
+    }
+  }
+  return parts;
+}
+
+/// The reverse of `deal`.
+Value* collate(IRBuilderBase& builder, const Parts& parts, unsigned run) {
+  if (parts.size() == 1) return parts.front();
+  std::array<Parts, 2> sides;
+  for (const auto [index, part] : enumerate(parts)) sides[index % 2].push_back(part);
+  Value* even = collate(builder, sides[0], run);
+  Value* odd = collate(builder, sides[1], run);
+  const unsigned length = length_of(even);
+  return fenced(builder, permute(builder, even, odd, 2 * length, [&](unsigned at) {
+                  return at / run % 2 * length + at / run / 2 * run + at % run;
+                }));
+}
+
+/// How many neighbouring members fill a word, or all of them if that is fewer.
+unsigned members_in_word(const Value* vector, unsigned members) {
+  return std::clamp(32 / vector->getType()->getScalarSizeInBits(), 1U, members);
+}
+
+/// Short integers are nearly always widened next, and shifting them within a word does that too.
+bool moves_as_words(const Value* vector, unsigned members) {
+  const unsigned bits = vector->getType()->getScalarSizeInBits();
+  return vector->getType()->isIntOrIntVectorTy() && (bits == 8 || bits == 16) &&
+         members * bits % 32 == 0;
+}
+
+Parts unpack_words(IRBuilderBase& builder, const Parts& words, Type* element) {
+  Parts parts;
+  for (Value* word : words) {
+    for (unsigned shift = 0; shift < 32; shift += element->getIntegerBitWidth()) {
+      parts.push_back(builder.CreateTrunc(builder.CreateLShr(word, shift),
+                                          word->getType()->getWithNewType(element)));
+    }
+  }
+  return parts;
+}
+
+Parts pack_words(IRBuilderBase& builder, const Parts& parts) {
+  const unsigned bits = parts[0]->getType()->getScalarSizeInBits();
+  Parts words;
+  for (const auto [index, part] : enumerate(parts)) {
+    // One member that is poison must not spoil its neighbours.
+    Value* wide =
+        builder.CreateZExt(builder.CreateFreeze(part), part->getType()->getWithNewBitWidth(32));
+    if (const unsigned shift = index * bits % 32; shift == 0) {
+      words.push_back(wide);
+    } else {
+      words.back() = builder.CreateOr(words.back(), builder.CreateShl(wide, shift));
+    }
+  }
+  return words;
+}
+
+Value* reinterpret(IRBuilderBase& builder, Value* vector, Type* element) {
+  return builder.CreateBitCast(
+      vector, FixedVectorType::get(element, vector->getType()->getPrimitiveSizeInBits() /
+                                                element->getPrimitiveSizeInBits()));
+}
+
 }  // namespace
 
 Value* permute(IRBuilderBase& builder, Value* first, Value* second, unsigned count,
@@ -85,10 +159,23 @@ Value* permute(IRBuilderBase& builder, Value* first, Value* second, unsigned cou
   return builder.CreateShuffleVector(first, second, map_to_vector(seq(count), source));
 }
 
-Parts rows_to_parts(IRBuilderBase& builder, Value* rows, unsigned members) {
+Parts rows_to_parts(IRBuilderBase& builder, const VectorUnit& unit, Value* rows, unsigned members) {
   if (members == 1) return {rows};
+  const unsigned together = members_in_word(rows, members);
+  if (moves_as_words(rows, members)) {
+    Value* words = reinterpret(builder, builder.CreateFreeze(rows), builder.getInt32Ty());
+    return unpack_words(builder, rows_to_parts(builder, unit, words, members / together),
+                        rows->getType()->getScalarType());
+  }
   const unsigned width = length_of(rows) / members;
   const unsigned block = block_length(rows, width, members);
+  if (block != 0 && unit.permutes_freely) {
+    Parts parts;
+    for (Value* words : deal(builder, rows, members / together, together)) {
+      append_range(parts, deal(builder, words, together, 1));
+    }
+    return parts;
+  }
   const unsigned moved = std::max(block, 1U);
   Parts vectors;
   for (unsigned index = 0; index < members; ++index) {
@@ -102,11 +189,23 @@ Parts rows_to_parts(IRBuilderBase& builder, Value* rows, unsigned members) {
                      : unzip_pair(builder, vectors, block);
 }
 
-Value* parts_to_rows(IRBuilderBase& builder, const Parts& parts) {
+Value* parts_to_rows(IRBuilderBase& builder, const VectorUnit& unit, const Parts& parts) {
   if (parts.size() == 1) return parts.front();
   const unsigned members = parts.size();
+  if (moves_as_words(parts[0], members)) {
+    return reinterpret(builder, parts_to_rows(builder, unit, pack_words(builder, parts)),
+                       parts[0]->getType()->getScalarType());
+  }
   const unsigned width = length_of(parts[0]);
   const unsigned block = block_length(parts[0], width, members);
+  if (block != 0 && unit.permutes_freely) {
+    const unsigned together = members_in_word(parts[0], members);
+    Parts words;
+    for (unsigned first = 0; first < members; first += together) {
+      words.push_back(collate(builder, Parts(ArrayRef(parts).slice(first, together)), 1));
+    }
+    return collate(builder, words, together);
+  }
   const unsigned moved = std::max(block, 1U);
   Value* all = concatenateVectors(builder, block ? zip_up(builder, parts, block) : parts);
   return permute(builder, all, width * members, [&](unsigned at) {

@@ -5,8 +5,10 @@
 
 namespace ingot::compiler {
 
-Parts rows_to_parts(llvm::IRBuilderBase& builder, llvm::Value* rows, unsigned members);
-llvm::Value* parts_to_rows(llvm::IRBuilderBase& builder, const Parts& parts);
+Parts rows_to_parts(llvm::IRBuilderBase& builder, const VectorUnit& unit, llvm::Value* rows,
+                    unsigned members);
+llvm::Value* parts_to_rows(llvm::IRBuilderBase& builder, const VectorUnit& unit,
+                           const Parts& parts);
 
 /// A shuffle whose mask is `source(i)` for `i` below `count`.
 llvm::Value* permute(llvm::IRBuilderBase& builder, llvm::Value* first, llvm::Value* second,
