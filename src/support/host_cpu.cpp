@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #ifdef __x86_64__
 #include <cpuid.h>
 #endif
@@ -69,6 +71,11 @@ const std::string& host_cpu_identity() {
 const std::vector<PortableCpu>& portable_cpus() {
   static const auto& levels = *new std::vector<PortableCpu>(detect_levels());
   return levels;
+}
+
+bool runs_here(std::string_view level) {
+  return std::ranges::any_of(
+      portable_cpus(), [&](const PortableCpu& cpu) { return cpu.name == level && cpu.runs_here; });
 }
 
 }  // namespace ingot::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ingot::detail {
@@ -16,5 +17,6 @@ struct PortableCpu {
 
 /// The levels of this machine's instruction set, oldest first.
 const std::vector<PortableCpu>& portable_cpus();
+bool runs_here(std::string_view level);
 
 }  // namespace ingot::detail

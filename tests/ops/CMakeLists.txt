@@ -21,6 +21,10 @@ ingot_add_ops_test(graph_test graph_test.cpp)
 gtest_discover_tests(matmul_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
   TEST_PREFIX without_vendor_libraries. PROPERTIES ENVIRONMENT INGOT_VENDOR_LIBRARIES=0)
 
+# An OpenBLAS that does not know the CPU is passed over, so this has it take the CPU for an old one.
+add_test(NAME with_openblas.matmul_test COMMAND matmul_test --gtest_filter=*/cpu)
+set_tests_properties(with_openblas.matmul_test PROPERTIES ENVIRONMENT OPENBLAS_CORETYPE=Nehalem)
+
 # The main kernels that are written for GPUs, run on the CPU for machines that have none.
 function(ingot_test_gpu_schedules program filter)
   foreach(sanitize 0 1)

@@ -16,6 +16,7 @@
 #include "backends/cpu/queue.hpp"
 #include "backends/exit_gate.hpp"
 #include "support/arithmetic.hpp"
+#include "support/host_cpu.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::backend::cpu {
@@ -73,6 +74,8 @@ std::optional<OpenBlas> load_openblas() {
   if (has("USE64BITINT") || (blas.threading() == Threading::none && !has("USE_LOCKING"))) {
     return std::nullopt;
   }
+  // It gives a CPU that is newer than itself these kernels, which are a fifth as fast as Ingot's.
+  if (has("Prescott") && detail::runs_here("x86-64-v3")) return std::nullopt;
   return blas;
 }
 

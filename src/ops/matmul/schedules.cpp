@@ -125,12 +125,7 @@ void launch_strips_on_cpu(const Stream& stream, const Product& p) {
 }
 
 /// A row of sums is 32 floats: two of AVX-512's 32 registers, but four of AVX2's 16.
-int rows_in_registers() {
-  static const bool has_avx512 = std::ranges::any_of(portable_cpus(), [](const PortableCpu& cpu) {
-    return cpu.name == "x86-64-v4" && cpu.runs_here;
-  });
-  return has_avx512 ? 12 : 2;
-}
+int rows_in_registers() { return runs_here("x86-64-v4") ? 12 : 2; }
 
 void launch_panels(const Stream& stream, const Product& p) {
   // The sums of a block, and its panels, are to stay in the second-level cache.
