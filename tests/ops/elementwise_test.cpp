@@ -206,6 +206,29 @@ TEST_P(Elementwise, LargeTransposedOperands) {
                       })));
 }
 
+TEST_P(Elementwise, TransposedOperandsOfEachSizeMeetRowsColumnsAndReversals) {
+  constexpr std::int64_t kRows = 523;
+  constexpr std::int64_t kColumns = 97;
+  for (const DType dtype : {DType::uint8, DType::int16, DType::int64}) {
+    const Sample turned = sample({kColumns, kRows}, dtype, {Layout::contiguous, 0, 40});
+    const Sample row = sample({kColumns}, dtype, {Layout::contiguous, 0, 40});
+    const Sample column = sample({kRows, 1}, dtype, {Layout::contiguous, 0, 40});
+    const Array x = transpose(stream(), turned.array);
+    const auto expected = [&](const auto& element) { return tabulate({kRows, kColumns}, element); };
+    EXPECT_TRUE(matches(add(stream(), x, row.array), dtype, expected([&](const Index& i) {
+                          return turned({i[1], i[0]}) + row({i[1]});
+                        })));
+    EXPECT_TRUE(matches(add(stream(), x, column.array), dtype, expected([&](const Index& i) {
+                          return turned({i[1], i[0]}) + column({i[0], 0});
+                        })));
+    const Array reversed = Array::strided(x.buffer(), dtype, x.shape(), {-1, kRows},
+                                          x.byte_offset() + (kRows - 1) * size_of(dtype));
+    EXPECT_TRUE(matches(add(stream(), x, reversed), dtype, expected([&](const Index& i) {
+                          return turned({i[1], i[0]}) + turned({i[1], kRows - 1 - i[0]});
+                        })));
+  }
+}
+
 TEST(Promotion, FollowsTheLattice) {
   using enum DType;
   for (const auto& [a, b, expected] :

@@ -1,6 +1,7 @@
 #include "ops/elementwise/launch.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <limits>
 #include <optional>
@@ -10,6 +11,7 @@
 #include "ops/elementwise/source.hpp"
 #include "ops/walk.hpp"
 #include "support/arithmetic.hpp"
+#include "support/host_cpu.hpp"
 #include "support/memo.hpp"
 
 namespace ingot::detail {
@@ -21,7 +23,11 @@ constexpr std::size_t kChunkBytes = 16;
 /// Fewer elements than this are better spread over as many threads as possible.
 constexpr std::int64_t kLeastChunkedElements = 1 << 15;
 /// A CPU reads a transposed array in strips of this many columns, whose cache lines stay in use.
-constexpr std::size_t kStripColumns = 16;
+constexpr std::size_t kStripColumns = 32;
+/// What a thread takes at once from a transposed array: a GPU's sector, or half of a cache line.
+constexpr std::size_t kUprightBytes = 32;
+/// Each element of a chunk has its own copy of the expression's code.
+constexpr std::size_t kMostChunkNodes = 256;
 
 struct HashForm {
   std::size_t operator()(const KernelForm& form) const {
@@ -49,14 +55,11 @@ class Piece {
       const auto half = static_cast<std::size_t>(walk_.length(axis) / 2);
       return launch_apart(stream, axis, half > kThreads ? round_up(half, kThreads) : half);
     }
-    const std::size_t width = is_cpu(stream) ? 1 : chunk_width();
-    const std::optional<std::size_t> along = is_cpu(stream) ? transposed_axis() : std::nullopt;
-    const auto columns = static_cast<std::size_t>(walk_.length(inner()));
-    if (const std::size_t tail = columns % (along ? kStripColumns : width); tail != 0) {
-      return launch_apart(stream, inner(), columns - tail);
+    if (const std::optional<std::size_t> along = transposed_axis()) {
+      return launch_upright(stream, *along);
     }
-    if (along) walk_in_strips(*along);
-    launch_kernel(stream, width);
+    const std::size_t width = chunk_width(is_cpu(stream) ? widest_on_cpu() : kChunkBytes);
+    if (!launch_with_tail(stream, inner(), width)) launch_kernel(stream, width);
   }
 
  private:
@@ -106,24 +109,48 @@ class Piece {
     rest.launch(stream);
   }
 
+  /// Does nothing, and returns false, if `unit` divides the axis.
+  bool launch_with_tail(const Stream& stream, std::size_t axis, std::size_t unit) {
+    const auto length = static_cast<std::size_t>(walk_.length(axis));
+    if (length % unit != 0) launch_apart(stream, axis, length - length % unit);
+    return length % unit != 0;
+  }
+
+  /// Threads are neighbours along the rows, and each takes a run of `along`. So the accesses to
+  /// arrays of either order are wide.
+  void launch_upright(const Stream& stream, std::size_t along) {
+    std::size_t height =
+        std::min(std::bit_floor(static_cast<std::size_t>(walk_.length(along))),
+                 std::bit_ceil(divide_rounding_up(kMostChunkNodes, expression_.nodes.size())));
+    std::vector<std::int32_t> pitches;
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      height = std::min(height, kUprightBytes / std::max<std::size_t>(element_bytes(view), 2));
+      pitches.push_back(static_cast<std::int32_t>(walk_.stride(along, view)));
+    }
+    const std::size_t columns = is_cpu(stream) ? kStripColumns : walk_.length(inner());
+    if (launch_with_tail(stream, along, height) || launch_with_tail(stream, inner(), columns))
+      return;
+    walk_in_strips(along, static_cast<std::int64_t>(height), static_cast<std::int64_t>(columns));
+    launch_kernel(stream, height, pitches);
+  }
+
   /// An outer axis on which some array is consecutive, if the piece is large enough for that to
   /// matter.
   [[nodiscard]] std::optional<std::size_t> transposed_axis() const {
-    if (elements() < kLeastChunkedElements ||
-        std::cmp_less_equal(walk_.length(inner()), kStripColumns)) {
+    if (elements() < kLeastChunkedElements || std::cmp_less(walk_.length(inner()), kStripColumns)) {
       return std::nullopt;
     }
     for (std::size_t view = 0; view < arrays_.size(); ++view) {
       if (run_of(view, 1) != Run::strided) continue;
       for (std::size_t axis = 0; axis < inner(); ++axis) {
-        if (std::abs(walk_.stride(axis, view)) == 1) return axis;
+        if (std::abs(walk_.stride(axis, view)) == 1 && walk_.length(axis) > 1) return axis;
       }
     }
     return std::nullopt;
   }
 
-  /// Reorders the axes as: the others, the strips, `along`, and a strip's columns.
-  void walk_in_strips(std::size_t along) {
+  /// Reorders the axes as: the others, the strips, the chunks of `along`, and a strip's columns.
+  void walk_in_strips(std::size_t along, std::int64_t height, std::int64_t columns) {
     std::vector<std::int64_t> lengths;
     std::vector<std::vector<std::int64_t>> strides(arrays_.size());
     const auto append = [&](std::size_t axis, std::int64_t length, std::int64_t step) {
@@ -135,9 +162,9 @@ class Piece {
     for (std::size_t axis = 0; axis < inner(); ++axis) {
       if (axis != along) append(axis, walk_.length(axis), 1);
     }
-    append(inner(), walk_.length(inner()) / std::int64_t{kStripColumns}, kStripColumns);
-    append(along, walk_.length(along), 1);
-    append(inner(), kStripColumns, 1);
+    append(inner(), walk_.length(inner()) / columns, columns);
+    append(along, walk_.length(along) / height, height);
+    append(inner(), columns, 1);
     walk_ = Walk(lengths, std::vector<Strides>(strides.begin(), strides.end()));
   }
 
@@ -152,10 +179,21 @@ class Piece {
     return aligned ? Run::consecutive : Run::strided;
   }
 
+  /// On short elements a CPU waits for arithmetic and not for memory. AVX-512 has the registers to
+  /// work on several at once.
+  [[nodiscard]] std::size_t widest_on_cpu() const {
+    constexpr std::size_t kWidth = 4;
+    static const bool has_registers = runs_here("x86-64-v4");
+    const auto is_short = [](const Array* array) { return size_of(array->dtype()) == 2; };
+    return has_registers && kWidth * expression_.nodes.size() <= kMostChunkNodes &&
+                   std::ranges::all_of(arrays_, is_short)
+               ? kWidth
+               : 1;
+  }
+
   /// Chunks pay only if every array that has a stride moves in them. Otherwise they would spread
   /// the addresses that neighbouring threads ask for.
-  [[nodiscard]] std::size_t chunk_width() const {
-    std::size_t width = kChunkBytes;
+  [[nodiscard]] std::size_t chunk_width(std::size_t width) const {
     for (std::size_t view = 0; view < arrays_.size(); ++view) {
       width = std::min(width, kChunkBytes / element_bytes(view));
     }
@@ -166,18 +204,25 @@ class Piece {
     return width;
   }
 
-  void launch_kernel(const Stream& stream, std::size_t width) const {
-    KernelForm form{expression_.nodes, {}, {}, walk_.rank(), width};
+  /// Upright chunks have `pitches`, each array's stride from one element of a chunk to the next.
+  void launch_kernel(const Stream& stream, std::size_t width,
+                     std::span<const std::int32_t> pitches = {}) const {
+    const bool upright = !pitches.empty();
+    const std::size_t chunk_columns = upright ? 1 : width;
+    KernelForm form{expression_.nodes, {}, {}, walk_.rank(), width, upright};
     for (const Expression::Output& output : expression_.outputs)
       form.outputs.push_back(output.node);
-    for (std::size_t view = 0; view < arrays_.size(); ++view)
-      form.runs.push_back(run_of(view, width));
+    for (std::size_t view = 0; view < arrays_.size(); ++view) {
+      const Run run = run_of(view, chunk_columns);
+      form.runs.push_back(upright && run == Run::strided && pitches[view] == 1 ? Run::transposed
+                                                                               : run);
+    }
     static auto& known = *new Memo<KernelForm, std::shared_ptr<FunctionState>, HashForm>;
     Builtin kernel(stream, known.get(form, [&] {
       return generated_kernel(kElementwiseKernel, elementwise_source(form));
     }));
 
-    const std::size_t columns = walk_.length(inner()) / width;
+    const std::size_t columns = walk_.length(inner()) / chunk_columns;
     const std::size_t rows = elements() / walk_.length(inner());
     std::vector<std::int32_t> words = {static_cast<std::int32_t>(columns),
                                        static_cast<std::int32_t>(rows)};
@@ -187,6 +232,7 @@ class Piece {
         words.push_back(static_cast<std::int32_t>(walk_.stride(axis, view)));
       }
     }
+    words.insert(words.end(), pitches.begin(), pitches.end());
     for (std::size_t view = 0; view < arrays_.size(); ++view) {
       kernel.buffer_from(*arrays_[view], offsets_[view]);
     }
@@ -194,9 +240,9 @@ class Piece {
     kernel.bytes(std::as_bytes(std::span(expression_.constants)));
 
     // A square of threads uses the whole of each cache line that a transposed array touches.
-    const bool strided = std::ranges::count(form.runs, Run::strided) != 0;
+    const bool strided = upright || std::ranges::count(form.runs, Run::strided) != 0;
     std::size_t across = 4;
-    if (columns > across) across = columns > kStripColumns ? 32 : kStripColumns;
+    if (columns > across) across = columns > 16 ? 32 : 16;
     if (walk_.rank() == 1 || (columns >= kThreads && !strided)) across = kThreads;
     const std::size_t down = kThreads / across;
     kernel.launch(Threadgroups(divide_rounding_up(columns, across), divide_rounding_up(rows, down)),

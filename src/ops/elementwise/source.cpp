@@ -12,6 +12,7 @@ std::string_view spelling(Run run) {
   switch (run) {
     case Run::consecutive: return "Run::consecutive";
     case Run::repeated: return "Run::repeated";
+    case Run::transposed: return "Run::transposed";
     default: return "Run::strided";
   }
 }
@@ -57,7 +58,7 @@ std::string elementwise_source(const KernelForm& form) {
   return fmt::format(R"(#include "elementwise.h"
 kernel void {name}({parameters}constant int* walk, constant ulong* constants,
                    uint2 position [[thread_position_in_grid]]) {{
-  const Place<{rank}, {arrays}, {width}> place(walk, position);
+  const Place<{rank}, {arrays}, {width}, {upright}> place(walk, position);
   if (!place.exists) return;
 {before}  UNROLL for (int i = 0; i < {width}; ++i) {{
 {body}  }}
@@ -65,8 +66,8 @@ kernel void {name}({parameters}constant int* walk, constant ulong* constants,
 )",
                      fmt::arg("name", kElementwiseKernel), fmt::arg("parameters", parameters),
                      fmt::arg("rank", form.rank), fmt::arg("arrays", types.size()),
-                     fmt::arg("width", form.width), fmt::arg("before", before),
-                     fmt::arg("body", body), fmt::arg("after", after));
+                     fmt::arg("width", form.width), fmt::arg("upright", form.upright),
+                     fmt::arg("before", before), fmt::arg("body", body), fmt::arg("after", after));
 }
 
 }  // namespace ingot::detail

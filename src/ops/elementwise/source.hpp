@@ -10,9 +10,10 @@ namespace ingot::detail {
 
 /// How an array lies along the innermost axis.
 enum class Run : std::uint8_t {
-  consecutive,  ///< And aligned to a thread's whole chunk.
+  consecutive,  ///< And aligned to a thread's whole chunk, unless that is upright.
   repeated,
   strided,
+  transposed,  ///< Strided, but consecutive along an upright chunk.
 };
 
 /// All that the text of an element-wise kernel depends on.
@@ -22,6 +23,7 @@ struct KernelForm {
   std::vector<Run> runs;  ///< Of the inputs, then of the outputs.
   std::size_t rank = 1;
   std::size_t width = 1;  ///< Elements for each thread.
+  bool upright = false;   ///< They come from consecutive rows, and not from one.
 
   friend bool operator==(const KernelForm&, const KernelForm&) = default;
 };
