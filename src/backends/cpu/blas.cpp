@@ -74,8 +74,11 @@ std::optional<OpenBlas> load_openblas() {
   if (has("USE64BITINT") || (blas.threading() == Threading::none && !has("USE_LOCKING"))) {
     return std::nullopt;
   }
-  // It gives a CPU that is newer than itself these kernels, which are a fifth as fast as Ingot's.
-  if (has("Prescott") && detail::runs_here("x86-64-v3")) return std::nullopt;
+  // A CPU that is newer than the library gets kernels with narrower vectors than Ingot's own.
+  if ((has("Prescott") && detail::runs_here("x86-64-v3")) ||
+      ((has("Haswell") || has("Zen")) && detail::runs_here("x86-64-v4"))) {
+    return std::nullopt;
+  }
   return blas;
 }
 
