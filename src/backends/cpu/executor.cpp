@@ -46,6 +46,8 @@ std::byte* thread_scratch(std::size_t bytes) {
   if (scratch == nullptr) create_scratch();
   if (const std::size_t needed = bytes + kSlackBytes; scratch->size() < needed) {
     *scratch = Pages(std::max(std::bit_ceil(needed), kLeastBytes));
+    // Idle lanes aim their masked stores here, which takes 200 ns in a page that was never written.
+    *scratch->data() = std::byte{0};
   }
   return scratch->data();
 }
