@@ -5,6 +5,7 @@
 using namespace metal;
 
 #define UNROLL _Pragma("clang loop unroll(full)")
+#define LOOP _Pragma("clang loop unroll(disable)")
 
 template <typename T>
 constant constexpr bool is_short_float = is_same_v<T, half> || is_same_v<T, bfloat>;

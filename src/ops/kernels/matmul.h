@@ -3,8 +3,6 @@
 
 #include "common.h"
 
-#define LOOP _Pragma("clang loop unroll(disable)")
-
 struct Strides {
   long row, column;
 

@@ -62,7 +62,7 @@ kernel void quantize(const device T* values, device Codes<Bits, kBlock>* blocks,
   const AffineEncoder<Bits> encoder(range_of<Group>(values + group * Group));
   scales[group] = T(encoder.scale);
   biases[group] = T(encoder.bias);
-  _Pragma("clang loop unroll(disable)") for (int i = 0; i < Group / kBlock; ++i) {
+  LOOP for (int i = 0; i < Group / kBlock; ++i) {
     const ulong block = group * (Group / kBlock) + i;
     pack_block(values + block * kBlock, blocks + block, encoder);
   }

@@ -39,7 +39,7 @@ kernel void arrange_vectors(const device T* x, device float* arranged, constant 
   }
   if (is_mxfp8<Scale> || piece >= depth / Group) return;
   float sum = 0;
-  _Pragma("clang loop unroll(disable)") for (int i = 0; i < Group; i += 4) {
+  LOOP for (int i = 0; i < Group; i += 4) {
     const auto values = load_chunk<4>(x + piece * Group + i);
     UNROLL for (int j = 0; j < 4; ++j) sum += float(values.at[j]);
   }
@@ -77,6 +77,17 @@ void for_each_step(uint count, uint lane, Body body) {
   if (count % kLanes != 0 && lane < count % kLanes) body(count / kLanes);
 }
 
+/// The compiler has loops prefetch 2 KiB ahead. That leaves out the start of a stream, which in a
+/// small matrix is all of a run's scales.
+template <typename T>
+void start_fetching(const device T* rows, long first, long count, long stride, uint lane) {
+  constexpr long kLine = 64 / sizeof(T);
+  rows += first * stride + lane * kLine;
+  LOOP for (long done = 0; done < min(count * stride, 32 * kLine); done += kLanes * kLine) {
+    __builtin_prefetch(rows + done);
+  }
+}
+
 /// A threadgroup is one SIMD-group, and computes `width` results of a row.
 template <typename T, typename Scale, typename Index, int Bits, int Group, int MostGroups>
 kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant uint& width,
@@ -93,6 +104,9 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant
   const long start = first + long(run) * (count / kRuns), share = count / kRuns + count % kRuns;
   const long owned = run == kRuns - 1 ? share : count / kRuns;
   threadgroup float wide_scales[kRuns][MostGroups];
+  if (!is_mxfp8<Scale>) start_fetching(biases, start, share, layout.group_stride, lane);
+  start_fetching(scales, start, share, layout.group_stride, lane);
+  start_fetching(weights, start, share, layout.weight_stride, lane);
 
   for (long done = 0; done < share; done += kLanes) {
     float results = 0;

@@ -92,7 +92,7 @@ struct Split {
     UNROLL for (int i = 0; i < Count; ++i) exchange[i * 32] = values[i];
     threadgroup_barrier(mem_flags::mem_threadgroup);
     if (share() != 0) return false;
-    _Pragma("clang loop unroll(disable)") for (uint other = 1; other >> log2 == 0; ++other) {
+    LOOP for (uint other = 1; other >> log2 == 0; ++other) {
       UNROLL for (int i = 0; i < Count; ++i) values[i] += exchange[(other * Count + i) * 32];
     }
     return true;

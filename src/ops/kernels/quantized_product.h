@@ -19,7 +19,7 @@ struct ProductLayout {
 /// As `offsets_at` for two views. The rank is a run-time value, so batches compile nothing new.
 inline long2 offsets_in(constant long* walk, uint rank, uint index) {
   long2 offsets = 0;
-  _Pragma("clang loop unroll(disable)") for (uint axis = rank - 1; axis > 0; --axis) {
+  LOOP for (uint axis = rank - 1; axis > 0; --axis) {
     constant long* row = walk + 3 * axis;
     offsets += long(index % uint(row[0])) * long2(row[1], row[2]);
     index /= uint(row[0]);
