@@ -17,7 +17,17 @@ constexpr Stamp kVariedEver = kSecondFlag;
   }
 }
 
-void mark(const Granules& granules, Stamp* stamps) {
+/// Runs `work`, which folds stamps, with vectors twice as wide as the build's where there are any.
+#if defined(__x86_64__)
+[[gnu::target("avx2"), gnu::flatten]] bool with_avx2(const auto& work) { return work(); }
+bool with_wide_vectors(const auto& work) {
+  return __builtin_cpu_supports("avx2") ? with_avx2(work) : work();
+}
+#else
+bool with_wide_vectors(const auto& work) { return work(); }
+#endif
+
+[[gnu::always_inline]] inline void mark(const Granules& granules, Stamp* stamps) {
   granules.fold(stamps, [](Stamp& stamp, Stamp access) { return stamp = access; });
 }
 
@@ -54,8 +64,11 @@ template <Memory kMemory>
 
 template <Memory kMemory>
 void RaceDetector<kMemory>::check_loads(const History& history, const Span& loads) const {
-  const auto granules = history.granules_of(loads);
-  if (granules && are_settled(*granules, history.stores)) return;
+  const auto at_once = [&] {
+    const auto granules = history.granules_of(loads);
+    return granules && are_settled(*granules, history.stores);
+  };
+  if (with_wide_vectors(at_once)) return;
   witnesses_of(loads).for_each([&](const Touch& load) {
     for_each_granule(history, load, [&](std::size_t granule) {
       check(history, granule, history.stores[granule], /*was_read=*/false, load);
@@ -68,20 +81,27 @@ template <Memory kMemory>
 void RaceDetector<kMemory>::record_loads(const History& history, const Span& loads) const {
   Stamp* last = history[Witnesses::loads].last;
   if (last == nullptr) return;
-  const auto granules = history.granules_of(loads);
-  if (granules && are_settled(*granules, last)) return mark(*granules, last);
+  const auto at_once = [&] {
+    const auto granules = history.granules_of(loads);
+    if (!granules || !are_settled(*granules, last)) return false;
+    mark(*granules, last);
+    return true;
+  };
+  if (with_wide_vectors(at_once)) return;
   witnesses_of(loads).for_each([&](const Touch& load) { record(history, Witnesses::loads, load); });
 }
 
 template <Memory kMemory>
 void RaceDetector<kMemory>::store(const History& history, const Span& stores) const {
   Stamp* loads = history[Witnesses::loads].last;
-  const auto granules = history.granules_of(stores);
-  if (granules && are_past(*granules, history.stores) &&
-      (loads == nullptr || are_settled(*granules, loads))) {
+  const auto at_once = [&] {
+    const auto granules = history.granules_of(stores);
+    if (!granules || !are_past(*granules, history.stores)) return false;
+    if (loads != nullptr && !are_settled(*granules, loads)) return false;
     mark(*granules, history.stores);
-    return stores.store();
-  }
+    return true;
+  };
+  if (with_wide_vectors(at_once)) return stores.store();
   stores.for_each([&](const Touch& one) { store(history, one); });
 }
 
