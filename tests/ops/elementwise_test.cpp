@@ -117,6 +117,17 @@ TEST_P(Elementwise, RealFunctions) {
   }
 }
 
+TEST_P(Elementwise, ShortGeluErrsByLittleMoreThanItsRounding) {
+  const Host values =
+      tabulate({8192}, [](const Index& i) { return static_cast<double>(i[0]) / 256 - 16; });
+  for (const DType dtype : {DType::float16, DType::bfloat16}) {
+    const Sample x = place(values, dtype);
+    const Host exact = tabulate(
+        x.shape, [&](const Index& i) { return x(i) * std::erfc(-x(i) / std::numbers::sqrt2) / 2; });
+    EXPECT_TRUE(matches(gelu(stream(), x.array), dtype, exact, {epsilon(dtype) / 2 + 6e-5, 6e-8}));
+  }
+}
+
 TEST_P(Elementwise, SaturatingFunctionsSaturate) {
   const Array x = array<float>(stream(), {-60, 0, 60});
   EXPECT_THAT(stream().read<float>(tanh(stream(), x)), ElementsAre(-1, 0, 1));

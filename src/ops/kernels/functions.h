@@ -22,6 +22,12 @@ inline float complementary_erf(float a) {
                                -1.62790883f));
 }
 
+/// The share of a normal distribution above a >= 0, likewise, to within 5e-5 of it plus 2e-8 / a.
+inline float rough_normal_tail(float a) {
+  return fast::exp2(
+      horner(a, -0.0003690166f, 0.0062978316f, -0.049828547f, -0.46191246f, -1.1502935f, -1.0f));
+}
+
 inline float rough_quotient(float a, float b) {
 #pragma METAL fp math_mode(fast)
   return a / b;
@@ -128,7 +134,8 @@ struct Elementwise {
   }
 
   static float gelu(float x) {
-    const float tail = 0.5f * complementary_erf(fabs(x) * M_SQRT1_2_F);
+    const float a = fabs(x);
+    const float tail = coarse ? rough_normal_tail(a) : 0.5f * complementary_erf(a * M_SQRT1_2_F);
     return x * (x < 0 ? tail : 1 - tail);
   }
 
