@@ -113,15 +113,16 @@ class CudaQueue : public Queue {
     void* parameter = const_cast<std::byte*>(launch.argument_block.data());
     const ContextScope scope(context_);
     const unsigned shared = launch.dynamic_threadgroup_bytes;
-    if (overlaps_ && module.starts_early()) {
-      const LaunchConfiguration configuration{grid, block, shared, stream_, &kStartEarly, 1};
-      check(driver().launch_configured(&configuration, module.function(), &parameter, nullptr),
-            "launch a kernel");
-    } else {
-      check(driver().launch(module.function(), grid[0], grid[1], grid[2], block[0], block[1],
-                            block[2], shared, stream_, &parameter, nullptr),
-            "launch a kernel");
+    const unsigned attributes = overlaps_ && module.starts_early() ? 1 : 0;
+    const LaunchConfiguration configuration{grid, block, shared, stream_, &kStartEarly, attributes};
+    // The newer call is also the faster one.
+    Result result =
+        driver().launch_configured(&configuration, module.function(), &parameter, nullptr);
+    if (result == Result::not_supported) {
+      result = driver().launch(module.function(), grid[0], grid[1], grid[2], block[0], block[1],
+                               block[2], shared, stream_, &parameter, nullptr);
     }
+    check(result, "launch a kernel");
     recent_.note(module.name());
   }
 
