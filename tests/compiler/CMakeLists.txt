@@ -11,23 +11,47 @@ ingot_add_test(compiler_test
   memory_test.cpp
   scalars_test.cpp)
 target_link_libraries(compiler_test PRIVATE ingot_protocol)
-ingot_add_test(random_kernel_test
+
+add_library(ingot_random_kernels STATIC
+  random/builder.cpp
+  random/constant_generator.cpp
+  random/definitions.cpp
+  random/digest.cpp
   random/element_type.cpp
   random/expression.cpp
   random/expression_generator.cpp
+  random/family.cpp
+  random/feature_declarations.cpp
+  random/feature_statements.cpp
+  random/features.cpp
+  random/float_generator.cpp
+  random/float_statement.cpp
+  random/function_generator.cpp
   random/geometry.cpp
+  random/ieee.cpp
+  random/integer_operation.cpp
+  random/lambda_statements.cpp
   random/library_call.cpp
+  random/loading.cpp
+  random/lockstep_access.cpp
   random/machine.cpp
   random/memory_declarations.cpp
   random/memory_statement.cpp
+  random/misaligned_access.cpp
   random/program.cpp
   random/random_kernel.cpp
   random/simd_call.cpp
   random/simple_statements.cpp
   random/statement.cpp
   random/statement_generator.cpp
-  random/vector_generator.cpp
-  random_kernel_test.cpp)
+  random/store_generator.cpp
+  random/stray_access.cpp
+  random/struct_statement.cpp
+  random/struct_type.cpp
+  random/text.cpp
+  random/vector_generator.cpp)
+target_link_libraries(ingot_random_kernels PUBLIC ingot_test_support)
+ingot_add_test(random_kernel_test random_kernel_test.cpp)
 
 find_program(INGOT_QEMU qemu-aarch64)
 find_program(INGOT_CROSS_CLANG clang++-22)
@@ -43,6 +67,6 @@ if(INGOT_QEMU AND INGOT_CROSS_CLANG AND INGOT_HAVE_LLD)
   target_sources(random_kernel_test PRIVATE ${runner})
 endif()
 target_sources(random_kernel_test PRIVATE aarch64_test.cpp)
-target_link_libraries(random_kernel_test PRIVATE ingot_protocol)
+target_link_libraries(random_kernel_test PRIVATE ingot_protocol ingot_random_kernels)
 set_property(SOURCE aarch64_test.cpp PROPERTY
   COMPILE_DEFINITIONS INGOT_QEMU="${emulator}" INGOT_AARCH64_RUNNER="${runner}")

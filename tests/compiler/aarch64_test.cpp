@@ -6,9 +6,10 @@
 #include <fstream>
 #include <ingot/ingot.hpp>
 #include <iterator>
+#include <map>
 
 #include "compiler/aarch64_request.hpp"
-#include "compiler/random/random_kernel.hpp"
+#include "compiler/random/loading.hpp"
 #include "compiler/random/seeds.hpp"
 #include "protocol/archive.hpp"
 #include "support/temporary_directory.hpp"
@@ -46,9 +47,7 @@ protocol::Geometry to_geometry(const random::Geometry& given) {
 /// The first program assumes whole rows of threads, and the last nothing.
 protocol::Program compile_for(const std::string& target, const random::RandomKernel& kernel) {
   constexpr std::size_t kFrameBytes = 40;
-  const Library library = Library::from_source(
-      kernel.source, {.math = kernel.safe_math ? MathMode::safe : MathMode::fast});
-  const std::vector<std::byte> file = precompile(library, {.targets = {target}}).bytes;
+  const std::vector<std::byte> file = random::precompile_for(kernel, target).bytes;
   const auto programs =
       protocol::decode_archive(
           std::string_view(reinterpret_cast<const char*>(file.data()), file.size())
@@ -83,8 +82,9 @@ void emulate(GuestMemory& memory) {
   memory.bytes.assign(std::istreambuf_iterator<char>(file), {});
 }
 
-void check_launch(const protocol::Program& program, const protocol::Geometry& geometry,
-                  const std::vector<random::Argument>& arguments) {
+void check_launch(const protocol::Program& program, const random::RandomKernel& kernel,
+                  const random::Launch& launch) {
+  const protocol::Geometry geometry = to_geometry(kernel.geometry);
   GuestMemory memory;
   const auto& [x, y, z] = geometry.threadgroups;
   const aarch64::Request request{
@@ -93,22 +93,26 @@ void check_launch(const protocol::Program& program, const protocol::Geometry& ge
       memory.add(std::string(program.scratch_bytes + protocol::kMaxThreadgroupBytes, '\0'))};
   memory.put(aarch64::kBase, request);
   memory.put(request.arguments, geometry);
-  std::vector<std::pair<const random::Argument*, long>> buffers;
-  for (const random::Argument& argument : arguments) {
+  std::map<std::size_t, long> objects;
+  std::vector<long> buffers;
+  for (const random::Argument& argument : kernel.arguments) {
     if (argument.space == random::Space::threadgroup_argument) continue;
-    buffers.emplace_back(&argument,
-                         memory.add(std::string(argument.before.begin(), argument.before.end())));
+    const random::Bytes& before = launch[argument.object].before;
+    if (!objects.contains(argument.object)) {
+      objects[argument.object] = memory.add(std::string(before.begin(), before.end()));
+    }
+    buffers.push_back(objects[argument.object] + argument.offset);
   }
   for (const protocol::Binding& binding : program.bindings) {
     if (!binding.used || binding.argument.kind == protocol::ArgumentKind::threadgroup) continue;
-    memory.put(request.arguments + binding.offset, buffers.at(binding.argument.index).second);
+    memory.put(request.arguments + binding.offset, buffers.at(binding.argument.index));
   }
 
   ASSERT_NO_FATAL_FAILURE(emulate(memory));
-  for (const auto& [argument, address] : buffers) {
-    if (argument->space != random::Space::output) continue;
-    EXPECT_EQ(std::memcmp(memory.at(address), argument->after.data(), argument->after.size()), 0)
-        << argument->name;
+  for (const auto& [object, address] : objects) {
+    const random::Contents& contents = launch[object];
+    const random::Bytes actual(memory.at(address), memory.at(address) + contents.after.size());
+    EXPECT_EQ(contents.mismatch(actual), std::nullopt);
   }
 }
 
@@ -122,8 +126,7 @@ TEST_P(AArch64, RandomKernelsMatchTheInterpreter) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const random::RandomKernel kernel = random::generate_kernel(seed);
     const protocol::Program program = compile_for(GetParam(), kernel);
-    for (const auto& arguments : kernel.launches)
-      check_launch(program, to_geometry(kernel.geometry), arguments);
+    for (const random::Launch& launch : kernel.launches) check_launch(program, kernel, launch);
   }
 }
 

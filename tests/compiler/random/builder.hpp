@@ -1,5 +1,8 @@
 #pragma once
 
+#include <deque>
+
+#include "compiler/random/family.hpp"
 #include "compiler/random/program.hpp"
 #include "compiler/random/statement_generator.hpp"
 
@@ -8,13 +11,17 @@ namespace ingot::test::random {
 /// Declares what a random kernel works on, and puts the kernel together.
 class Builder {
  public:
-  Builder(std::uint64_t seed, const std::set<std::size_t>& omitted)
-      : dice_(seed), features_(dice_, seed), statements_(dice_, scope_, features_, omitted) {}
+  Builder(std::uint64_t seed, const GeneratorOptions& options)
+      : draft_(seed, options.switches), statements_(draft_, options.omitted) {}
 
-  RandomKernel build();
+  KernelSource build();
+  /// After `build`, makes up arguments and interprets the kernel on them.
+  Launch launch(unsigned plateau) { return program_.launch(dice_, plateau); }
 
  private:
-  // In random_kernel.cpp.
+  static constexpr unsigned kShortInput = 4500;
+
+  // In builder.cpp.
   void choose_types();
   Index builtin(const std::string& name, Value highest, bool uniform,
                 const std::function<Value(const Place&)>& value);
@@ -25,15 +32,20 @@ class Builder {
   Statement epilogue();
 
   // In memory_declarations.cpp.
-  ElementType output_element();
+  std::size_t add_object(const std::string& name, const ElementType& element, Space space,
+                         unsigned length, const std::function<Bytes(Dice&)>& fill = {});
+  View bind(const std::string& name, const ElementType& element, Space space, unsigned length,
+            std::size_t object, unsigned offset);
   View allocate(const std::string& name, const ElementType& element, Space space, unsigned length,
                 const std::function<Bytes(Dice&)>& fill = {});
   void declare_parameter(const std::string& name, Space space, unsigned length,
                          const Expression& index);
   void declare_inputs();
   Expression shuffled_id(unsigned count);
-  void declare_outputs();
+  Region declare_region(const std::string& name, const ElementType& element);
   void initialize(const View& view, bool shared);
+  View declare_private(const std::string& name, const ElementType& element,
+                       const std::optional<Aggregate>& value = {});
   void declare_private_arrays();
   void declare_atomics();
   View declare_pointer(const View& like, unsigned length, const Expression& address);
@@ -42,13 +54,24 @@ class Builder {
   void point_into(std::vector<View>& views, std::size_t count);
   void declare_pointers();
 
-  Dice dice_;
-  Features features_;
-  Geometry geometry_ = any_geometry(dice_, features_.tiles);
+  // In feature_declarations.cpp.
+  void declare_constant_table();
+  void declare_floats();
+  void declare_overlapping();
+  void declare_mirror(const View& boards, unsigned length);
+  void declare_overhang();
+  void declare_rows();
+  void declare_slate();
+  void define_functions();
+
+  Draft draft_;
+  Dice& dice_ = draft_.dice;
+  Scope& scope_ = draft_.scope;
+  Geometry geometry_ = any_geometry(dice_, draft_.uses(Feature::tiles));
   unsigned threads_ = volume(geometry_.grid);
-  Scope scope_ = {};
   StatementGenerator statements_;
   Program program_{geometry_};
+  std::deque<Family> families_;  ///< Calls refer to these, so they must not move.
   std::vector<ElementType> elements_;
   std::vector<Statement> lines_;
   Expression thread_count_ = {};

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/random/ieee.hpp"
+#include "compiler/random/text.hpp"
+
 namespace ingot::test::random {
 namespace {
 
@@ -49,6 +52,10 @@ ElementType vector_of(Type type, unsigned length, bool packed) {
   return result;
 }
 
+ElementType scalar_or_vector(Type type, unsigned length) {
+  return length == 1 ? scalar(type) : vector_of(type, length);
+}
+
 ElementType any_aggregate(Dice& dice, const std::vector<Type>& types) {
   if (dice.chance(30)) return any_struct(dice);
   const Type type = dice.pick(types);
@@ -56,10 +63,22 @@ ElementType any_aggregate(Dice& dice, const std::vector<Type>& types) {
   return vector_of(type, length, dice.chance(length == 3 ? 60 : 15));
 }
 
-bool has_padding(const ElementType& element) {
+bool is_plain_bits(const ElementType& element) {
   unsigned used = 0;
-  for (const Member& member : element.members) used += member.type.bits / 8;
-  return used != element.size;
+  for (const auto& [suffix, type, offset] : element.members) {
+    if (type.is_integer()) used += type.bits / 8;
+  }
+  return used == element.size;
+}
+
+std::string initializer_of(const ElementType& element) {
+  std::vector<std::string> items(element.fields.empty() ? element.members.size() : 0, "$");
+  for (const Field& field : element.fields) {
+    const std::string item = initializer_of(*field.element);
+    items.push_back(
+        field.length == 1 ? item : "{" + comma_separated(std::vector(field.length, item)) + "}");
+  }
+  return element.name + "{" + comma_separated(items) + "}";
 }
 
 Bytes random_elements(Dice& dice, const ElementType& element, unsigned length, unsigned plateau) {
@@ -70,10 +89,24 @@ Bytes random_elements(Dice& dice, const ElementType& element, unsigned length, u
       continue;
     }
     for (const Member& member : element.members) {
-      member.write(&bytes[at], member.type.is_real() ? dice.bits() & kLargestReal : dice.bits());
+      const Value value = member.type.is_ieee ? any_ieee(dice, member.type) : dice.bits();
+      member.write(&bytes[at], member.type.is_real() ? value & kLargestReal : value);
     }
   }
   return bytes;
+}
+
+Bytes canonical_elements(const ElementType& element, const Bytes& bytes) {
+  Bytes result(bytes.size());
+  for (std::size_t at = 0; at < bytes.size(); at += element.size) {
+    for (const Member& member : element.members) {
+      const Type type = member.type;
+      std::copy_n(&bytes[at + member.offset], type.bits / 8, &result[at + member.offset]);
+      if (!type.is_ieee) continue;
+      member.write(&result[at], round_to(type, to_double(type, member.read(&bytes[at]))));
+    }
+  }
+  return result;
 }
 
 }  // namespace ingot::test::random

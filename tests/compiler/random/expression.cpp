@@ -1,13 +1,17 @@
 #include "compiler/random/expression.hpp"
 
 #include <array>
-#include <string_view>
+#include <cmath>
+#include <compare>
+
+#include "compiler/random/ieee.hpp"
 
 namespace ingot::test::random {
 namespace {
 
 Value apply(Operator op, Type type, Value left, Value right) {
   const auto signed_left = static_cast<std::int64_t>(left);
+  const Value count = right % (type.bits == 64 ? 64 : 32);
   switch (op) {
     case Operator::add: return left + right;
     case Operator::subtract: return left - right;
@@ -19,24 +23,30 @@ Value apply(Operator op, Type type, Value left, Value right) {
       return type.is_signed ? signed_left / static_cast<std::int64_t>(right) : left / right;
     case Operator::remainder:
       return type.is_signed ? signed_left % static_cast<std::int64_t>(right) : left % right;
-    case Operator::shift_left: return left << right;
-    case Operator::shift_right: return type.is_signed ? signed_left >> right : left >> right;
+    case Operator::shift_left: return left << count;
+    case Operator::shift_right: return type.is_signed ? signed_left >> count : left >> count;
     case Operator::min: return type.less(left, right) ? left : right;
     case Operator::max: break;
   }
   return type.less(left, right) ? right : left;
 }
 
-bool holds(Relation relation, Type type, Value first, Value second) {
+std::partial_ordering order_of(Type type, Value first, Value second) {
+  if (type.is_ieee) return to_double(type, first) <=> to_double(type, second);
+  return type.is_signed ? static_cast<std::int64_t>(first) <=> static_cast<std::int64_t>(second)
+                        : first <=> second;
+}
+
+bool holds(Relation relation, std::partial_ordering order) {
   switch (relation) {
-    case Relation::less: return type.less(first, second);
-    case Relation::less_equal: return !type.less(second, first);
-    case Relation::greater: return type.less(second, first);
-    case Relation::greater_equal: return !type.less(first, second);
-    case Relation::equal: return first == second;
+    case Relation::less: return std::is_lt(order);
+    case Relation::less_equal: return std::is_lteq(order);
+    case Relation::greater: return std::is_gt(order);
+    case Relation::greater_equal: return std::is_gteq(order);
+    case Relation::equal: return std::is_eq(order);
     case Relation::unequal: break;
   }
-  return first != second;
+  return std::is_neq(order);
 }
 
 std::string infix(const Expression& left, const char* symbol, const Expression& right) {
@@ -47,7 +57,7 @@ std::string infix(const Expression& left, const char* symbol, const Expression& 
 
 Expression literal(Type type, Value value) {
   value = type.is_real() ? value & kLargestReal : type.wrap(value);
-  const bool is_uint = std::string_view(type.name) == kUint.name;
+  const bool is_uint = type == kUint;
   return {type,
           is_uint ? std::to_string(value) + "u" : type.name + ("(" + std::to_string(value) + "ul)"),
           [value](const Thread&) { return value; }};
@@ -58,8 +68,18 @@ Expression value_of(const Variable& variable) {
           [slot = variable.slot](const Thread& thread) { return thread.variables[slot]; }};
 }
 
+Expression spelled(const std::string& text, const Expression& meaning) {
+  return {meaning.type, text, meaning.evaluate};
+}
+
 Expression convert(Type type, const Expression& operand) {
-  if (std::string_view(type.name) == operand.type.name) return operand;
+  if (type == operand.type) return operand;
+  if (type.is_ieee || operand.type.is_ieee) {
+    return formula(type, type.name + ("(" + operand.text + ")"), operand, number(0),
+                   [type, from = operand.type](Value value, Value) {
+                     return convert_ieee(type, from, value);
+                   });
+  }
   const Expression source =
       type.is_real() && !operand.type.is_real()
           ? binary(Operator::bit_and, operand, literal(operand.type, kLargestReal))
@@ -97,6 +117,12 @@ Expression modulo(const Expression& value, Value limit) {
 
 Expression mix(const Expression& digest, const Expression& value) {
   const auto word = [](const Expression& whole) {
+    if (whole.type.is_ieee) {
+      return formula(kUint, "float_bits(" + whole.text + ")", whole, number(0),
+                     [type = whole.type](Value bits, Value) {
+                       return std::isnan(to_double(type, bits)) ? 1 : bits;
+                     });
+    }
     if (whole.type.bits < 64) return convert(kUint, whole);
     return formula(kUint, "fold(" + whole.text + ")", whole, number(0),
                    [](Value bits, Value) { return bits + (bits >> 32); });
@@ -118,7 +144,7 @@ Expression compare(Relation relation, const Expression& left, const Expression& 
   return {kBool, infix(left, kSymbols.at(static_cast<std::size_t>(relation)), other),
           [relation, type = left.type, first = left.evaluate,
            second = other.evaluate](const Thread& thread) -> Value {
-            return holds(relation, type, first(thread), second(thread));
+            return holds(relation, order_of(type, first(thread), second(thread)));
           }};
 }
 
@@ -143,11 +169,44 @@ Expression choose(const Expression& condition, const Expression& yes, const Expr
               const Thread& thread) { return test(thread) ? first(thread) : second(thread); }};
 }
 
+Expression select(const Expression& no, const Expression& yes, const Expression& condition) {
+  const Expression other = convert(no.type, yes);
+  return spelled("select(" + no.text + ", " + other.text + ", " + condition.text + ")",
+                 choose(condition, other, no));
+}
+
 Expression load(const View& view, const Expression& index, const Member& member) {
-  return {member.type, view.name + "[" + index.text + "]" + member.suffix,
+  return {member.type, view.subscript(index.text) + member.suffix,
           [view, member, position = index.evaluate](const Thread& thread) {
             return view.read(thread, position(thread), member);
           }};
+}
+
+Aggregate load_whole(const View& view, const Expression& index) {
+  Aggregate whole{view.subscript(index.text), {}};
+  for (const Member& member : view.element.members) {
+    whole.members.push_back(load(view, index, member));
+  }
+  return whole;
+}
+
+Expression mix_all(Expression digest, const std::vector<Expression>& values) {
+  for (const Expression& value : values) digest = mix(digest, value);
+  return digest;
+}
+
+Expression address_of(const View& view, const Expression& index) {
+  return {kUlong,
+          view.form == Form::single ? "(&" + view.name + ")"
+                                    : "(" + view.name + " + " + index.text + ")",
+          [=](const Thread& thread) { return view.address(thread, index.evaluate(thread)); }};
+}
+
+Variable variable_of(const View& view) { return {view.name, kUlong, *view.pointer}; }
+
+View element_of(const View& view, const Expression& index) {
+  return {view.subscript(index.text),       view.element, view.space, 1,
+          address_of(view, index).evaluate, Form::single};
 }
 
 }  // namespace ingot::test::random

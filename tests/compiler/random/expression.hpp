@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "compiler/random/machine.hpp"
 
@@ -12,6 +13,12 @@ struct Expression {
   Type type;
   std::string text;
   std::function<Value(const Thread&)> evaluate;
+};
+
+/// The MSL of a whole element, and the meaning of each member.
+struct Aggregate {
+  std::string text;
+  std::vector<Expression> members;
 };
 
 struct Variable {
@@ -40,9 +47,12 @@ enum class Relation : std::uint8_t { less, less_equal, greater, greater_equal, e
 Expression literal(Type type, Value value);
 inline Expression number(Value value) { return literal(kUint, value); }
 Expression value_of(const Variable& variable);
-/// Of an integer that becomes floating-point, only the bits of `kLargestReal` are kept.
+/// Has the value of `meaning`, and other MSL for it.
+Expression spelled(const std::string& text, const Expression& meaning);
+/// Of an integer that becomes a real, only the bits of `kLargestReal` are kept.
 Expression convert(Type type, const Expression& operand);
 /// Has the type of `left`, to which `right` is converted. The caller rules out undefined results.
+/// A shift count wraps at the width of the promoted type.
 Expression binary(Operator op, const Expression& left, const Expression& right);
 Expression plus(const Expression& left, const Expression& right);
 Expression times(const Expression& left, const Expression& right);
@@ -56,6 +66,19 @@ Expression compare(Relation relation, const Expression& left, const Expression& 
 Expression both(const Expression& left, const Expression& right);
 Expression either(const Expression& left, const Expression& right);
 Expression choose(const Expression& condition, const Expression& yes, const Expression& no);
+/// As `choose`, but the kernel evaluates both sides. The interpreter does not, so the side that is
+/// discarded may have an unspecified value.
+Expression select(const Expression& no, const Expression& yes, const Expression& condition);
 Expression load(const View& view, const Expression& index, const Member& member);
+Aggregate load_whole(const View& view, const Expression& index);
+/// Mixes in each of `values`.
+Expression mix_all(Expression digest, const std::vector<Expression>& values);
+
+/// As a `ulong` for the interpreter, and a pointer in MSL.
+Expression address_of(const View& view, const Expression& index);
+/// The variable behind a view that has a `pointer`.
+Variable variable_of(const View& view);
+/// An element as a view of its own, whose name holds the MSL of the index.
+View element_of(const View& view, const Expression& index);
 
 }  // namespace ingot::test::random

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "compiler/random/constant_generator.hpp"
+#include "compiler/random/float_generator.hpp"
+#include "compiler/random/integer_operation.hpp"
 #include "compiler/random/library_call.hpp"
 
 namespace ingot::test::random {
@@ -25,6 +28,10 @@ Expression ExpressionGenerator::value(unsigned depth) {
 }
 
 Expression ExpressionGenerator::leaf() {
+  if (draft_.tries(Feature::constants, 10)) return constant_expression(draft_, dice_.below(2));
+  if (!uniform_ && !scope_.float_inputs.empty() && dice_.chance(6)) {
+    return FloatGenerator(draft_).integer();
+  }
   const unsigned roll = dice_.below(100);
   if (roll < 8) {
     const Type type = dice_.pick(scope_.types);
@@ -45,32 +52,16 @@ Expression ExpressionGenerator::leaf() {
 }
 
 Expression ExpressionGenerator::arithmetic(unsigned depth) {
-  using enum Operator;
-  const Operator op = dice_.pick({add, add, add, subtract, multiply, bit_and, bit_or, bit_xor,
-                                  bit_xor, divide, remainder, shift_left, shift_right, min, max});
   const Expression left = value(depth);
   const Expression right = value(depth);
   const Type type = dice_.chance(60) ? left.type : dice_.pick(scope_.types);
   const Expression typed = convert(type, left);
   if (type.is_real()) return real_call(dice_.enumerator<RealCall>(), typed, right);
   if (dice_.chance(12)) return integer_call(dice_.enumerator<IntegerCall>(), typed, right);
-  // Signed overflow is undefined, and narrow types are promoted to `int`.
-  const Expression wrapping = convert(type.bits == 64 ? kUlong : kUint, left);
-  const Expression count = binary(bit_and, convert(kUint, right), number(type.bits - 1));
-  switch (op) {
-    case add:
-    case subtract:
-    case multiply: return convert(type, binary(op, wrapping, right));
-    case shift_left: return convert(type, binary(op, wrapping, count));
-    case shift_right: return binary(op, typed, count);
-    case divide:
-    case remainder: {
-      // Neither 0 nor -1.
-      const Expression even = binary(bit_and, convert(type, right), literal(kInt, -2));
-      return binary(op, typed, binary(bit_or, even, number(2)));
-    }
-    default: return binary(op, typed, right);
+  if (draft_.tries(Feature::zero_divisors, 12)) {
+    return discarding_division(dice_, type, left, right).selected();
   }
+  return any_integer_operation(draft_, type, left, right);
 }
 
 Expression ExpressionGenerator::condition(unsigned depth) {
@@ -81,6 +72,9 @@ Expression ExpressionGenerator::condition(unsigned depth) {
     return dice_.chance(50) ? both(left, right) : either(left, right);
   }
   if (!uniform_ && dice_.chance(12)) return value_of(scope_.flag);
+  if (!uniform_ && !scope_.float_inputs.empty() && dice_.chance(20)) {
+    return FloatGenerator(draft_).condition();
+  }
   const Relation relation = dice_.pick({less, less_equal, greater, greater_equal});
   switch (dice_.below(3)) {
     case 0: {
@@ -181,8 +175,7 @@ Index ExpressionGenerator::wrapping_pattern(const Expression& start) {
 Index ExpressionGenerator::composite_pattern(const Index& base, unsigned depth) {
   using enum Operator;
   if (dice_.chance(50)) {
-    const Expression test =
-        ExpressionGenerator(dice_, scope_, uniform_ || dice_.chance(50)).condition(0);
+    const Expression test = ExpressionGenerator(draft_, uniform_ || dice_.chance(50)).condition(0);
     const Index other = pattern(depth);
     return {choose(test, base.value, other.value), std::max(base.highest, other.highest)};
   }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "compiler/random/dice.hpp"
-#include "compiler/random/scope.hpp"
+#include "compiler/random/draft.hpp"
 
 namespace ingot::test::random {
 
@@ -9,8 +8,8 @@ namespace ingot::test::random {
 class ExpressionGenerator {
  public:
   /// With `uniform`, their values are the same in the whole threadgroup.
-  ExpressionGenerator(Dice& dice, const Scope& scope, bool uniform)
-      : dice_(dice), scope_(scope), uniform_(uniform) {}
+  explicit ExpressionGenerator(Draft& draft, bool uniform = false)
+      : draft_(draft), dice_(draft.dice), scope_(draft.scope), uniform_(uniform) {}
 
   Expression value(unsigned depth = 2);
   Expression condition(unsigned depth = 1);
@@ -33,6 +32,7 @@ class ExpressionGenerator {
   Index composite_pattern(const Index& base, unsigned depth);
   Expression confine(const Index& index, unsigned limit);
 
+  Draft& draft_;
   Dice& dice_;
   const Scope& scope_;
   bool uniform_;

@@ -1,58 +1,59 @@
 #include "compiler/random/machine.hpp"
 
-#include <bit>
+#include <array>
 #include <cstring>
 #include <stdexcept>
 
+#include "compiler/random/ieee.hpp"
+
 namespace ingot::test::random {
-namespace {
 
-unsigned fraction_bits(Type type) { return type.bits - 1 - type.exponent_bits; }
-unsigned bias(Type type) { return (1U << (type.exponent_bits - 1)) - 1; }
-
-Value encode(Type type, Value value) {
-  if (!type.is_real() || value == 0) return value;
-  const unsigned exponent = std::bit_width(value) - 1;
-  // The leading one carries into the exponent.
-  return (Value{exponent + bias(type) - 1} << fraction_bits(type)) +
-         (value << fraction_bits(type) >> exponent);
+std::string qualifier(Space space) {
+  static constexpr std::array kQualifiers = {
+      "constant", "device const", "device", "threadgroup", "threadgroup", "thread", "constant"};
+  return kQualifiers.at(static_cast<std::size_t>(space));
 }
-
-Value decode(Type type, Value bits) {
-  if (!type.is_real() || bits == 0) return type.wrap(bits);
-  const Value one = Value{1} << fraction_bits(type);
-  return ((bits % one + one) << (bits / one - bias(type))) / one;
-}
-
-std::uint8_t* element_at(const View& view, const Thread& thread, Value index) {
-  if (index >= view.length) throw std::logic_error("the generator overran " + view.name);
-  const Value address = view.address(thread, index);
-  return &thread.objects.at(address >> 32)->at(kUint.wrap(address));
-}
-
-}  // namespace
 
 Value Member::read(const std::uint8_t* element) const {
   Value bits = 0;
   std::memcpy(&bits, element + offset, type.bits / 8);
-  return decode(type, bits);
+  return type.is_real() ? static_cast<Value>(to_double(type, bits)) : type.wrap(bits);
 }
 
 void Member::write(std::uint8_t* element, Value value) const {
-  const Value bits = encode(type, value);
+  const Value bits = type.is_real() ? round_to(type, static_cast<double>(value)) : value;
   std::memcpy(element + offset, &bits, type.bits / 8);
 }
 
+std::string View::subscript(const std::string& index) const {
+  return form == Form::single ? name : name + "[" + index + "]";
+}
+
+std::string View::parameter(const std::string& type) const {
+  return qualifier(space) + " " + type + (form == Form::array ? "* " : "& ") + name;
+}
+
 Value View::address(const Thread& thread, Value index) const {
-  return (pointer ? thread.variables[*pointer] : Value{object} << 32) + index * element.size;
+  return origin(thread) + index * element.size;
+}
+
+std::uint8_t* View::locate(const Thread& thread, Value index) const {
+  if (index < length) {
+    const Value at = address(thread, index);
+    Bytes& object = *thread.objects.at(at / start_of(1));
+    if (const Value offset = at % start_of(1); offset + element.size <= object.size()) {
+      return &object[offset];
+    }
+  }
+  throw std::logic_error("the generator overran " + name);
 }
 
 Value View::read(const Thread& thread, Value index, const Member& member) const {
-  return member.read(element_at(*this, thread, index));
+  return member.read(locate(thread, index));
 }
 
 void View::write(const Thread& thread, Value index, const Member& member, Value value) const {
-  member.write(element_at(*this, thread, index), value);
+  member.write(locate(thread, index), value);
 }
 
 }  // namespace ingot::test::random

@@ -3,65 +3,47 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "compiler/random/type.hpp"
 
 namespace ingot::test::random {
 
 inline constexpr unsigned kSimdWidth = 32;
 
-/// An integer of any type, extended to 64 bits as its signedness demands. Floating-point values are
-/// whole numbers too, so that no order of evaluation rounds them.
-using Value = std::uint64_t;
+using Bytes = std::vector<std::uint8_t>;
 
-/// Floating-point variables hold 0 to this. The sum of two is exact even in `bfloat`.
-inline constexpr Value kLargestReal = 127;
-
-struct Type {
-  const char* name;
-  unsigned bits;
-  bool is_signed;
-  unsigned exponent_bits = 0;
-
-  [[nodiscard]] constexpr bool is_real() const { return exponent_bits != 0; }
-
-  [[nodiscard]] constexpr Value wrap(Value value) const {
-    const unsigned spare = is_real() ? 0 : 64 - bits;
-    return is_signed ? static_cast<Value>(static_cast<std::int64_t>(value << spare) >> spare)
-                     : value << spare >> spare;
-  }
-
-  [[nodiscard]] constexpr bool less(Value left, Value right) const {
-    return is_signed ? static_cast<std::int64_t>(left) < static_cast<std::int64_t>(right)
-                     : left < right;
-  }
+enum class Space : std::uint8_t {
+  bytes,                 ///< An argument that is passed by value.
+  input,                 //
+  output,                //
+  threadgroup_argument,  //
+  threadgroup,           ///< This and the rest are no arguments.
+  thread,
+  constant,
 };
 
-inline constexpr Type kBool{"bool", 1, false};
-inline constexpr Type kChar{"char", 8, true};
-inline constexpr Type kUchar{"uchar", 8, false};
-inline constexpr Type kShort{"short", 16, true};
-inline constexpr Type kUshort{"ushort", 16, false};
-inline constexpr Type kInt{"int", 32, true};
-inline constexpr Type kUint{"uint", 32, false};
-inline constexpr Type kLong{"long", 64, true};
-inline constexpr Type kUlong{"ulong", 64, false};
-inline constexpr Type kHalf{"half", 16, false, 5};
-inline constexpr Type kBfloat{"bfloat", 16, false, 8};
-inline constexpr Type kFloat{"float", 32, false, 8};
-
-using Bytes = std::vector<std::uint8_t>;
+/// The address space in MSL, with `const` for an input.
+std::string qualifier(Space space);
 
 struct Thread {
   unsigned index = 0;  ///< In its threadgroup.
   std::vector<Value> variables;
-  std::vector<Bytes*> objects;  ///< The buffers and arrays, as this thread sees them.
+  /// The buffers and arrays as this thread sees them, and then the stack of its local ones.
+  std::vector<std::shared_ptr<Bytes>> objects;
 };
 
 /// The threads of one threadgroup that run a statement together, in the order of their indices.
 using Active = std::vector<Thread*>;
 
+/// An address has the object's number in its upper half, and an offset in bytes in its lower.
+constexpr Value start_of(std::size_t object) { return Value{object} << 32; }
+
+/// A scalar in an element, however deeply it is nested.
 struct Member {
   std::string suffix;  ///< Such as `.x`; empty for a scalar element.
   Type type;
@@ -71,24 +53,50 @@ struct Member {
   void write(std::uint8_t* element, Value value) const;
 };
 
+struct ElementType;
+
+/// A data member of a struct, as it is declared.
+struct Field {
+  std::string name;
+  std::shared_ptr<const ElementType> element;
+  unsigned offset;
+  unsigned length;  ///< It is an array if this is more than 1.
+};
+
 struct ElementType {
   std::string name;
   unsigned size;
   std::vector<Member> members;
   bool is_vector = false;
+  std::vector<Field> fields = {};  ///< Only a struct with methods lists them.
 };
 
-/// A pointer or array of the kernel, and the bytes that stand for it.
+enum class Form : std::uint8_t {
+  array,       ///< An array or a pointer.
+  single,      ///< A variable or a reference, which is its own only element.
+  components,  ///< A vector, which takes a subscript but no pointer can lead into.
+};
+
+/// Memory that the kernel can name, and the bytes that stand for it.
 struct View {
   std::string name;
   ElementType element;
-  std::size_t object;
+  Space space;
   unsigned length;
-  /// The variable that holds its `address`, if that is not the start of `object`.
+  std::function<Value(const Thread&)> origin;  ///< Gives the address of the first element.
+  Form form = Form::array;
+  /// The variable that `origin` reads, if that is all it does.
   std::optional<std::size_t> pointer = {};
 
-  /// The object in the upper half, and the offset in bytes in the lower.
+  /// The MSL of an element.
+  [[nodiscard]] std::string subscript(const std::string& index) const;
+  /// Declares a pointer or reference of this name that can take this memory. `type` stands for the
+  /// element's name.
+  [[nodiscard]] std::string parameter(const std::string& type) const;
+
   [[nodiscard]] Value address(const Thread& thread, Value index) const;
+  /// Throws `std::logic_error` for an index out of range, which is the generator's fault.
+  [[nodiscard]] std::uint8_t* locate(const Thread& thread, Value index) const;
   [[nodiscard]] Value read(const Thread& thread, Value index, const Member& member) const;
   void write(const Thread& thread, Value index, const Member& member, Value value) const;
 };

@@ -3,34 +3,40 @@
 
 #include "compiler/random/builder.hpp"
 #include "compiler/random/element_type.hpp"
-#include "compiler/random/memory_statement.hpp"
+#include "compiler/random/store_generator.hpp"
 
 namespace ingot::test::random {
 namespace {
 
 constexpr unsigned kLongInput = 66000;  // Past the range of a `ushort` index.
-constexpr unsigned kShortInput = 4500;
 constexpr unsigned kLargestParameter = 40;
 constexpr unsigned kLargestSharedArray = 8200;  // In bytes.
 constexpr unsigned kCounters = 8;
 
 }  // namespace
 
-/// What a store leaves in padding is unspecified.
-ElementType Builder::output_element() {
-  const ElementType element = dice_.pick(elements_);
-  return has_padding(element) ? scalar(element.members.front().type) : element;
+std::size_t Builder::add_object(const std::string& name, const ElementType& element, Space space,
+                                unsigned length, const std::function<Bytes(Dice&)>& fill) {
+  program_.objects.push_back({name, element, space, length, fill});
+  return program_.objects.size() - 1;
+}
+
+/// Gives a name to the part of an object that starts `offset` bytes in.
+View Builder::bind(const std::string& name, const ElementType& element, Space space,
+                   unsigned length, std::size_t object, unsigned offset) {
+  View view{name, element, space, length, literal(kUlong, start_of(object) + offset).evaluate};
+  if (space < Space::threadgroup) program_.arguments.push_back({name, space, object, offset});
+  if (space != Space::constant) scope_.ambient[name] = view.parameter(element.name);
+  return view;
 }
 
 View Builder::allocate(const std::string& name, const ElementType& element, Space space,
                        unsigned length, const std::function<Bytes(Dice&)>& fill) {
-  View view{name, element, program_.objects.size(), length};
-  program_.objects.push_back({view, space, fill});
-  if (space >= Space::threadgroup) {
+  if (space == Space::threadgroup || space == Space::thread) {
     lines_.push_back(verbatim((space == Space::threadgroup ? "threadgroup " : "") + element.name +
                               " " + name + "[" + std::to_string(length) + "];"));
   }
-  return view;
+  return bind(name, element, space, length, add_object(name, element, space, length, fill), 0);
 }
 
 void Builder::declare_parameter(const std::string& name, Space space, unsigned length,
@@ -45,7 +51,7 @@ void Builder::declare_parameter(const std::string& name, Space space, unsigned l
 void Builder::declare_inputs() {
   for (const char* name : {"first", "second", "third"})
     declare_parameter(name, Space::bytes, 1, number(0));
-  if (features_.hidden_uniformity) {
+  if (draft_.uses(Feature::hidden_uniformity)) {
     declare_parameter("echo", Space::input, threads_, scope_.thread_id);
     scope_.parameters.push_back(scope_.parameters.back());
   }
@@ -69,30 +75,34 @@ Expression Builder::shuffled_id(unsigned count) {
                                  plus(bits(~31U), swapped)});
 }
 
-void Builder::declare_outputs() {
-  for (const std::string name : {"out0", "out1"}) {
-    const bool in_order = dice_.chance(55);
-    const unsigned count = in_order ? threads_ : (threads_ + 255) / 256 * 256;
-    const Expression owner = in_order ? scope_.thread_id : shuffled_id(count);
-    const unsigned slots = dice_.between(1, 4);
-    const View view = allocate(name, output_element(), Space::output, count * slots);
-    scope_.regions.push_back(
-        dice_.chance(50) ? Region{view, slots, owner, in_order ? thread_count_ : number(count)}
-                         : Region{view, slots, times(owner, number(slots)), number(1)});
-  }
+Region Builder::declare_region(const std::string& name, const ElementType& element) {
+  const bool in_order = dice_.chance(55);
+  const unsigned count = in_order ? threads_ : (threads_ + 255) / 256 * 256;
+  const Expression owner = in_order ? scope_.thread_id : shuffled_id(count);
+  const unsigned slots = dice_.between(1, 4);
+  const View view = allocate(name, element, Space::output, count * slots);
+  return dice_.chance(50) ? Region{view, slots, owner, in_order ? thread_count_ : number(count)}
+                          : Region{view, slots, times(owner, number(slots)), number(1)};
 }
 
 /// Each thread fills all of a private array, and its share of any other.
 void Builder::initialize(const View& view, bool shared) {
-  const Variable counter = named("n", kUint, shared ? scope_.thread_index.value : number(0));
-  const Expression index = value_of(counter);
-  const Expression value = plus(times(index, number(0x9E3779B1)), scope_.thread_id);
   lines_.push_back(
-      repeat({counter, compare(Relation::less, index, number(view.length)),
-              shared ? scope_.group_volume.value : number(1)},
-             view.element.name.starts_with("atomic")
-                 ? atomic_store(view, index, value)
-                 : store_element(view, index, std::vector(view.element.members.size(), value))));
+      shared ? fill_array(draft_, view, scope_.thread_index.value, scope_.group_volume.value)
+             : fill_array(draft_, view, number(0), number(1)));
+}
+
+/// A variable that is modelled as memory, so that pointers and references can lead to it.
+View Builder::declare_private(const std::string& name, const ElementType& element,
+                              const std::optional<Aggregate>& value) {
+  View view = allocate(name, element, Space::thread, 1);
+  view.form = Form::single;
+  scope_.ambient[name] = view.parameter(element.name);
+  lines_.back() =
+      value ? store_element(view, number(0), *value)
+            : store_element(view, number(0), std::vector(element.members.size(), scope_.thread_id));
+  lines_.back().text.insert(0, element.name + " ");
+  return view;
 }
 
 void Builder::declare_private_arrays() {
@@ -102,16 +112,16 @@ void Builder::declare_private_arrays() {
     const View view = allocate("own" + std::to_string(left), element, Space::thread, length);
     initialize(view, false);
     scope_.private_arrays.push_back(view);
-    // A byte's worth of a floating-point number could be anything.
-    const bool has_real = std::ranges::any_of(element.members, &Type::is_real, &Member::type);
-    if (has_real || has_padding(element) || !dice_.chance(25)) continue;
+    if (!is_plain_bits(element) || !dice_.chance(25)) continue;
     lines_.push_back(verbatim("auto " + view.name + "_bytes = (thread uchar*)" + view.name + ";"));
-    scope_.private_arrays.push_back(
-        {view.name + "_bytes", scalar(kUchar), view.object, length * element.size});
+    scope_.private_arrays.push_back(bind(view.name + "_bytes", scalar(kUchar), Space::thread,
+                                         length * element.size, program_.objects.size() - 1, 0));
   }
-  if (features_.pointers || dice_.chance(70)) return;
+  if (draft_.uses(Feature::pointers) || dice_.chance(70)) return;
   // A vector whose component is chosen at run time. No pointer can lead into it.
-  const View view = allocate("components", scalar(dice_.pick(scope_.types)), Space::thread, 4);
+  View view = allocate("components", scalar(dice_.pick(scope_.types)), Space::thread, 4);
+  view.form = Form::components;
+  scope_.ambient[view.name] = view.parameter(view.element.name + "4");
   lines_.back() = verbatim(view.element.name + "4 components = 0;");
   initialize(view, false);
   scope_.private_arrays.push_back(view);
@@ -133,25 +143,28 @@ void Builder::declare_atomics() {
   declare_counters("counters", Space::output);
   scope_.tickets = allocate("tickets", atomic(kUint), Space::output, kCounters);
   scope_.own_atomics = allocate("cells", atomic(kUint), Space::output, threads_);
-  if (!features_.shared_arrays) return;
+  if (!draft_.uses(Feature::shared_arrays)) return;
   scope_.shared_counters = declare_counters("tallies", Space::threadgroup);
   initialize(*scope_.shared_counters, true);
 }
 
 View Builder::declare_pointer(const View& like, unsigned length, const Expression& address) {
-  const Variable variable = statements_.new_variable("pointer", kUlong);
-  lines_.push_back(assign(variable, address));
+  View pointer = draft_.new_pointer("pointer", like.element, like.space, length, Form::array);
+  lines_.push_back(assign(variable_of(pointer), address));
   lines_.back().text.insert(0, "auto ");
-  return {variable.name, like.element, like.object, length, variable.slot};
+  scope_.ambient[pointer.name] = pointer.parameter(like.element.name);
+  return pointer;
 }
 
 void Builder::declare_shared_arrays() {
   const unsigned length = volume(geometry_.threadgroup) + dice_.below(3);
-  if (dice_.chance(20)) {
+  const bool is_mirrored = draft_.tries(Feature::overlapping_arguments, 75);
+  if (is_mirrored || dice_.chance(20)) {
     const View all =
-        allocate("boards", output_element(), Space::output, length * volume(geometry_.groups));
+        allocate("boards", dice_.pick(elements_), Space::output, length * volume(geometry_.groups));
     scope_.shared_arrays.push_back(
         declare_pointer(all, length, address_of(all, times(group_id_.value, number(length)))));
+    if (is_mirrored) declare_mirror(all, length);
   } else {
     for (unsigned left = dice_.between(1, 2); left > 0; --left) {
       ElementType element = dice_.pick(elements_);
@@ -168,7 +181,7 @@ void Builder::declare_shared_arrays() {
 
 void Builder::declare_simd_memory() {
   allocate("mailboxes", scalar(kUint), Space::threadgroup, volume(geometry_.threadgroup));
-  if (!features_.tiles) return;
+  if (!draft_.uses(Feature::tiles)) return;
   const Expression earlier =
       times(group_id_.value, number(volume(geometry_.threadgroup) / kSimdWidth));
   scope_.tiles = {
@@ -182,7 +195,10 @@ void Builder::point_into(std::vector<View>& views, std::size_t count) {
   if (views.empty() || dice_.chance(30)) return;
   std::vector<View> targets;
   std::copy_if(views.begin(), views.begin() + count, std::back_inserter(targets),
-               [&](const View& view) { return view.element.name == views.front().element.name; });
+               [&](const View& view) {
+                 return view.element.name == views.front().element.name &&
+                        qualifier(view.space) == qualifier(views.front().space);
+               });
   const unsigned length = (std::ranges::min(targets, {}, &View::length).length + 1) / 2;
   scope_.pointers.push_back(
       {declare_pointer(views.front(), length, address_of(views.front(), number(0))), targets});

@@ -108,13 +108,6 @@ Statement draw_ticket(const View& view, const Expression& pair) {
   });
 }
 
-Expression address_of(const View& view, const Expression& index) {
-  return {kUlong, "(" + view.name + " + " + index.text + ")",
-          [=](const Thread& thread) { return view.address(thread, index.evaluate(thread)); }};
-}
-
-Variable variable_of(const View& view) { return {view.name, kUlong, *view.pointer}; }
-
 Statement multiply_tiles(const Variable& target, const Tiles& tiles, const Factor& left,
                          const Factor& right, const Expression& count) {
   const auto load_tile = [&](const std::string& name, const Factor& factor) {

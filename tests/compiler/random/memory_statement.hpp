@@ -1,4 +1,4 @@
-// Statements on atomics, pointers and tiles.
+// Statements on atomics and tiles.
 #pragma once
 
 #include "compiler/random/scope.hpp"
@@ -15,11 +15,6 @@ Statement atomic_exchange(const Variable& variable, const View& view, const Expr
 /// Draws a number from one atomic and adds its square to the next, which gives one total in
 /// whatever order the numbers are handed out.
 Statement draw_ticket(const View& view, const Expression& pair);
-
-/// As a `ulong` for the interpreter, and a pointer in MSL.
-Expression address_of(const View& view, const Expression& index);
-/// The variable behind a view that has a `pointer`.
-Variable variable_of(const View& view);
 
 /// Where a SIMD-group finds an 8 x 8 factor. Each further one lies eight elements on.
 struct Factor {

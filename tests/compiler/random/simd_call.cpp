@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "compiler/random/expression_generator.hpp"
+
 namespace ingot::test::random {
 namespace {
 
@@ -57,7 +59,10 @@ LaneFunction read_lane(const Expression& source) {
   };
 }
 
-Expression source_lane(Team team, Shuffle kind, const Expression& lane, const Expression& amount) {
+/// The lane that is read, counted within the team.
+Expression source_lane(const LaneRead& read) {
+  const auto& [team, kind, own_lane, amount, guarded] = read;
+  const Expression lane = modulo(own_lane, team.width);
   const Expression width = number(team.width);
   const Expression below = binary(Operator::subtract, lane, amount);
   const Expression above = binary(Operator::add, lane, amount);
@@ -72,6 +77,27 @@ Expression source_lane(Team team, Shuffle kind, const Expression& lane, const Ex
 }
 
 }  // namespace
+
+std::string LaneRead::text(const std::string& operand) const {
+  static constexpr std::array kSuffixes = {"",      "_xor",       "_up",
+                                           "_down", "_rotate_up", "_rotate_down"};
+  const std::string call = team.prefix + std::string("_shuffle") +
+                           kSuffixes.at(static_cast<std::size_t>(kind)) + "(" + operand +
+                           ", ushort(" + amount.text + "))";
+  const Expression first = binary(Operator::bit_and, lane, number(kSimdWidth - team.width));
+  return guarded ? "if_active(" + plus(first, source_lane(*this)).text + ", " + call + ")" : call;
+}
+
+LaneRead any_lane_read(Draft& draft, Team team) {
+  Dice& dice = draft.dice;
+  const auto kind = dice.enumerator<Shuffle>();
+  const Expression amount =
+      dice.chance(50)
+          ? number(dice.pick({1, 1, 2, 3, 4, 8, 16, 31}) % team.width)
+          : ExpressionGenerator(draft, kind != Shuffle::indexed).index_below(team.width);
+  return {team, kind, draft.scope.lane.value, convert(kUint, amount),
+          !draft.tries(Feature::inactive_lanes, 85)};
+}
 
 Statement collective(const Variable& target, Team team, Collective kind,
                      const Expression& operand) {
@@ -107,16 +133,9 @@ Statement vote(const Variable& target, Team team, Vote kind, const Expression& c
       });
 }
 
-Statement shuffle(const Variable& target, Team team, Shuffle kind, const Expression& operand,
-                  const Expression& lane, const Expression& amount) {
-  static constexpr std::array kSuffixes = {"",      "_xor",       "_up",
-                                           "_down", "_rotate_up", "_rotate_down"};
-  const Expression source = source_lane(team, kind, modulo(lane, team.width), amount);
-  const Expression first = binary(Operator::bit_and, lane, number(kSimdWidth - team.width));
-  const std::string text = "if_active(" + plus(first, source).text + ", " + team.prefix +
-                           "_shuffle" + kSuffixes.at(static_cast<std::size_t>(kind)) + "(" +
-                           operand.text + ", ushort(" + amount.text + ")))";
-  return across_lanes(text, target, team, operand, read_lane(source));
+Statement shuffle(const Variable& target, const LaneRead& read, const Expression& operand) {
+  return across_lanes(read.text(operand.text), target, read.team, operand,
+                      read_lane(source_lane(read)));
 }
 
 Statement exchange(const Variable& target, const Expression& operand, const Expression& source) {

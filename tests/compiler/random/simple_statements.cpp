@@ -3,9 +3,10 @@
 #include <utility>
 
 #include "compiler/random/memory_statement.hpp"
+#include "compiler/random/misaligned_access.hpp"
 #include "compiler/random/simd_call.hpp"
 #include "compiler/random/statement_generator.hpp"
-#include "compiler/random/vector_generator.hpp"
+#include "compiler/random/store_generator.hpp"
 
 namespace ingot::test::random {
 
@@ -14,13 +15,17 @@ Statement StatementGenerator::barrier() {
 }
 
 Statement StatementGenerator::simple_statement(const Context& context) {
+  const auto makers = feature_statements(context);
+  if (!makers.empty() && dice_.chance(std::min<unsigned>(20 + 8 * makers.size(), 55))) {
+    return dice_.pick(makers)();
+  }
   if (context.converged && scope_.tiles && dice_.chance(25)) return tile_product();
   if (context.simd_calls && dice_.chance(35)) return simd_call(context);
-  if (features_.atomics && dice_.chance(25)) return atomic();
-  if (features_.pointers && dice_.chance(15)) return aim(dice_.pick(scope_.pointers));
-  if (features_.private_arrays && dice_.chance(20)) {
+  if (draft_.tries(Feature::atomics, 25)) return atomic();
+  if (!scope_.pointers.empty() && dice_.chance(15)) return aim(dice_.pick(scope_.pointers));
+  if (!scope_.private_arrays.empty() && dice_.chance(20)) {
     const View view = dice_.pick(scope_.private_arrays);
-    return write(view, expressions(dice_.chance(30)).index_below(view.length));
+    return any_store(draft_, view, expressions(dice_.chance(30)).index_below(view.length));
   }
   const unsigned roll = dice_.below(100);
   if (roll < 30) return write_region(dice_.pick(scope_.regions));
@@ -47,43 +52,12 @@ Statement StatementGenerator::assignment(const Context& context) {
 }
 
 Statement StatementGenerator::aim(const Pointer& pointer) {
-  const auto place = [&] {
-    const View target = dice_.pick(pointer.targets);
-    const unsigned spare = target.length - pointer.view.length;
-    return address_of(target, spare > 0 && dice_.chance(70)
-                                  ? expressions(dice_.chance(30)).index_below(spare + 1)
-                                  : number(0));
-  };
-  Expression address = place();
-  if (dice_.chance(60)) {
-    const Expression condition = expressions(dice_.chance(30)).condition(0);
-    address = choose(condition, address, place());
-  }
-  return assign(variable_of(pointer.view), address);
-}
-
-Statement StatementGenerator::write(const View& view, const Expression& index) {
-  const View source = dice_.pick(scope_.inputs);
-  if (source.element.name == view.element.name && dice_.chance(30)) {
-    const Aggregate copy = load_whole(source, expressions().index_below(source.length));
-    return store_element(view, index, copy.text, copy.members);
-  }
-  if (view.element.is_vector && dice_.chance(60)) {
-    const Aggregate vector = VectorGenerator(dice_, scope_, view.element).value();
-    return store_element(view, index, vector.text, vector.members);
-  }
-  if (dice_.chance(60)) {
-    const Member member = dice_.pick(view.element.members);
-    return store(view, index, member, expressions().value());
-  }
-  std::vector<Expression> values;
-  while (values.size() < view.element.members.size()) values.push_back(expressions().value(0));
-  return store_element(view, index, values);
+  return assign(variable_of(pointer.view), any_address(draft_, pointer));
 }
 
 Statement StatementGenerator::write_region(const Region& region) {
   if (region.view.element.members.size() > 1 || dice_.chance(70)) {
-    return write(region.view, expressions().owned_index(region));
+    return any_store(draft_, region.view, expressions().owned_index(region));
   }
   // Accesses to neighbours are merged, unless one that overlaps them comes between.
   std::vector<Statement> stores;
@@ -104,7 +78,7 @@ Statement StatementGenerator::read_neighbours(const View& view) {
   if (view.element.members.size() > 1) {
     return load_element(target, view, expressions().index_below(view.length));
   }
-  const unsigned count = dice_.pick({1, 2, 3, 4, 8});
+  const unsigned count = std::min(dice_.pick({1U, 2U, 3U, 4U, 8U}), view.length);
   const Expression row = expressions().index_below(view.length / count);
   const Expression first = times(row, number(count));
   Expression digest = value_of(target);
@@ -122,12 +96,15 @@ Statement StatementGenerator::write_shared() {
   if (dice_.chance(20)) {
     const Expression chosen = expressions(true).index_below(scope_.thread_index.highest + 1);
     const Expression index = expressions(true).index_below(view.length);
-    writing = branch(compare(Relation::equal, own, chosen), write(view, index), sequence({}));
+    writing = holds_vectors(view) && draft_.uses(Feature::misaligned_vectors)
+                  ? store_misaligned(draft_, view)
+                  : any_store(draft_, view, index);
+    writing = branch(compare(Relation::equal, own, chosen), writing, sequence({}));
   } else {
     const Expression index =
         dice_.pick<Expression>({own, binary(Operator::subtract, number(view.length - 1), own),
                                 modulo(plus(own, scope_.parameters.front().value), view.length)});
-    writing = write(view, index);
+    writing = any_store(draft_, view, index);
     if (dice_.chance(40)) writing = branch(expressions().condition(), writing, sequence({}));
   }
   scope_.shared_arrays = hidden;
@@ -155,7 +132,7 @@ Statement StatementGenerator::atomic() {
 }
 
 Statement StatementGenerator::simd_call(const Context& context) {
-  const Variable result = new_variable("s", kUlong);
+  const Variable result = draft_.new_variable("s", kUlong);
   const Team team = dice_.chance(85) ? kSimdGroup : kQuad;
   const Type type = dice_.pick(scope_.types);
   Expression operand = convert(type, expressions(dice_.chance(15)).value(1));
@@ -175,11 +152,7 @@ Statement StatementGenerator::simd_call(const Context& context) {
   } else if (roll < 70 && context.converged) {
     call = exchange(result, convert(kUint, operand), expressions().index_below(kSimdWidth));
   } else {
-    const auto kind = dice_.enumerator<Shuffle>();
-    const Expression amount = dice_.chance(50)
-                                  ? number(dice_.pick({1, 1, 2, 3, 4, 8, 16, 31}) % team.width)
-                                  : expressions(kind != Shuffle::indexed).index_below(team.width);
-    call = shuffle(result, team, kind, operand, scope_.lane.value, convert(kUint, amount));
+    call = shuffle(result, any_lane_read(draft_, team), operand);
   }
   const Variable target = dice_.pick(scope_.variables);
   const Expression mixed = plus(value_of(result), value_of(target));

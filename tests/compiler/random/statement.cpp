@@ -2,18 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 #include <utility>
+
+#include "compiler/random/element_type.hpp"
+#include "compiler/random/text.hpp"
 
 namespace ingot::test::random {
 namespace {
-
-std::string indented(const std::string& text) {
-  std::istringstream lines(text);
-  std::string result;
-  for (std::string line; std::getline(lines, line);) result += "  " + line + "\n";
-  return result;
-}
 
 std::string braced(const Statement& body) { return "{\n" + indented(body.text) + "}"; }
 
@@ -32,9 +27,16 @@ Active split(Active& active, const std::function<Value(const Thread&)>& conditio
   return taken;
 }
 
+std::vector<Value> evaluate_all(const std::vector<Expression>& values, const Thread& thread) {
+  std::vector<Value> results;
+  results.reserve(values.size());
+  for (const Expression& value : values) results.push_back(value.evaluate(thread));
+  return results;
+}
+
 /// MSL converts between integers as the interpreter does.
 Expression assignable(Type type, const Expression& value) {
-  return type.is_real() || value.type.is_real() ? convert(type, value) : value;
+  return type.is_integer() && value.type.is_integer() ? value : convert(type, value);
 }
 
 }  // namespace
@@ -57,20 +59,75 @@ Statement sequence(std::vector<Statement> statements) {
           }};
 }
 
-Statement scoped(const Statement& body) { return {braced(body) + "\n", body.execute}; }
+Statement spelled(const std::string& line, const Statement& meaning) {
+  return {line + "\n", meaning.execute};
+}
 
-Statement in_lambda(const Statement& body) {
-  return {"[&] " + braced(body) + "();\n", [run = body.execute](Active& active, Waiting&) {
+Statement hidden(const Statement& step) { return {"", step.execute}; }
+
+Statement scoped(const Statement& body) {
+  return {braced(body) + "\n", [run = body.execute](Active& active, Waiting& waiting) {
+            if (active.empty()) return;
+            // Threads that run together are in the same blocks, so they have the same locals.
+            const std::size_t objects = active.front()->objects.size();
+            const Active entering = active;
+            run(active, waiting);
+            for (Thread* thread : entering) thread->objects.resize(objects);
+          }};
+}
+
+Statement function_body(const Statement& body) {
+  return {braced(body), [run = scoped(body).execute](Active& active, Waiting&) {
             Waiting waiting;
             run(active, waiting);
             join(active, waiting.left);
           }};
 }
 
+Statement in_frame(const Statement& body) {
+  return {body.text, [run = body.execute](Active& active, Waiting& waiting) {
+            // This is also what ends a recursion.
+            if (active.empty()) return;
+            std::vector<std::pair<Thread*, std::vector<Value>>> frames;
+            for (Thread* thread : active) frames.emplace_back(thread, thread->variables);
+            run(active, waiting);
+            for (auto& [thread, variables] : frames) thread->variables = std::move(variables);
+          }};
+}
+
+Statement in_lambda(const Statement& body) {
+  const Statement call = function_body(body);
+  return spelled("[&] " + call.text + "();", call);
+}
+
 Statement declare(const Variable& variable, const Expression& value) {
   Statement statement = assign(variable, value);
   statement.text = variable.type.name + (" " + statement.text);
   return statement;
+}
+
+Statement declare_local(const View& view) {
+  const std::string declarator = view.subscript(std::to_string(view.length));
+  return for_each_thread(view.element.name + " " + declarator + ";", [view](Thread& thread) {
+    thread.variables[*view.pointer] = start_of(thread.objects.size());
+    thread.objects.push_back(std::make_shared<Bytes>(view.length * view.element.size));
+  });
+}
+
+Statement declare_local(const View& view, const Aggregate& value) {
+  const Statement copy = store_element(view, number(0), value);
+  return sequence(
+      {hidden(declare_local(view)), {view.element.name + " " + copy.text, copy.execute}});
+}
+
+Statement assign_all(const std::vector<Variable>& variables,
+                     const std::vector<Expression>& values) {
+  return hidden(for_each_thread("", [=](Thread& thread) {
+    const std::vector<Value> results = evaluate_all(values, thread);
+    for (std::size_t i = 0; i < variables.size(); ++i) {
+      thread.variables[variables[i].slot] = variables[i].type.wrap(results.at(i));
+    }
+  }));
 }
 
 Statement assign(const Variable& variable, const Expression& value) {
@@ -96,37 +153,37 @@ Statement store(const View& view, const Expression& index, const Member& member,
 Statement store_element(const View& view, const Expression& index,
                         const std::vector<Expression>& values) {
   std::vector<Expression> converted;
-  std::string list;
+  std::vector<std::string> texts;
   for (const Member& member : view.element.members) {
     converted.push_back(convert(member.type, values.at(converted.size())));
-    list += (list.empty() ? "" : ", ") + converted.back().text;
+    texts.push_back(converted.back().text);
   }
-  return store_element(view, index, view.element.name + "{" + list + "}", converted);
+  return store_element(view, index,
+                       Aggregate{substitute(initializer_of(view.element), texts), converted});
 }
 
-Statement store_element(const View& view, const Expression& index, const std::string& text,
-                        const std::vector<Expression>& values) {
-  return for_each_thread(view.name + "[" + index.text + "] = " + text + ";", [=](Thread& thread) {
-    const Value position = index.evaluate(thread);
-    std::vector<Value> results;
-    results.reserve(values.size());
-    for (const Expression& value : values) results.push_back(value.evaluate(thread));
+Statement store_element(const View& view, const Expression& index, const Aggregate& value) {
+  const std::string text = view.subscript(index.text) + " = " + value.text + ";";
+  return for_each_thread(text, [=](Thread& thread) {
+    std::uint8_t* element = view.locate(thread, index.evaluate(thread));
+    const std::vector<Value> results = evaluate_all(value.members, thread);
     for (std::size_t i = 0; i < results.size(); ++i) {
-      view.write(thread, position, view.element.members[i], results[i]);
+      view.element.members[i].write(element, results[i]);
     }
   });
 }
 
-Statement load_element(const Variable& target, const View& view, const Expression& index) {
+Statement mix_element(const Variable& target, const ElementType& element, const Aggregate& value) {
   Expression mixed = value_of(target);
-  for (const Member& member : view.element.members) {
-    Expression part = load(view, index, member);
-    part.text = "element" + member.suffix;
-    mixed = mix(mixed, part);
+  for (std::size_t i = 0; i < element.members.size(); ++i) {
+    mixed = mix(mixed, spelled("element" + element.members[i].suffix, value.members.at(i)));
   }
   return scoped(
-      sequence({verbatim(view.element.name + " element = " + view.name + "[" + index.text + "];"),
-                assign(target, mixed)}));
+      sequence({verbatim(element.name + " element = " + value.text + ";"), assign(target, mixed)}));
+}
+
+Statement load_element(const Variable& target, const View& view, const Expression& index) {
+  return mix_element(target, view.element, load_whole(view, index));
 }
 
 Statement jump(Jump kind) {
@@ -134,7 +191,7 @@ Statement jump(Jump kind) {
   return {kWords.at(static_cast<std::size_t>(kind)), [kind](Active& active, Waiting& waiting) {
             if (kind == Jump::break_out) join(waiting.broke, active);
             if (kind == Jump::continue_loop) join(waiting.continued, active);
-            if (kind == Jump::leave_lambda) join(waiting.left, active);
+            if (kind == Jump::leave) join(waiting.left, active);
             active.clear();
           }};
 }

@@ -2,30 +2,51 @@
 
 #include <utility>
 
+#include "compiler/random/family.hpp"
+
 namespace ingot::test::random {
 namespace {
 
 constexpr unsigned kMaxDepth = 4;
 constexpr unsigned kMaxTrips = 5;
+constexpr unsigned kUsualTrips = 3;
 
 /// How a loop counts. The last two start at an index pattern, and one of them has a narrow type.
 enum class Course : std::uint8_t { up, down, strided, shifted, wrapping, count };
 
 }  // namespace
 
-Variable StatementGenerator::new_variable(const std::string& prefix, Type type) {
-  const std::size_t slot = variable_count_++;
-  return {prefix + std::to_string(slot), type, slot};
-}
-
 Statement StatementGenerator::body(const Statement& epilogue) {
   epilogue_ = epilogue;
-  budget_ = static_cast<int>(features_.large ? dice_.between(100, 300) : dice_.between(4, 20));
-  std::vector<Statement> statements;
-  while (budget_ > 0) statements.push_back(statement({.simd_calls = features_.simd_calls}));
+  const Context context{.simd_calls = draft_.uses(Feature::simd_calls),
+                        .lockstep = draft_.uses(Feature::lockstep)};
+  const unsigned budget =
+      draft_.uses(Feature::large_kernel) ? dice_.between(100, 300) : dice_.between(4, 18);
+  std::vector statements = {run(context, budget - budget / 4)};
+  // A later function may call an earlier one, but not the other way round.
+  for (Family* family : std::vector(scope_.functions.rbegin(), scope_.functions.rend())) {
+    // A compiler inlines what is called only once, however large.
+    const unsigned wanted = family->is_large ? 2 : 1;
+    while (family->call_sites < wanted) {
+      statements.push_back(numbered([&] { return top_level_call(*family, context); }));
+    }
+  }
+  statements.push_back(run(context, budget / 4));
   if (scope_.shared_counters) statements.push_back(read_shared_counter());
   statements.push_back(epilogue);
   return sequence(std::move(statements));
+}
+
+Statement StatementGenerator::run(const Context& context, unsigned budget) {
+  std::vector<Statement> statements;
+  for (budget_ = static_cast<int>(budget); budget_ > 0;) statements.push_back(statement(context));
+  return sequence(std::move(statements));
+}
+
+Statement StatementGenerator::numbered(const std::function<Statement()>& make) {
+  const bool omitted = omitted_.contains(statement_count_++);
+  const Statement made = make();
+  return omitted ? sequence({}) : made;
 }
 
 Statement StatementGenerator::block(Context context) {
@@ -39,28 +60,21 @@ Statement StatementGenerator::block(Context context) {
 
 Statement StatementGenerator::statement(const Context& context) {
   --budget_;
-  const bool omitted = omitted_.contains(statement_count_++);
-  const Statement made = any_statement(context);
-  return omitted ? sequence({}) : made;
+  cost_ += context.runs;
+  return numbered([&] { return any_statement(context); });
 }
 
 Statement StatementGenerator::any_statement(const Context& context) {
-  if (context.converged && features_.shared_arrays && dice_.chance(25)) {
+  if (context.converged && draft_.tries(Feature::shared_arrays, 25)) {
     return scope_.shared_counters && dice_.chance(30) ? read_shared_counter() : write_shared();
   }
-  if (dice_.chance(context.may_break || context.in_lambda ? 25 : 6))
+  if (dice_.chance(context.may_break || context.in_lambda ? 25 : context.leave ? 15 : 6))
     return conditional_jump(context);
   if (budget_ <= 0 || context.depth >= kMaxDepth || dice_.chance(50)) {
     return simple_statement(context);
   }
-  if (features_.lambdas && !context.in_lambda && dice_.chance(30)) {
-    const Context inside{.depth = context.depth,
-                         .converged = false,
-                         .simd_calls = context.simd_calls,
-                         .in_lambda = true};
-    const Statement first = loop(inside);
-    return in_lambda(sequence({first, block(inside)}));
-  }
+  if (!context.in_lambda && draft_.tries(Feature::lambdas, 35)) return lambda(context);
+  if (draft_.tries(Feature::structs, 15)) return with_local_struct(context);
   const unsigned roll = dice_.below(100);
   if (roll < 45) return conditional(context);
   return roll < 88 ? loop(context) : selection(context);
@@ -70,8 +84,12 @@ Statement StatementGenerator::conditional(Context context) {
   const bool uniform = dice_.chance(35);
   const Expression condition = expressions(uniform).condition();
   context.converged &= uniform;
+  if (dice_.chance(50)) return branch(condition, block(context), sequence({}));
+  // The order of the two sides of a divergent branch is unspecified.
+  Context other = context;
+  if (!uniform) (dice_.chance(50) ? context : other).lockstep = false;
   const Statement yes = block(context);
-  return branch(condition, yes, dice_.chance(50) ? block(context) : sequence({}));
+  return branch(condition, yes, block(other));
 }
 
 Statement StatementGenerator::conditional_jump(Context context) {
@@ -80,23 +98,27 @@ Statement StatementGenerator::conditional_jump(Context context) {
     if (context.may_break) kinds.insert(kinds.end(), 2, Jump::break_out);
     if (context.may_continue) kinds.insert(kinds.end(), 2, Jump::continue_loop);
   }
-  if (context.in_lambda) {
-    kinds.insert(kinds.end(), 3, Jump::leave_lambda);
-  } else if (features_.early_returns) {
+  if (context.leave != nullptr) {
+    if (context.converged || !context.leaves_together) kinds.insert(kinds.end(), 3, Jump::leave);
+  } else if (draft_.uses(Feature::early_returns)) {
     kinds.push_back(Jump::finish);
   }
   if (kinds.empty()) return simple_statement(context);
 
   const Jump kind = dice_.pick(kinds);
-  const bool uniform = (context.jumps_together && kind != Jump::finish) || dice_.chance(20);
+  const bool together = kind == Jump::leave ? context.leaves_together
+                                            : context.jumps_together && kind != Jump::finish;
+  const bool uniform = together || dice_.chance(20);
   const Expression condition = expressions(uniform).rare_condition();
   context.converged &= uniform;
   // Whether lanes that leave a loop in different iterations meet on their way out is unspecified.
   context.simd_calls &= !context.may_continue || kind == Jump::continue_loop;
+  // What follows the jump is in effect the other side of this branch.
+  context.lockstep = false;
   std::vector<Statement> leaving;
   if (dice_.chance(60)) leaving.push_back(simple_statement(context));
   if (kind == Jump::finish && dice_.chance(70)) leaving.push_back(epilogue_);
-  leaving.push_back(jump(kind));
+  leaving.push_back(kind == Jump::leave ? *context.leave : jump(kind));
   return branch(condition, sequence(std::move(leaving)), sequence({}));
 }
 
@@ -114,8 +136,11 @@ Statement StatementGenerator::selection(Context context) {
   // The optimizer turns a choice among constants into a table.
   const bool picks_constant = dice_.chance(20);
   const Variable target = dice_.pick(scope_.variables);
+  const bool lockstep = context.lockstep && !falls_through;
+  const Value lockstep_label = dice_.below(count);
   std::vector<Case> cases;
   for (Value label = 0; label < count; ++label) {
+    context.lockstep = lockstep && (uniform || label == lockstep_label);
     const Statement body = picks_constant ? assign(target, number(dice_.bits())) : block(context);
     const bool breaks = !falls_through || dice_.chance(50);
     cases.push_back({label, breaks ? sequence({body, jump(Jump::break_out)}) : body});
@@ -126,10 +151,11 @@ Statement StatementGenerator::selection(Context context) {
 Statement StatementGenerator::loop(Context context) {
   const bool uniform = dice_.chance(50);
   Course course = dice_.chance(45) ? Course::up : dice_.enumerator<Course>();
-  if (course == Course::strided && (uniform || !features_.sees_group)) course = Course::up;
+  if (course == Course::strided && (uniform || !draft_.uses(Feature::group_builtins)))
+    course = Course::up;
   const Type narrow = dice_.pick({kUchar, kUshort});
-  const Variable counter = new_variable("k", course == Course::wrapping ? narrow : kUint);
-  const Variable end = new_variable("end", counter.type);
+  const Variable counter = draft_.new_variable("k", course == Course::wrapping ? narrow : kUint);
+  const Variable end = draft_.new_variable("end", counter.type);
   const Expression noise = expressions(uniform).value(1);
   const Expression trips = dice_.chance(15) ? number(dice_.between(2, 4))
                                             : modulo(noise, dice_.between(3, kMaxTrips + 1));
@@ -163,6 +189,7 @@ Statement StatementGenerator::loop(Context context) {
   context.converged &= uniform && dice_.chance(70);
   context.jumps_together = context.converged;
   context.may_break = context.may_continue = true;
+  context.runs *= kUsualTrips;
   const Scope outer = scope_;
   std::vector<Statement> body;
   if (course == Course::up && header.tests_first && dice_.chance(50)) {
@@ -188,7 +215,7 @@ Statement StatementGenerator::walk_pointer(Loop& header, const Expression& trips
   const Member member = dice_.pick(view.element.members);
   const Expression stride =
       dice_.pick<Expression>({number(1), number(kSimdWidth), scope_.parameters.back().value});
-  const Variable first = new_variable("first", kUint);
+  const Variable first = draft_.new_variable("first", kUint);
   const std::string pointer = "at_" + header.counter.name;
   before.push_back(declare(first, expressions().index_below(view.length / 2)));
   before.push_back(verbatim("auto " + pointer + " = " + view.name + " + " + first.name + ";"));

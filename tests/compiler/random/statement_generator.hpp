@@ -2,44 +2,36 @@
 
 #include <set>
 
+#include "compiler/random/context.hpp"
 #include "compiler/random/expression_generator.hpp"
-#include "compiler/random/features.hpp"
-#include "compiler/random/statement.hpp"
 
 namespace ingot::test::random {
-
-/// Where a statement stands in the kernel's control flow.
-struct Context {
-  unsigned depth = 0;
-  bool converged = true;  ///< All unfinished threads of the threadgroup come here together.
-  bool simd_calls = true;
-  bool may_break = false;
-  bool may_continue = false;
-  /// The loop that a jump would leave keeps the threadgroup converged, so all must jump or none.
-  bool jumps_together = false;
-  bool in_lambda = false;
-};
 
 /// Makes statements without races: threads write only what they own, and they write what their
 /// threadgroup shares only between two barriers.
 class StatementGenerator {
  public:
   /// Statements whose numbers are in `omitted` are left out, which changes none of the others.
-  StatementGenerator(Dice& dice, Scope& scope, const Features& features,
-                     std::set<std::size_t> omitted)
-      : dice_(dice), scope_(scope), features_(features), omitted_(std::move(omitted)) {}
+  StatementGenerator(Draft& draft, std::set<std::size_t> omitted)
+      : draft_(draft), dice_(draft.dice), scope_(draft.scope), omitted_(std::move(omitted)) {}
 
-  Variable new_variable(const std::string& prefix, Type type);
-  [[nodiscard]] std::size_t variable_count() const { return variable_count_; }
   [[nodiscard]] std::size_t statement_count() const { return statement_count_; }
+  /// An estimate of how many statements a thread runs, for all those made so far.
+  [[nodiscard]] unsigned cost() const { return cost_; }
 
-  /// `epilogue` runs before each return.
+  /// The kernel's statements. `epilogue` runs before each return.
   Statement body(const Statement& epilogue);
+  /// About `budget` statements, counting those that are nested.
+  Statement run(const Context& context, unsigned budget);
+  /// Gives the statement that `make` returns a number, by which it can be omitted.
+  Statement numbered(const std::function<Statement()>& make);
   Statement aim(const Pointer& pointer);
   static Statement barrier();
 
  private:
-  ExpressionGenerator expressions(bool uniform = false) { return {dice_, scope_, uniform}; }
+  ExpressionGenerator expressions(bool uniform = false) {
+    return ExpressionGenerator(draft_, uniform);
+  }
 
   // In statement_generator.cpp.
   Statement block(Context context);
@@ -54,7 +46,6 @@ class StatementGenerator {
   // In simple_statements.cpp.
   Statement simple_statement(const Context& context);
   Statement assignment(const Context& context);
-  Statement write(const View& view, const Expression& index);
   Statement write_region(const Region& region);
   Statement read_neighbours(const View& view);
   Statement write_shared();
@@ -63,13 +54,23 @@ class StatementGenerator {
   Statement simd_call(const Context& context);
   Statement tile_product();
 
+  // In feature_statements.cpp.
+  std::vector<std::function<Statement()>> feature_statements(const Context& context);
+  Statement call(Family& family, const Context& context);
+  Statement top_level_call(Family& family, const Context& context);
+  Statement with_local_struct(const Context& context);
+
+  // In lambda_statements.cpp.
+  Statement lambda(const Context& context);
+  Statement named_lambda(const Context& context);
+
+  Draft& draft_;
   Dice& dice_;
   Scope& scope_;
-  Features features_;
   std::set<std::size_t> omitted_;
   Statement epilogue_;
-  std::size_t variable_count_ = 0;
   std::size_t statement_count_ = 0;
+  unsigned cost_ = 0;
   int budget_ = 0;
 };
 

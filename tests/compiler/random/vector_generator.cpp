@@ -5,18 +5,19 @@
 #include "compiler/random/library_call.hpp"
 
 namespace ingot::test::random {
+namespace {
 
-Aggregate load_whole(const View& view, const Expression& index) {
-  Aggregate whole{view.name + "[" + index.text + "]", {}};
-  for (const Member& member : view.element.members) {
-    whole.members.push_back(load(view, index, member));
-  }
-  return whole;
+/// A `uint`'s operator is spelled as a vector's is.
+std::string operator_text(Operator op, const std::string& left, const std::string& right) {
+  return binary(op, {kUint, left, {}}, {kUint, right, {}}).text;
 }
 
-VectorGenerator::VectorGenerator(Dice& dice, const Scope& scope, const ElementType& vector)
-    : dice_(dice),
-      scope_(scope),
+}  // namespace
+
+VectorGenerator::VectorGenerator(Draft& draft, const ElementType& vector)
+    : draft_(draft),
+      dice_(draft.dice),
+      scope_(draft.scope),
       type_(vector.members.front().type),
       length_(vector.members.size()),
       name_(type_.name + std::to_string(length_)) {}
@@ -48,13 +49,30 @@ Aggregate VectorGenerator::value(unsigned depth) {
                   return real_call(kind, a, b);
                 });
   }
+  if (!type_.is_signed && draft_.tries(Feature::zero_divisors, 40)) {
+    const Operator op = dice_.pick({divide, remainder});
+    const std::string divisor = "(" + right.text + " & " + name_ + "(3))";
+    return each("select(" + operator_text(op, left.text, divisor) + ", " + left.text + ", " +
+                    divisor + " == " + name_ + "(0))",
+                [&](const Expression& a, const Expression& b, std::size_t) {
+                  const Expression small = binary(bit_and, b, number(3));
+                  return choose(compare(Relation::equal, small, number(0)), a,
+                                binary(op, a, small));
+                });
+  }
+  if (draft_.tries(Feature::wide_shifts, 30)) {
+    const Operator op = type_.is_signed ? shift_right : dice_.pick({shift_left, shift_right});
+    // Components are not promoted, so a count wraps at their own width.
+    return each(operator_text(op, left.text, right.text),
+                [&](const Expression& a, const Expression& b, std::size_t) {
+                  return binary(op, a, binary(bit_and, b, number(type_.bits - 1)));
+                });
+  }
   const Operator op = type_.is_signed ? dice_.pick({bit_xor, bit_or, min, max})
                                       : dice_.pick({add, add, subtract, multiply, bit_or, min});
-  // A `uint`'s operator is spelled as a vector's is.
-  const std::string text = binary(op, {kUint, left.text, {}}, {kUint, right.text, {}}).text;
-  return each(text, [&](const Expression& a, const Expression& b, std::size_t) {
-    return binary(op, a, b);
-  });
+  return each(
+      operator_text(op, left.text, right.text),
+      [&](const Expression& a, const Expression& b, std::size_t) { return binary(op, a, b); });
 }
 
 Aggregate VectorGenerator::leaf() {
@@ -66,7 +84,7 @@ Aggregate VectorGenerator::leaf() {
   }
   if (!sources.empty() && dice_.chance(65)) return read(dice_.pick(sources));
 
-  ExpressionGenerator scalars(dice_, scope_, dice_.chance(50));
+  ExpressionGenerator scalars(draft_, dice_.chance(50));
   Aggregate result;
   for (std::size_t left = dice_.chance(50) ? 1 : length_; left > 0; --left) {
     result.members.push_back(convert(type_, scalars.value(0)));
@@ -77,8 +95,7 @@ Aggregate VectorGenerator::leaf() {
 }
 
 Aggregate VectorGenerator::read(const View& view) {
-  Aggregate whole =
-      load_whole(view, ExpressionGenerator(dice_, scope_, false).index_below(view.length));
+  Aggregate whole = load_whole(view, ExpressionGenerator(draft_, false).index_below(view.length));
   const Type stored = whole.members.front().type;
   whole.text = stored.name + std::to_string(length_) + "(" + whole.text + ")";
   if (dice_.chance(20)) {

@@ -4,18 +4,10 @@
 
 namespace ingot::test::random {
 
-/// The MSL of a whole element, and the meaning of each member.
-struct Aggregate {
-  std::string text;
-  std::vector<Expression> members;
-};
-
-Aggregate load_whole(const View& view, const Expression& index);
-
 /// Makes element-wise arithmetic on vectors, which the CPU does without transposing them.
 class VectorGenerator {
  public:
-  VectorGenerator(Dice& dice, const Scope& scope, const ElementType& vector);
+  VectorGenerator(Draft& draft, const ElementType& vector);
 
   Aggregate value(unsigned depth = 2);
 
@@ -23,6 +15,7 @@ class VectorGenerator {
   Aggregate leaf();
   Aggregate read(const View& view);
 
+  Draft& draft_;
   Dice& dice_;
   const Scope& scope_;
   Type type_;
