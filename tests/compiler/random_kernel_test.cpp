@@ -2,13 +2,16 @@
 // them.
 #include "compiler/random/random_kernel.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <stdexcept>
 
 #include "compiler/random/loading.hpp"
 #include "compiler/random/seeds.hpp"
+#include "compiler/random/text.hpp"
 #include "support/device_test.hpp"
 
 namespace ingot::test {
@@ -21,7 +24,7 @@ using ::testing::AssertionSuccess;
 INGOT_DEVICE_SUITE(RandomKernels);
 
 /// Every hundredth kernel is large.
-constexpr const char* kUsualSeeds = "81-100";
+constexpr const char* kUsualSeeds = "81-101";
 
 std::string setting(const char* name, const std::string& fallback = "") {
   const char* value = std::getenv(name);
@@ -123,6 +126,40 @@ TEST_P(RandomKernels, MatchWhenPrecompiledForAnOldTarget) {
 TEST(CheckedRandomKernels, MatchWithNoFinding) {
   check_seeds(Device::cpu().new_stream({.sanitize = true}), "81-84", "",
               random::kSanitizerFindings);
+}
+
+TEST(RandomFeatures, AllOccurInTheUsualKernels) {
+  random::Features seen;
+  for (const std::uint64_t seed : random::seeds_in(kUsualSeeds)) {
+    seen.merge(random::generate_source(seed, {.switches = {}}).features);
+  }
+  EXPECT_EQ(seen.size(), static_cast<std::size_t>(random::Feature::count))
+      << random::feature_names(seen);
+}
+
+TEST(RandomFeatures, AreSwitchedByName) {
+  using enum random::Feature;
+  const random::Features chosen =
+      random::generate_source(1, {.switches = {random::parse_features("recursion,lambda_arguments"),
+                                               random::parse_features("lambdas")}})
+          .features;
+  EXPECT_TRUE(chosen.contains(recursion));
+  EXPECT_TRUE(chosen.contains(calls));
+  EXPECT_FALSE(chosen.contains(lambda_arguments));
+  EXPECT_THROW(random::parse_features("calls,recursions"), std::invalid_argument);
+}
+
+/// The reducer relies on this.
+TEST(RandomFeatures, KeepOtherStatementsWhenOneIsOmitted) {
+  for (const std::uint64_t seed : random::seeds_in("81-90")) {
+    const random::KernelSource whole = random::generate_source(seed);
+    const random::KernelSource part = random::generate_source(seed, {.omitted = {0}});
+    EXPECT_EQ(part.statement_count, whole.statement_count) << "seed " << seed;
+    EXPECT_LT(part.source.size(), whole.source.size()) << "seed " << seed;
+    EXPECT_TRUE(std::ranges::includes(random::identifiers_in(whole.source),
+                                      random::identifiers_in(part.source)))
+        << "seed " << seed;
+  }
 }
 
 }  // namespace

@@ -148,7 +148,7 @@ Statement use_result(Draft& draft, const View& result) {
   const Variable target = draft.dice.pick(draft.scope.variables);
   const View destination = draft.dice.pick(draft.scope.private_arrays);
   if (destination.element.name != result.element.name || result.element.members[0].type.is_ieee) {
-    return mix_into(target, mix_all(number(0), load_whole(result, number(0)).members));
+    return assign(target, mix_all(value_of(target), load_whole(result, number(0)).members));
   }
   return store_element(destination, ExpressionGenerator(draft).index_below(destination.length),
                        load_whole(result, number(0)));

@@ -60,11 +60,19 @@ Statement lockstep_step(Draft& draft) {
 }  // namespace
 
 Statement any_lockstep_access(Draft& draft) {
+  Dice& dice = draft.dice;
   std::vector<Statement> steps;
-  for (unsigned left = draft.dice.between(1, 3); left > 0; --left) {
-    steps.push_back(lockstep_step(draft));
-  }
-  return sequence(std::move(steps));
+  for (unsigned left = dice.between(1, 3); left > 0; --left) steps.push_back(lockstep_step(draft));
+  if (dice.chance(60)) return sequence(std::move(steps));
+  // An optimizer that sees only one thread keeps a loaded element for the next round, unless that
+  // same thread stores.
+  const Expression loaded = read_slate(draft.scope, any_permutation(draft));
+  steps.push_back(mix_into(dice.pick(draft.scope.variables), loaded));
+  const Variable round = draft.new_variable("round", kUint);
+  const Expression rounds = plus(modulo(draft.scope.parameters.front().value, 3), number(2));
+  return sequence({declare(round, number(0)),
+                   repeat({round, compare(Relation::less, value_of(round), rounds), number(1)},
+                          sequence(std::move(steps)))});
 }
 
 }  // namespace ingot::test::random

@@ -24,7 +24,8 @@ unsigned alignment_of(const ElementType& element) {
 }
 
 void add_field(ElementType& outer, const ElementType& element, unsigned length) {
-  const Field field{std::string(1, static_cast<char>('a' + outer.fields.size())), std::make_shared<ElementType>(element),
+  const Field field{std::string(1, static_cast<char>('a' + outer.fields.size())),
+                    std::make_shared<ElementType>(element),
                     round_up(outer.size, alignment_of(element)), length};
   for (unsigned i = 0; i < length; ++i) {
     const std::string path = "." + field.name + (length > 1 ? "[" + std::to_string(i) + "]" : "");
