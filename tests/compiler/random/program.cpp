@@ -42,8 +42,11 @@ std::string Program::source(const Definitions& definitions,
   }
   for (const BuiltinArgument& builtin : kBuiltinArguments) add(builtin.name, builtin.attribute);
   kernel += ") " + body.text;
-  return "#include <metal_stdlib>\nusing namespace metal;\n" + definitions.needed_by(kernel) +
-         kernel;
+  // Warnings about such odd code would bury an error.
+  return "#include <metal_stdlib>\n"
+         "#pragma clang diagnostic ignored \"-Weverything\"\n"
+         "using namespace metal;\n" +
+         definitions.needed_by(kernel) + kernel;
 }
 
 Launch Program::launch(Dice& dice, unsigned plateau) const {
