@@ -28,7 +28,7 @@ enum class Feature : std::uint8_t {
   large_kernel,  ///< Enough statements for the CPU's code to exceed its budget of size.
 
   floats,             ///< Floats and halves of any value, in the safe math mode.
-  template_literals,  ///< Unsuffixed literals beside an operand whose type is a template's.
+  template_literals,  ///< Unsuffixed literals inside templates.
   structs,            ///< Nested structs with arrays and methods.
   constants,
   function_constants,

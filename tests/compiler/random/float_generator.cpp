@@ -163,7 +163,11 @@ Aggregate FloatGenerator::read(const ElementType& shape) {
 Aggregate FloatGenerator::literal(const ElementType& shape) {
   const Type type = type_of(shape);
   const std::string digits = dice_.pick(kFloatLiterals);
-  const std::string text = digits + (type == kIeeeHalf ? "h" : dice_.chance(80) ? "" : "f");
+  // Function templates and generic lambdas may hold any statement.
+  const bool may_omit_suffix = draft_.uses(Feature::template_literals) ||
+                               !(draft_.uses(Feature::templates) || draft_.uses(Feature::lambdas));
+  const bool omits_suffix = dice_.chance(80) && may_omit_suffix;
+  const std::string text = digits + (type == kIeeeHalf ? "h" : omits_suffix ? "" : "f");
   const Value bits = round_to(type, std::stod(digits));
   const Expression member{type, text, [bits](const Thread&) { return bits; }};
   return {text, std::vector(width_of(shape), member)};

@@ -20,8 +20,10 @@ Statement StatementGenerator::body(const Statement& epilogue) {
   epilogue_ = epilogue;
   const Context context{.simd_calls = draft_.uses(Feature::simd_calls),
                         .lockstep = draft_.uses(Feature::lockstep)};
+  // Functions take their share of the time to compile.
+  const unsigned most = scope_.functions.empty() ? 16 : 8;
   const unsigned budget =
-      draft_.uses(Feature::large_kernel) ? dice_.between(100, 300) : dice_.between(4, 18);
+      draft_.uses(Feature::large_kernel) ? dice_.between(100, 300) : dice_.between(3, most);
   std::vector statements = {run(context, budget - budget / 4)};
   // A later function may call an earlier one, but not the other way round.
   for (Family* family : std::vector(scope_.functions.rbegin(), scope_.functions.rend())) {
