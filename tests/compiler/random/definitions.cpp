@@ -54,12 +54,12 @@ void Definitions::add(std::vector<std::string> names, std::string text) {
 std::string Definitions::needed_by(const std::string& code) const {
   std::set<std::string> used = identifiers_in(code);
   std::string result;
-  for (auto next = definitions_.rbegin(); next != definitions_.rend(); ++next) {
-    if (std::ranges::none_of(next->names, [&](const auto& name) { return used.contains(name); })) {
+  for (std::size_t left = definitions_.size(); left > 0; --left) {
+    const auto& [names, text] = definitions_[left - 1];
+    if (std::ranges::none_of(names, [&](const auto& name) { return used.contains(name); }))
       continue;
-    }
-    used.merge(identifiers_in(next->text));
-    result.insert(0, next->text);
+    used.merge(identifiers_in(text));
+    result.insert(0, text);
   }
   return result;
 }

@@ -10,7 +10,7 @@ void Builder::declare_constant_table() {
   constexpr unsigned kLength = 10;
   const Type type = dice_.pick(kIntegers);
   const ElementType element = scalar(type);
-  const Bytes contents = random_elements(dice_, element, kLength, 1);
+  Bytes contents = random_elements(dice_, element, kLength, 1);
   std::vector<std::string> values;
   for (std::size_t at = 0; at < contents.size(); at += element.size) {
     values.push_back(literal(type, element.members.front().read(&contents[at])).text);

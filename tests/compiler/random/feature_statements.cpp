@@ -92,7 +92,7 @@ Statement StatementGenerator::call(Family& family, const Context& context) {
 
 /// Where the function allows it, often only some of the threads make the call.
 Statement StatementGenerator::top_level_call(Family& family, const Context& context) {
-  const Statement made = call(family, context);
+  Statement made = call(family, context);
   if (family.needs.converged || dice_.chance(40)) return made;
   return branch(expressions().condition(), made, sequence({}));
 }

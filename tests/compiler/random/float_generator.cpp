@@ -147,7 +147,7 @@ Aggregate FloatGenerator::read(const ElementType& shape) {
                            : dice_.chance(50)
                                ? plus(scope_.thread_id, number(dice_.below(100)))
                                : ExpressionGenerator(draft_).index_below(view.length);
-  const Aggregate whole = load_whole(view, index);
+  Aggregate whole = load_whole(view, index);
   if (view.element.name == shape.name && dice_.chance(75)) return whole;
   Aggregate picked{whole.text + (view.element.is_vector ? "." : ""), {}};
   while (picked.members.size() < width_of(shape)) {

@@ -24,7 +24,7 @@ Expression index_outside(Draft& draft, const View& view) {
 
 /// Is `inside` for some threads, or for none.
 Expression index_that_strays(Draft& draft, const View& view, const Expression& inside) {
-  const Expression outside = index_outside(draft, view);
+  Expression outside = index_outside(draft, view);
   if (draft.dice.chance(35)) return outside;
   return choose(ExpressionGenerator(draft).condition(0), outside, inside);
 }
