@@ -10,7 +10,7 @@ packages() {
         llvm-22-dev ninja-build nlohmann-json3-dev zlib1g-dev
       ;;
     apt/bench) echo ocl-icd-libopencl1 opencl-c-headers pocl-opencl-icd ;;
-    apt/test) echo qemu-user ;;
+    apt/test) echo llvm-22-tools qemu-user ;;
     apt/instrumented) echo libclang-rt-22-dev ;;
     apt/lint) echo clang-format-22 clang-tidy-22 git ;;
     apt/python) echo python3-dev python3-venv ;;
@@ -21,6 +21,7 @@ packages() {
       ;;
     # PoCL is left to the system: conda-forge's build of it may pin another version of LLVM.
     conda/bench) echo opencl-headers ;;
+    conda/test) echo llvm-tools=22 ;;
     conda/instrumented) echo compiler-rt=22 llvm-tools=22 ;;
     conda/lint) echo clang-tools=22 ;;
     conda/python) echo python ;;

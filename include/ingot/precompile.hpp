@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
@@ -34,5 +35,16 @@ struct Precompiled {
 /// Checks every kernel as `Library::check` does, then generates code on all cores. The result also
 /// holds the source and its includes, so a compiler can supply whatever code it lacks.
 INGOT_API Precompiled precompile(const Library& library, const PrecompileOptions& options = {});
+
+enum class CodeForm : std::uint8_t {
+  ir,        ///< LLVM's, after the last pass.
+  assembly,  ///< For an NVIDIA GPU, this is PTX.
+};
+
+/// The code that `precompile` would make for launches of whole, one-dimensional threadgroups, as
+/// one text. `options` has to name one target, and at most one set of constants. Unlike
+/// `precompile`, this throws if a kernel lacks a constant or exceeds a limit.
+INGOT_API std::string generated_code(const Library& library, CodeForm form,
+                                     const PrecompileOptions& options);
 
 }  // namespace ingot

@@ -6,6 +6,7 @@
 #include <exception>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <variant>
@@ -62,6 +63,7 @@ struct CompileVerbOptions {
   std::vector<std::string> targets;
   std::vector<std::string> kernels;
   Settings constants;
+  std::optional<CodeForm> emit;  ///< If set, the output is this text and not a library.
   BuildOutputs build;
 };
 

@@ -208,6 +208,14 @@ void refuse_overwriting(const std::filesystem::path& source, const BuildOutputs&
   }
 }
 
+CodeForm parse_code_form(const std::string& name, const std::vector<std::string>& targets) {
+  if (targets.size() != 1) throw CLI::ValidationError("--emit", "needs exactly one --target");
+  if (name == "ptx" && !targets.front().starts_with("sm_")) {
+    throw CLI::ValidationError("--emit", "ptx needs a GPU target, such as sm_90; a CPU has asm");
+  }
+  return name == "ir" ? CodeForm::ir : CodeForm::assembly;
+}
+
 void add_precompile_options(CLI::App& verb, CompileVerbOptions& compile) {
   verb.add_option("FILE.metal", compile.source, "The source file")->required()->option_text(" ");
   add_build_options(verb, compile.build, "Library");
@@ -223,7 +231,12 @@ void add_precompile_options(CLI::App& verb, CompileVerbOptions& compile) {
              [&](std::string_view text) { compile.kernels.emplace_back(text); })
       ->take_all();
   add_constant_option(verb, compile.constants);
-  verb.callback([&] {
+  CLI::Option* emit = verb.add_option("--emit", "Write one target's code as text, and no library")
+                          ->type_name("FORM")
+                          ->check(CLI::IsMember({"ir", "asm", "ptx"}))
+                          ->excludes("--embed");
+  verb.callback([&, emit] {
+    if (*emit) compile.emit = parse_code_form(emit->as<std::string>(), compile.targets);
     if (verb.count("--target") == 0) compile.targets = default_precompile_targets();
     refuse_overwriting(compile.source, compile.build);
   });

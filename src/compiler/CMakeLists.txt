@@ -36,16 +36,16 @@ target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
 set_property(SOURCE frontend/builtin_arguments.cpp frontend/entry_point.cpp frontend/source_files.cpp
     PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_executable(ingot-compiler
-    main.cpp
+add_library(ingot_passes OBJECT
+    compilation.cpp
     pipeline.cpp
+    registry.cpp
     supervisor.cpp
     analysis/control_tree.cpp
     analysis/lane_analysis.cpp
     analysis/lane_shape.cpp
     analysis/shape_rules.cpp
     cpu/barriers.cpp
-    cpu/cpu.cpp
     cpu/driver.cpp
     cpu/image.cpp
     cpu/lane_layout.cpp
@@ -88,13 +88,16 @@ add_executable(ingot-compiler
     cuda/warp_operations.cpp
     cuda/wrapping_indices.cpp
     ir/editing.cpp
+    ir/entry_name.cpp
     ir/optimizer.cpp
     ir/primitives.cpp
+    ir/text_form.cpp
     passes/arguments.cpp
     passes/control_flow.cpp
     passes/early_exits.cpp
     passes/flatten.cpp
     passes/globals.cpp
+    passes/llvm_passes.cpp
     passes/memory_intrinsics.cpp
     passes/memory_limits.cpp
     passes/metal_semantics.cpp
@@ -110,7 +113,10 @@ add_executable(ingot-compiler
     sanitize/sites.cpp
     sanitize/subscripts.cpp
     sanitize/variables.cpp)
-target_link_libraries(ingot-compiler PRIVATE ingot_frontend ingot_platform)
+target_link_libraries(ingot_passes PUBLIC ingot_protocol ingot_llvm ingot_platform)
+
+add_executable(ingot-compiler tools/compiler.cpp)
+target_link_libraries(ingot-compiler PRIVATE ingot_frontend ingot_passes)
 set_target_properties(ingot-compiler PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/ingot)
 
@@ -125,6 +131,15 @@ endif()
 
 include(${CMAKE_CURRENT_SOURCE_DIR}/SemaHooks.cmake)
 ingot_bind_sema_hooks(ingot-compiler ${hook_sources})
+
+if(INGOT_BUILD_TESTS)
+  find_package(CLI11 REQUIRED)
+  add_executable(ingot-opt tools/opt.cpp)
+  target_link_libraries(ingot-opt PRIVATE ingot_frontend ingot_passes CLI11::CLI11)
+  ingot_bind_sema_hooks(ingot-opt ${hook_sources})
+  # It reads the standard library as the compiler has precompiled it.
+  add_dependencies(ingot-opt ingot-compiler)
+endif()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/ingot)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/stdlib ${PROJECT_BINARY_DIR}/share/ingot/metal SYMBOLIC)

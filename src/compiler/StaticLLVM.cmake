@@ -26,7 +26,7 @@ llvm_config(llvm_include --includedir)
 llvm_config(llvm_lib --libdir)
 llvm_config(llvm_rtti --has-rtti)
 llvm_config(llvm_archives --libnames
-    aarch64 x86 nvptx passes jitlink option coverage frontendopenmp frontenddriver frontendhlsl
+    aarch64 x86 nvptx passes asmparser linker jitlink option coverage frontendopenmp frontenddriver frontendhlsl
     windowsdriver)
 separate_arguments(llvm_archives)
 

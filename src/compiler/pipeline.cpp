@@ -1,90 +1,181 @@
 #include "compiler/pipeline.hpp"
 
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/Support/FileSystem.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/cpu/cpu.hpp"
-#include "compiler/cuda/cuda.hpp"
-#include "compiler/passes/passes.hpp"
-#include "compiler/sanitize/sanitize.hpp"
+#include <array>
+#include <cstdlib>
+
+#include "compiler/cpu/image.hpp"
+#include "compiler/failure.hpp"
+#include "compiler/ir/text_form.hpp"
 
 namespace ingot::compiler {
+using namespace llvm;
+using protocol::Architecture;
 namespace {
 
-/// Returns the program without its code.
-protocol::Program optimize(KernelModule& kernel, const protocol::Target& target,
-                           const Optimizer& optimizer) {
-  llvm::Module& module = *kernel.module;
-  flatten(kernel, optimizer);
-  optimizer.run(module, "function(sroa,instcombine<no-verify-fixpoint>)");
-  finish_stage(module, "flattening");
+/// Every device starts with these. They settle what the kernel does with its arguments.
+constexpr std::array kSharedPasses = {
+    "apply-metal-semantics",
+    "inline-calls",
+    "promote-locals",
+    "describe-memory",
+    "simplify",
+    "expand-copies",
+    // Unrolling has put arrays in registers, which can give more loops constant bounds.
+    "describe-memory",
+    "simplify",
+    "expand-copies",
+    "resolve-constants",
+    "check-memory-limits",
+    "version-unit-strides",
+    "lower-printing",
+    "lay-out-arguments",
+};
 
-  describe_memory(kernel);
-  optimizer.run(module, "function(simplify)");
-  expand_memory_intrinsics(*kernel.function);
-  describe_memory(kernel);
-  // Unrolling has put arrays in registers, which can give more loops constant bounds.
-  optimizer.run(module, "function(simplify)");
-  expand_memory_intrinsics(*kernel.function);
-  resolve_unset_constants(kernel);
-  check_memory_limits(kernel);
-  if (!target.checked && add_unit_stride_version(kernel)) {
-    describe_memory(kernel);
-    optimizer.run(module, "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse)");
-  }
-  lower_printing(kernel, target.architecture);
-  finish_stage(module, "optimization");
+/// The checks go in before the optimizer can take a fault for undefined behaviour and remove it,
+/// and before vectorization, which gives them the active lanes.
+constexpr std::array kSanitizerPasses = {
+    "describe-unchecked-kernel",
+    "apply-metal-semantics",
+    "guard-subscripts",
+    "inline-keeping-faults",
+    "lower-printing",
+    "instrument-accesses",
+    "promote-locals",
+    "simplify",
+    "expand-copies",
+    "simplify",
+    "expand-copies",
+    "finish-checks",
+};
 
-  protocol::Program program;
-  lay_out_arguments(kernel, target, program);
-  return program;
-}
+constexpr std::array kCpuPasses = {
+    "scalarize",
+    "pace-reductions",
+    "create-thread-function",
+    "recompute-after-joins",
+    "lower-arithmetic",
+    "place-private-memory",
+    "clean-up-thread",
+    "canonicalize-control-flow",
+    "separate-early-exits",
+    "split-inductions",
+    "group-accesses",
+    "place-tiles",
+    "vectorize",
+    "suspend-at-barriers",
+    "create-driver",
+    "optimize-vectors",
+    "prefetch-streams",
+    "name-entry",
+};
 
-/// A checked kernel takes and refuses the same launches as the plain one, whose optimized form
-/// decides which arguments, constants and threadgroup variables count.
-protocol::Program compile_checked(KernelModule& kernel, const protocol::Target& target,
-                                  const Optimizer& optimizer) {
-  KernelModule plain{.name = kernel.name,
-                     .module = llvm::CloneModule(*kernel.module),
-                     .bindings = kernel.bindings,
-                     .unset_constants = kernel.unset_constants,
-                     .max_threads = kernel.max_threads,
-                     .source_line = {}};
-  plain.function = plain.module->getFunction(kernel.function->getName());
-  llvm::StripDebugInfo(*plain.module);
-  protocol::Program program = optimize(plain, target, optimizer);
-  lay_out_threadgroup_memory(plain, program);
-  const std::uint32_t declared_bytes = program.static_threadgroup_bytes;
+constexpr std::array kCudaPasses = {
+    "expand-tile-products",
+    "derive-lane-masks",
+    "use-tensor-cores",
+    "lower-warp-operations",
+    "create-cuda-entry",
+    "mark-array-loops",
+    "optimize-for-cuda",
+    "select-cuda-instructions",
+    "batch-threadgroups",
+    "add-aligned-paths",
+    "protect-wrapping-indices",
+    "await-earlier-kernel",
+    "name-entry",
+};
 
-  program.checks = instrument(kernel, optimizer);
-  generate_cpu_image(kernel, target, optimizer, program);
-  program.static_threadgroup_bytes = declared_bytes;
-  return program;
+/// Apple's compiler makes the code from the source.
+constexpr std::array kMetalPasses = {"lay-out-threadgroup-memory"};
+
+void dump(StringRef heading, function_ref<void(raw_ostream&)> print) {
+  const char* path = std::getenv("INGOT_DUMP_IR");
+  if (!path) return;
+  std::error_code error;
+  raw_fd_ostream file(path, error, sys::fs::OF_Append);
+  if (error) internal_error("cannot write INGOT_DUMP_IR (" + std::string(path) + ")");
+  file << "; ---- after " << heading << " ----\n";
+  print(file);
 }
 
 }  // namespace
 
-protocol::Program compile_kernel(KernelModule& kernel, const protocol::Target& target) {
-  const bool cuda = target.architecture == protocol::Architecture::cuda;
-  // One thread's code is optimized as for a GPU on every device. That cost model knows that
-  // branches diverge, so it avoids the transformations that keep lanes apart.
-  const Optimizer optimizer = cuda ? cuda_optimizer(target) : Optimizer::for_cuda("sm_90", "");
-  llvm::Module& module = *kernel.module;
-  optimizer.adopt(module);
-  finish_stage(module, "the front end");
-
-  apply_metal_semantics(kernel, target.architecture);
-  if (target.checked) return compile_checked(kernel, target, optimizer);
-  protocol::Program program = optimize(kernel, target, optimizer);
-  if (cuda) {
-    generate_ptx(kernel, target, optimizer, program);
-  } else if (target.architecture == protocol::Architecture::metal) {
-    // Apple's compiler makes the code. What the kernel does with its arguments is known by now.
-    lay_out_threadgroup_memory(kernel, program);
-  } else {
-    generate_cpu_image(kernel, target, optimizer, program);
+Pipeline pipeline_for(const protocol::Target& target) {
+  Pipeline pipeline;
+  const auto add = [&](ArrayRef<const char*> names) {
+    for (const char* name : names) pipeline.push_back(&find_pass(name));
+  };
+  add(target.checked ? ArrayRef(kSanitizerPasses) : ArrayRef(kSharedPasses));
+  switch (target.architecture) {
+    case Architecture::cpu: add(kCpuPasses); break;
+    case Architecture::cuda: add(kCudaPasses); break;
+    case Architecture::metal: add(kMetalPasses); break;
   }
-  return program;
+  for (const std::string& name : target.disabled_passes) {
+    const Pass& pass = find_pass(name);
+    if (pass.role == Role::lowering) {
+      throw Failure(protocol::Status::invalid_option,
+                    "the pass '" + name + "' cannot be switched off: there is no code without it");
+    }
+    std::erase(pipeline, &pass);
+  }
+  return pipeline;
+}
+
+void run_pipeline(const Pipeline& pipeline, Compilation& compilation) {
+  for (const Pass* pass : pipeline) {
+    pass->run(compilation);
+    dump(pass->name, [&](raw_ostream& file) { file << compilation.module(); });
+  }
+  if (!pipeline.empty()) verify(compilation.module(), pipeline.back()->name);
+}
+
+void describe_unchecked_kernel(Compilation& checked) {
+  const KernelModule& kernel = checked.kernel;
+  KernelModule copy{.name = kernel.name,
+                    .module = CloneModule(*kernel.module),
+                    .bindings = kernel.bindings,
+                    .unset_constants = kernel.unset_constants,
+                    .max_threads = kernel.max_threads,
+                    .source_line = {}};
+  copy.function = copy.module->getFunction(kernel.function->getName());
+  StripDebugInfo(*copy.module);
+  protocol::Target target = checked.target;
+  target.architecture = Architecture::metal;
+  target.checked = false;
+  Compilation unchecked(std::move(copy), target);
+  run_pipeline(pipeline_for(target), unchecked);
+  checked.program = std::move(unchecked.program);
+}
+
+void generate_code(Compilation& compilation) {
+  protocol::Program& program = compilation.program;
+  program.entry = compilation.kernel.function->getName();
+  if (compilation.target.architecture == Architecture::cuda) {
+    program.code = compilation.machine().assembly(compilation.module());
+    dump("code generation", [&](raw_ostream& file) { file << program.code; });
+  } else {
+    link_image(compilation.machine().object_file(compilation.module()), program);
+  }
+}
+
+std::string make_listing(const protocol::Request& request, LLVMContext& context) {
+  KernelModule all;
+  all.module = std::make_unique<Module>(request.source.path, context);
+  Compilation joined(std::move(all), request.target);
+  joined.machine().adopt(joined.module());
+  for (const std::string& text : request.modules) {
+    if (Linker::linkModules(joined.module(), parse_module({text, "kernel"}, context))) {
+      internal_error("cannot join the kernels into one module");
+    }
+  }
+  return request.output == protocol::Output::ir ? print_module(joined.module())
+                                                : joined.machine().assembly(joined.module());
 }
 
 }  // namespace ingot::compiler

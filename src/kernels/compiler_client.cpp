@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 #include <system_error>
 
 #include "kernels/cache/response_cache.hpp"
@@ -29,6 +30,7 @@ ErrorKind error_kind(protocol::Status status) {
     case protocol::Status::invalid_source: return ErrorKind::compile_error;
     case protocol::Status::missing_constant: return ErrorKind::missing_constant;
     case protocol::Status::limit_exceeded: return ErrorKind::limit_exceeded;
+    case protocol::Status::invalid_option: return ErrorKind::invalid_argument;
     default: return ErrorKind::internal;
   }
 }
@@ -40,6 +42,14 @@ void check_limit_settings() {
     fail(ErrorKind::invalid_argument, "{} is '{}', but must be a whole number", limit.variable,
          std::getenv(limit.variable));
   }
+}
+
+std::vector<std::string> disabled_passes() {
+  const char* setting = std::getenv("INGOT_DISABLE_PASSES");
+  std::istringstream list(setting == nullptr ? "" : setting);
+  std::vector<std::string> names;
+  for (std::string name; std::getline(list, name, ',');) names.push_back(name);
+  return names;
 }
 
 void check_size(const protocol::Source& source) {
@@ -91,7 +101,10 @@ protocol::Response ask(const std::filesystem::path& compiler, const protocol::Re
 
 }  // namespace
 
-protocol::Response run_compiler(const protocol::Request& request) {
+protocol::Response run_compiler(protocol::Request request) {
+  if (request.action == protocol::Action::compile) {
+    request.target.disabled_passes = disabled_passes();
+  }
   check_limit_settings();
   check_size(request.source);
   const std::filesystem::path compiler = compiler_path();

@@ -14,7 +14,7 @@ namespace ingot::protocol {
 
 /// Raise this when code made before can no longer be launched. Such code is then compiled again
 /// from the archive's source.
-inline constexpr std::uint32_t kCallingConvention = 1;
+inline constexpr std::uint32_t kCallingConvention = 2;
 
 struct StoredProgram {
   Target target;

@@ -76,7 +76,4 @@ using CpuEntry = void (*)(const void* arguments, std::uint64_t first, std::uint6
                           void* scratch);
 inline constexpr std::uint32_t kScratchAlignment = 128;
 
-/// The PTX entry point. Its one parameter is the argument block.
-inline constexpr const char* kCudaEntryName = "ingot_kernel";
-
 }  // namespace ingot::protocol

@@ -108,6 +108,7 @@ struct Target {
   LaunchShape shape;
   std::vector<InlineSlot> inline_slots;
   bool checked = false;  ///< CPU: code for the sanitizer, as `checks.hpp` describes.
+  std::vector<std::string> disabled_passes;
 };
 
 /// A 64-bit word of a CPU image to which the loader adds an address.
@@ -136,12 +137,21 @@ struct Program {
   /// CUDA: a block can run this many threadgroups that are neighbours along x. It does so if the
   /// grid is narrower than the dispatch, and then needs a block for each batch.
   std::uint32_t threadgroups_per_block = 1;
+  std::string entry;  ///< The kernel's name, as an assembler can take it.
 };
 
 enum class Action : std::uint8_t {
   index,    ///< Names the kernels and constants without instantiating kernel templates.
   reflect,  ///< Checks and describes `Request::kernel`, or every kernel if that is empty.
   compile,  ///< Generates code for `Request::kernel`.
+  join,     ///< Prints `Request::modules` as one.
+};
+
+/// What `Program::code` is to hold.
+enum class Output : std::uint8_t {
+  program,
+  ir,        ///< As the code generator would take it.
+  assembly,  ///< Only from `join`.
 };
 
 struct Request {
@@ -150,6 +160,8 @@ struct Request {
   std::string kernel;
   std::vector<ConstantValue> constants;
   Target target;
+  Output output = Output::program;
+  std::vector<std::string> modules;  ///< IR that `compile` gave for this target.
 };
 
 enum class Status : std::uint8_t {
@@ -158,6 +170,7 @@ enum class Status : std::uint8_t {
   missing_constant,
   limit_exceeded,
   internal_error,
+  invalid_option,
 };
 
 struct Response {

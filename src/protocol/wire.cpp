@@ -41,12 +41,13 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, arguments, constan
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, used, written, offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InlineSlot, index, capacity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, architecture, processor,
-                                                cuda_driver_version, shape, inline_slots, checked)
+                                                cuda_driver_version, shape, inline_slots, checked,
+                                                disabled_passes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, relocations, entry_offset,
                                                 scratch_bytes, bindings, argument_block_bytes,
                                                 static_threadgroup_bytes, max_threads, checks,
-                                                starts_early, threadgroups_per_block)
+                                                starts_early, threadgroups_per_block, entry)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredProgram, target, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constants, programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,
@@ -59,7 +60,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, role, kind, variable, size, alignment, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, variables, sites, indirect)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypedConstant, declared, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalJob, text, defines, math, kernel, constants, inline_slots)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target, output,
+                                   modules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
                                    kernels, program)
 

@@ -56,5 +56,5 @@ def device(request, cache):
     listing = Ingot(cache, cache)("devices").stdout.splitlines()
     line = next(line for line in listing if line.startswith(request.param))
     if "unavailable" in line:
-        pytest.skip(line)
+        (pytest.fail if os.environ.get("INGOT_REQUIRE_GPU") == "1" else pytest.skip)(line)
     return request.param

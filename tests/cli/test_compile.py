@@ -1,4 +1,3 @@
-import platform
 import shlex
 from pathlib import Path
 
@@ -49,9 +48,6 @@ def test_a_library_runs_and_lists_its_kernels_with_no_compiler_or_source(ingot, 
 
 def test_format_1_still_loads(ingot, device):
     assert run(ingot, FORMAT_1, f"shift --constant 0=1 --device {device}") == [1, 2, 3, 4, 5]
-    if device == "cpu" and platform.machine() != "x86_64":
-        pytest.skip("its CPU code is for x86-64")
-    remove_compiler(ingot)
     assert run(ingot, FORMAT_1, f"scale --device {device}") == [0, 3, 6, 9, 12]
 
 

@@ -11,7 +11,7 @@ ingot_add_test(compiler_test
   memory_test.cpp
   scalars_test.cpp)
 target_link_libraries(compiler_test PRIVATE ingot_protocol)
-ingot_add_test(random_kernel_test
+add_library(ingot_random_kernels STATIC
   random/element_type.cpp
   random/expression.cpp
   random/expression_generator.cpp
@@ -26,8 +26,10 @@ ingot_add_test(random_kernel_test
   random/simple_statements.cpp
   random/statement.cpp
   random/statement_generator.cpp
-  random/vector_generator.cpp
-  random_kernel_test.cpp)
+  random/vector_generator.cpp)
+target_link_libraries(ingot_random_kernels PUBLIC ingot_test_support)
+ingot_add_test(random_kernel_test random_kernel_test.cpp)
+target_link_libraries(random_kernel_test PRIVATE ingot_random_kernels)
 
 find_program(INGOT_QEMU qemu-aarch64)
 find_program(INGOT_CROSS_CLANG clang++-22)

@@ -8,6 +8,16 @@ import pytest
 import ingot
 
 
+def miss_gpu(reason):
+    (pytest.fail if os.environ.get("INGOT_REQUIRE_GPU") == "1" else pytest.skip)(reason)
+
+
+def pytest_sessionstart():
+    # Without a GPU, tests of every device present would run on the CPU alone and say nothing.
+    if os.environ.get("INGOT_REQUIRE_GPU") == "1" and ingot.Device.best().kind == "cpu":
+        pytest.exit("INGOT_REQUIRE_GPU is set, and there is no GPU", returncode=1)
+
+
 @pytest.fixture
 def stream(ingot_stream):
     return ingot_stream
@@ -29,14 +39,14 @@ def place(torch, ingot_device):
     if ingot_device.kind == "cpu":
         return "cpu"
     if not torch.cuda.is_available():
-        pytest.skip("this build of PyTorch has no CUDA")
+        miss_gpu("this build of PyTorch has no CUDA")
     return f"cuda:{ingot_device.index}"
 
 
 @pytest.fixture
 def cuda(torch):
     if not torch.cuda.is_available():
-        pytest.skip("there is no GPU")
+        miss_gpu("there is no GPU")
     return ingot.Device.gpu()
 
 

@@ -1,5 +1,7 @@
 #include "support/device_test.hpp"
 
+#include <cstdlib>
+
 namespace ingot::test {
 
 std::vector<std::string> device_names() {
@@ -26,7 +28,10 @@ std::string ptx_of(std::string_view source, const std::string& target) {
 
 void DeviceTest::SetUp() {
   for (const DeviceStatus& status : list_devices()) {
-    if (status.name == GetParam() && !status.available) GTEST_SKIP() << status.reason;
+    if (status.name != GetParam() || status.available) continue;
+    const char* required = std::getenv("INGOT_REQUIRE_GPU");
+    if (required != nullptr && std::string_view(required) == "1") FAIL() << status.reason;
+    GTEST_SKIP() << status.reason;
   }
   stream_ = Device::from_name(GetParam()).new_stream();
 }

@@ -8,21 +8,10 @@
 #include "support/fail.hpp"
 
 namespace ingot::backend::cuda {
-namespace {
-
-/// The compiler gives it in the first line. Libraries that were precompiled earlier lack that.
-std::string_view kernel_name(std::string_view ptx) {
-  constexpr std::string_view kPrefix = "// kernel ";
-  if (!ptx.starts_with(kPrefix)) return "a precompiled kernel";
-  ptx.remove_prefix(kPrefix.size());
-  return ptx.substr(0, ptx.find('\n'));
-}
-
-}  // namespace
 
 Module::Module(Context context, const protocol::Program& program)
     : context_(context),
-      name_(lasting_name(kernel_name(program.code))),
+      name_(lasting_name(program.entry)),
       starts_early_(program.starts_early),
       threadgroups_per_block_(program.threadgroups_per_block) {
   const RelaxedScope scope(context_);
@@ -38,7 +27,7 @@ Module::Module(Context context, const protocol::Program& program)
   }
   check(loaded, messages.empty() ? "load a kernel" : fmt::format("load a kernel ({})", messages));
 
-  const Result found = driver().module_function(&function_, module_, protocol::kCudaEntryName);
+  const Result found = driver().module_function(&function_, module_, name_);
   if (found != Result::success) driver().module_unload(module_);
   check(found, "load a kernel");
 }

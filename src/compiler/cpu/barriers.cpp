@@ -5,6 +5,7 @@
 
 #include "compiler/cpu/lane_layout.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
@@ -111,9 +112,9 @@ class Repair {
 
 }  // namespace
 
-std::uint64_t suspend_at_barriers(Function& step) {
+void suspend_at_barriers(Function& step) {
   const auto barriers = primitive_calls(step);
-  if (barriers.empty()) return 0;
+  if (barriers.empty()) return;
   BasicBlock& entry = step.getEntryBlock();
   BasicBlock* start = entry.splitBasicBlock(entry.getFirstNonPHIOrDbgOrAlloca());
   BasicBlock* finished = BasicBlock::Create(step.getContext(), "", &step);
@@ -134,7 +135,7 @@ std::uint64_t suspend_at_barriers(Function& step) {
     builder.CreateRet(state);
   }
   argument_of(step, StepArgument::saved)->addAttr(Attribute::NoAlias);
-  return Repair(step).run();
+  set_fact(step, kSavedBytes, Repair(step).run());
 }
 
 }  // namespace ingot::compiler

@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/facts.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -11,6 +12,12 @@ using protocol::Geometry;
 namespace {
 
 using Axes = std::array<Value*, 3>;
+
+/// What each vector of threads keeps in scratch memory.
+struct FrameSizes {
+  std::uint64_t private_bytes = 0;
+  std::uint64_t saved_bytes = 0;
+};
 
 /// Offsets into a core's scratch memory. It begins with threadgroup memory, between its margins.
 struct ScratchLayout {
@@ -230,13 +237,16 @@ class DriverBuilder {
 
 }  // namespace
 
-std::uint64_t create_driver(Function& step, const LaneLayout& layout, const FrameSizes& frame) {
+void create_driver(Compilation& compilation) {
+  Function& step = *compilation.kernel.function;
+  const LaneLayout layout = lane_layout_of(compilation);
+  const FrameSizes frame{fact(step, kPrivateBytes), fact(step, kSavedBytes)};
   IRBuilder<> types(step.getContext());
   auto* type = FunctionType::get(
       types.getVoidTy(),
       {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty(), types.getPtrTy()}, false);
   Function& driver =
-      *Function::Create(type, GlobalValue::ExternalLinkage, kDriverName, step.getParent());
+      *Function::Create(type, GlobalValue::ExternalLinkage, "ingot.driver", step.getParent());
   driver.setDoesNotThrow();
   driver.addParamAttr(
       3, Attribute::getWithAlignment(step.getContext(), Align(protocol::kScratchAlignment)));
@@ -247,7 +257,10 @@ std::uint64_t create_driver(Function& step, const LaneLayout& layout, const Fram
   }
   step.setLinkage(GlobalValue::InternalLinkage);
   step.addFnAttr(Attribute::AlwaysInline);
-  return DriverBuilder(driver, step, layout, frame).build();
+  driver.addFnAttr(step.getFnAttribute(kKernelAttribute));
+  step.removeFnAttr(kKernelAttribute);
+  compilation.kernel.function = &driver;
+  compilation.program.scratch_bytes = DriverBuilder(driver, step, layout, frame).build();
 }
 
 }  // namespace ingot::compiler

@@ -55,12 +55,8 @@ class ImageMemory final : public JITLinkMemoryManager {
 
 class ImageLinker final : public JITLinkContext {
  public:
-  ImageLinker(StringRef entry, protocol::Program& program, std::string& problem)
-      : JITLinkContext(nullptr),
-        entry_(entry),
-        program_(program),
-        problem_(problem),
-        memory_(program.code) {}
+  ImageLinker(protocol::Program& program, std::string& problem)
+      : JITLinkContext(nullptr), program_(program), problem_(problem), memory_(program.code) {}
 
   JITLinkMemoryManager& getMemoryManager() override { return memory_; }
   void notifyFailed(Error error) override { problem_ = toString(std::move(error)); }
@@ -91,7 +87,7 @@ class ImageLinker final : public JITLinkContext {
     // Mach-O puts an underscore before C names.
     const std::size_t prefix = graph.getTargetTriple().isOSBinFormatMachO() ? 1 : 0;
     for (const Symbol* symbol : graph.defined_symbols()) {
-      if (symbol->hasName() && (*symbol->getName()).substr(prefix) == entry_) {
+      if (symbol->hasName() && (*symbol->getName()).substr(prefix) == program_.entry) {
         program_.entry_offset = symbol->getAddress().getValue() - kImageAddress;
       }
     }
@@ -109,7 +105,6 @@ class ImageLinker final : public JITLinkContext {
     }
   }
 
-  StringRef entry_;
   protocol::Program& program_;
   std::string& problem_;
   ImageMemory memory_;
@@ -117,12 +112,12 @@ class ImageLinker final : public JITLinkContext {
 
 }  // namespace
 
-void link_image(StringRef object, StringRef entry, protocol::Program& program) {
+void link_image(StringRef object, protocol::Program& program) {
   auto graph = createLinkGraphFromObject(MemoryBufferRef(object, "kernel"),
                                          std::make_shared<orc::SymbolStringPool>());
   if (!graph) internal_error("cannot read the object file: " + toString(graph.takeError()));
   std::string problem;
-  jitlink::link(std::move(*graph), std::make_unique<ImageLinker>(entry, program, problem));
+  jitlink::link(std::move(*graph), std::make_unique<ImageLinker>(program, problem));
   if (!problem.empty()) internal_error("cannot link the kernel: " + problem);
 }
 

@@ -7,6 +7,6 @@
 namespace ingot::compiler {
 
 /// Links an object file into one position-independent block, so that loading it needs no linker.
-void link_image(llvm::StringRef object, llvm::StringRef entry, protocol::Program& program);
+void link_image(llvm::StringRef object, protocol::Program& program);
 
 }  // namespace ingot::compiler

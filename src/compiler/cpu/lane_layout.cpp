@@ -1,9 +1,25 @@
 #include "compiler/cpu/lane_layout.hpp"
 
+#include <array>
+
+#include "compiler/failure.hpp"
+#include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
 using protocol::kSimdWidth;
+namespace {
+
+constexpr llvm::StringLiteral kWidth = "ingot.vector-width";
+constexpr std::array kLayoutFlags =
+    std::to_array<std::pair<llvm::StringLiteral, bool LaneLayout::*>>({
+        {"ingot.by-rows", &LaneLayout::by_rows},
+        {"ingot.merges-groups", &LaneLayout::merges_groups},
+        {"ingot.always-full", &LaneLayout::always_full},
+        {"ingot.has-barriers", &LaneLayout::has_barriers},
+    });
+
+}  // namespace
 
 VectorUnit describe_vector_unit(const Optimizer& host) {
   if (host.has_feature("avx512bw")) return {64, 1, true, true};
@@ -45,6 +61,20 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
     }
   }
   layout.always_full = shape.whole && (!layout.by_rows || shape.width_alignment >= layout.width);
+  return layout;
+}
+
+void store_lane_layout(llvm::Module& module, const LaneLayout& layout) {
+  set_fact(module, kWidth, layout.width);
+  for (const auto& [name, flag] : kLayoutFlags) set_fact(module, name, layout.*flag);
+}
+
+LaneLayout lane_layout_of(const Compilation& compilation) {
+  LaneLayout layout;
+  layout.shape = compilation.target.shape;
+  layout.width = fact(compilation.module(), kWidth);
+  if (layout.width == 0) internal_error("this pass has to follow create-thread-function");
+  for (const auto& [name, flag] : kLayoutFlags) layout.*flag = fact(compilation.module(), name);
   return layout;
 }
 

@@ -1,8 +1,7 @@
 // How threads are packed into vectors, and what the code for one vector receives.
 #pragma once
 
-#include "compiler/ir/kernel_module.hpp"
-#include "compiler/ir/optimizer.hpp"
+#include "compiler/compilation.hpp"
 
 namespace ingot::compiler {
 
@@ -29,6 +28,15 @@ struct LaneLayout {
 
 LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::LaunchShape& shape,
                               const VectorUnit& unit);
+
+/// The layout is kept in the IR from the pass that chooses it to those that follow it.
+void store_lane_layout(llvm::Module& module, const LaneLayout& layout);
+LaneLayout lane_layout_of(const Compilation& compilation);
+
+/// Facts of a function: the bytes of scratch memory that each vector of threads needs for its local
+/// arrays, and for the values that it keeps during a barrier.
+inline constexpr llvm::StringLiteral kPrivateBytes = "ingot.private-bytes";
+inline constexpr llvm::StringLiteral kSavedBytes = "ingot.saved-bytes";
 
 /// The parameters of the function that runs one thread, and of its vectorized form, the step
 /// function. Those with three axes are followed by the other two.

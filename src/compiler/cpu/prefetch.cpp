@@ -44,7 +44,8 @@ const SCEVAddRecExpr* stream_of(LoadInst& load, Evolution& evolution) {
 
 }  // namespace
 
-void prefetch_streams(Function& driver) {
+void prefetch_streams(KernelModule& kernel) {
+  Function& driver = *kernel.function;
   Evolution evolution(driver);
   const DenseSet<const Value*> own = values_of_threadgroup(driver);
   DenseMap<const BasicBlock*, SmallVector<const SCEV*>> requested;

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <llvm/IR/Function.h>
+#include "compiler/ir/kernel_module.hpp"
 
 namespace ingot::compiler {
 
 /// Takes finished vector code, and makes loops that stream through a read-only buffer request it
 /// ahead. A GPU hides that latency behind other threads, so kernels read many short streams, which
 /// a CPU's own prefetcher is slow to pick up and drops at every page.
-void prefetch_streams(llvm::Function& driver);
+void prefetch_streams(KernelModule& kernel);
 
 }  // namespace ingot::compiler

@@ -184,13 +184,17 @@ Instruction& isolate_group_number(Function& entry) {
 
 }  // namespace
 
-unsigned batch_threadgroups(Function& entry) {
-  if (!can_run_in_sequence(entry)) return 1;
+void batch_threadgroups(Compilation& compilation) {
+  Function& entry = *compilation.kernel.function;
+  const protocol::LaunchShape& shape = compilation.target.shape;
+  if (shape.brief || shape.folded || !can_run_in_sequence(entry)) return;
   Instruction& group = isolate_group_number(entry);
   const EarlyLoads loads(entry, group);
   const unsigned batch = choose_batch(entry, loads);
   if (batch > 1) Batcher(entry, group, loads).run(batch);
-  return batch;
+  compilation.program.threadgroups_per_block = batch;
+  compilation.optimizer.run(compilation.module(),
+                            "function(unreachableblockelim,mem2reg,early-cse,adce,simplifycfg)");
 }
 
 }  // namespace ingot::compiler

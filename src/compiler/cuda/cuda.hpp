@@ -1,15 +1,19 @@
+// What the generations of NVIDIA's GPUs can do.
 #pragma once
 
-#include "compiler/ir/kernel_module.hpp"
 #include "compiler/ir/optimizer.hpp"
+#include "protocol/messages.hpp"
 
 namespace ingot::compiler {
 
 /// For the newest architecture and PTX version that the device, its driver and LLVM all know.
 Optimizer cuda_optimizer(const protocol::Target& target);
 
-/// Takes an optimized kernel whose arguments are laid out.
-void generate_ptx(KernelModule& kernel, const protocol::Target& target, const Optimizer& optimizer,
-                  protocol::Program& program);
+/// `redux.sync`, which reduces integers across a warp in one instruction.
+bool has_integer_reductions(const protocol::Target& target);
+/// `mma.sync` for 16-bit and TF32 factors, with `ldmatrix` and `movmatrix`.
+bool has_tensor_cores(const protocol::Target& target);
+/// Programmatic dependent launch, by which a kernel can start before the one before it has ended.
+bool has_dependent_launch(const protocol::Target& target);
 
 }  // namespace ingot::compiler

@@ -7,6 +7,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/cuda/cuda.hpp"
 #include "compiler/ir/editing.hpp"
 
 namespace ingot::compiler {
@@ -53,7 +54,10 @@ SmallVector<Instruction*> find_places(Function& entry) {
 
 }  // namespace
 
-void await_earlier_kernel(Function& entry) {
+void await_earlier_kernel(Compilation& compilation) {
+  if (!compilation.target.shape.brief || !has_dependent_launch(compilation.target)) return;
+  compilation.program.starts_early = true;
+  Function& entry = *compilation.kernel.function;
   for (Instruction* place : find_places(entry)) {
     IRBuilder<> builder(place);
     // LLVM and ptxas both move loads of memory that the kernel never writes above the wait. Neither
@@ -66,6 +70,7 @@ void await_earlier_kernel(Function& entry) {
         SplitBlockAndInsertIfThen(builder.CreateIsNeg(clock), builder.GetInsertPoint(), true),
         ReturnInst::Create(entry.getContext()));
   }
+  compilation.optimizer.run(compilation.module(), "function(instsimplify,dce)");
 }
 
 }  // namespace ingot::compiler

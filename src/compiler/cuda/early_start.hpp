@@ -1,12 +1,12 @@
 #pragma once
 
-#include <llvm/IR/Function.h>
+#include "compiler/compilation.hpp"
 
 namespace ingot::compiler {
 
 /// Takes the finished entry point. Before it first touches device memory, it will wait for the
 /// kernel before it to end, and let the next one start. Only a launch that asks for it overlaps
 /// with its neighbours that way.
-void await_earlier_kernel(llvm::Function& entry);
+void await_earlier_kernel(Compilation& compilation);
 
 }  // namespace ingot::compiler

@@ -3,6 +3,8 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
+#include "compiler/cuda/lane_masks.hpp"
+#include "compiler/cuda/lane_order.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/passes.hpp"
@@ -183,13 +185,14 @@ void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::T
 
 }  // namespace
 
-Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target, bool uses_warps,
-                            LaneOrder order, protocol::Program& program) {
+void create_cuda_entry(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
+  const protocol::Target& target = compilation.target;
+  protocol::Program& program = compilation.program;
   LLVMContext& context = kernel.module->getContext();
   IRBuilder<> builder(context);
   const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
-  Function& entry =
-      *move_body(*kernel.function, {builder.getPtrTy()}, protocol::kCudaEntryName, builder);
+  Function& entry = *move_body(*kernel.function, {builder.getPtrTy()}, "ingot.entry", builder);
   entry.setCallingConv(CallingConv::PTX_Kernel);
   entry.addFnAttr("nvvm.maxntid",
                   std::to_string(std::min(target.shape.max_threads, kernel.max_threads)));
@@ -203,8 +206,9 @@ Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target
   block->addAttr(Attribute::get(context, "nvvm.grid_constant"));
 
   bind_memory(builder, kernel, target, block, variables);
-  std::exchange(kernel.function, nullptr)->eraseFromParent();
-  Positions positions(builder, block, target.shape, uses_warps, order);
+  std::exchange(kernel.function, &entry)->eraseFromParent();
+  Positions positions(builder, block, target.shape, uses_warps(*kernel.module),
+                      LaneOrder(*kernel.module));
   for (const auto& [call, primitive] : primitive_calls(entry)) {
     if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
   }
@@ -214,7 +218,6 @@ Function& create_cuda_entry(KernelModule& kernel, const protocol::Target& target
   builder.CreateCondBr(positions.exists(), proceed->getSuccessor(0), leave);
   proceed->eraseFromParent();
   ReturnInst::Create(context, leave);
-  return entry;
 }
 
 }  // namespace ingot::compiler

@@ -106,9 +106,7 @@ void subtract_by_adding(IRBuilderBase& builder, AtomicRMWInst& update) {
   update.setOperand(1, builder.CreateFNeg(update.getValOperand()));
 }
 
-}  // namespace
-
-void select_cuda_instructions(Function& function) {
+void select_instructions(Function& function) {
   const SyncScope::ID device = function.getContext().getOrInsertSyncScopeID("device");
   for (Instruction* instruction : collect(function)) {
     if (getAtomicSyncScopeID(instruction) == SyncScope::System)
@@ -124,6 +122,14 @@ void select_cuda_instructions(Function& function) {
     if (!native) native = widened_extreme(builder, *instruction);
     if (native) replace(*instruction, native);
   }
+}
+
+}  // namespace
+
+void select_cuda_instructions(Compilation& compilation) {
+  for (Function* function : defined_functions(compilation.module())) select_instructions(*function);
+  // A reciprocal can leave the loop that its division was in.
+  compilation.optimizer.run(compilation.module(), "function(early-cse,loop-mssa(licm))");
 }
 
 }  // namespace ingot::compiler

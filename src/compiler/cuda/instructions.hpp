@@ -1,11 +1,11 @@
 #pragma once
 
-#include <llvm/IR/Function.h>
+#include "compiler/compilation.hpp"
 
 namespace ingot::compiler {
 
 /// Picks NVIDIA's own instructions where LLVM's choice would do more than MSL asks: fast math,
 /// saturating conversions, and the scope of atomics.
-void select_cuda_instructions(llvm::Function& function);
+void select_cuda_instructions(Compilation& compilation);
 
 }  // namespace ingot::compiler

@@ -6,6 +6,8 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/failure.hpp"
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/early_exits.hpp"
 #include "compiler/passes/passes.hpp"
@@ -16,6 +18,17 @@ using protocol::kSimdWidth;
 namespace {
 
 using Node = ControlTree::Node;
+
+constexpr StringLiteral kLanes = "ingot.lanes";
+constexpr StringLiteral kBarriers = "ingot.barriers";
+constexpr StringLiteral kUsesWarps = "ingot.uses-warps";
+
+void attach_mask(CallInst& call, Value* mask) {
+  CallBase* masked =
+      CallBase::Create(&call, OperandBundleDef(kLanes.str(), mask), call.getIterator());
+  replace(call, masked);
+  set_fact(*masked->getModule(), kUsesWarps, 1);
+}
 
 LaneAnalysis::Sources geometry_shapes(const protocol::LaunchShape& shape) {
   return [shape](const Value& value) -> std::optional<LaneShape> {
@@ -139,21 +152,21 @@ LaneAnalysis analyse(Function& function, const protocol::LaunchShape& shape,
   return analyse_warp(function, shape);
 }
 
-std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchShape& shape,
-                                    const LaneAnalysis& analysis, bool lanes_end_early) {
-  LaneMasks masks;
-  if (lanes_end_early) masks.barriers = Barriers::unaligned;
-  if (has_divergent_barrier(function, analysis)) masks.barriers = Barriers::counting_warps;
+bool try_derive(Function& function, const protocol::LaunchShape& shape,
+                const LaneAnalysis& analysis, bool lanes_end_early) {
+  Barriers barriers = lanes_end_early ? Barriers::unaligned : Barriers::aligned;
+  if (has_divergent_barrier(function, analysis)) barriers = Barriers::counting_warps;
+  set_fact(*function.getParent(), kBarriers, static_cast<std::uint32_t>(barriers));
   SmallVector<std::pair<CallInst*, const Node*>> calls;
   for (const auto& [call, primitive] : primitive_calls(function)) {
-    if (is_cross_lane(primitive) || (primitive == Primitive::threadgroup_barrier &&
-                                     masks.barriers == Barriers::counting_warps)) {
+    if (is_cross_lane(primitive) ||
+        (primitive == Primitive::threadgroup_barrier && barriers == Barriers::counting_warps)) {
       calls.emplace_back(call, &analysis.tree().node(call->getParent()));
     }
   }
   MaskBuilder builder(analysis, existing_lanes(function, shape));
   if (!all_of(calls, [&](const auto& call) { return builder.can_derive(*call.second); })) {
-    return std::nullopt;
+    return false;
   }
   for (const auto [call, node] : calls) {
     Value* mask = builder.mask_of(*node);
@@ -161,9 +174,9 @@ std::optional<LaneMasks> try_derive(Function& function, const protocol::LaunchSh
     if (IRBuilder<> here(call); lanes_end_early) {
       mask = here.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, here.getTrue()});
     }
-    masks.of_call[call] = mask;
+    attach_mask(*call, mask);
   }
-  return masks;
+  return true;
 }
 
 /// Lanes that return before a barrier end on the spot, and only on paper does their path go on with
@@ -196,11 +209,25 @@ LaneAnalysis analyse_warp(Function& function, const protocol::LaunchShape& shape
   return {function, kSimdWidth, geometry_shapes(shape)};
 }
 
-LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& shape,
-                            const Optimizer& optimizer) {
+Barriers barriers_of(const Module& module) {
+  return static_cast<Barriers>(fact(module, kBarriers));
+}
+
+bool uses_warps(const Module& module) { return fact(module, kUsesWarps); }
+
+Value* lane_mask_of(const CallInst& call) {
+  const auto bundle = call.getOperandBundle(kLanes);
+  if (!bundle) internal_error("this pass has to follow derive-lane-masks");
+  return bundle->Inputs.front();
+}
+
+void derive_lane_masks(Compilation& compilation) {
+  Function& function = *compilation.kernel.function;
+  const protocol::LaunchShape& shape = compilation.target.shape;
+  const Optimizer& optimizer = compilation.optimizer;
   if (none_of(primitive_calls(function),
               [](const auto& call) { return call.second >= Primitive::threadgroup_barrier; })) {
-    return LaneMasks();
+    return;
   }
   const bool lanes_end_early = exit_in_place(function, analyse(function, shape, optimizer));
   canonicalize_control_flow(function, optimizer);
@@ -208,10 +235,10 @@ LaneMasks derive_lane_masks(Function& function, const protocol::LaunchShape& sha
   const auto attempt = [&] {
     return try_derive(function, shape, analyse(function, shape, optimizer), lanes_end_early);
   };
-  if (auto masks = attempt()) return std::move(*masks);
+  if (attempt()) return;
   // In structured control flow, every branch has one place where all its lanes meet.
   optimizer.run(*function.getParent(), "function(unify-loop-exits,structurizecfg)");
-  if (auto masks = attempt()) return std::move(*masks);
+  if (attempt()) return;
   internal_error("cannot derive the active lanes of a SIMD-group function");
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/IR/Instructions.h>
 
 #include "compiler/analysis/lane_analysis.hpp"
-#include "compiler/ir/optimizer.hpp"
-#include "protocol/launch.hpp"
+#include "compiler/compilation.hpp"
 
 namespace ingot::compiler {
 
@@ -16,11 +14,12 @@ enum class Barriers : std::uint8_t {
   counting_warps,  ///< Some may pass it by. Then barriers have masks too.
 };
 
-struct LaneMasks {
-  /// For each cross-lane call, the lanes that run it together.
-  llvm::DenseMap<const llvm::CallInst*, llvm::Value*> of_call;
-  Barriers barriers = Barriers::aligned;
-};
+/// These three give what `derive_lane_masks` has found.
+Barriers barriers_of(const llvm::Module& module);
+/// Whether anything depends on a warp being a SIMD-group.
+bool uses_warps(const llvm::Module& module);
+/// The lanes that run a cross-lane call together.
+llvm::Value* lane_mask_of(const llvm::CallInst& call);
 
 /// The function's control flow must be canonical, as `derive_lane_masks` leaves it if it has any
 /// SIMD-group function.
@@ -30,7 +29,8 @@ LaneAnalysis analyse_warp(llvm::Function& function, const protocol::LaunchShape&
 /// part meet again after the branch or loop. A warp promises neither, and `activemask` only tells
 /// who happens to be there. So each divergent branch on the way takes a ballot, and the result
 /// names the lanes that the `.sync` instructions below it wait for.
-LaneMasks derive_lane_masks(llvm::Function& function, const protocol::LaunchShape& shape,
-                            const Optimizer& optimizer);
+///
+///     %sum = call float @__ingot_simd_reduce_fadd(float %x) [ "ingot.lanes"(i32 %ballot) ]
+void derive_lane_masks(Compilation& compilation);
 
 }  // namespace ingot::compiler

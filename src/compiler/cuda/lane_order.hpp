@@ -2,6 +2,8 @@
 
 #include <llvm/IR/IRBuilder.h>
 
+#include "compiler/ir/facts.hpp"
+
 namespace ingot::compiler {
 
 /// Which SIMD lane each lane of a warp stands for. Apple's layout of an 8x8 matrix is that of the
@@ -9,7 +11,9 @@ namespace ingot::compiler {
 /// threads that way, so its matrices need no shuffling.
 class LaneOrder {
  public:
-  explicit LaneOrder(bool for_tensor_cores) : rotated_(for_tensor_cores) {}
+  explicit LaneOrder(const llvm::Module& module) : rotated_(fact(module, kRotated)) {}
+
+  static void rotate_for_tensor_cores(llvm::Module& module) { set_fact(module, kRotated, 1); }
 
   [[nodiscard]] bool is_natural() const { return !rotated_; }
 
@@ -20,6 +24,8 @@ class LaneOrder {
   llvm::Value* simd_mask(llvm::IRBuilderBase& builder, llvm::Value* warp_mask) const;
 
  private:
+  static constexpr llvm::StringLiteral kRotated = "ingot.rotated-lanes";
+
   bool rotated_;
 };
 

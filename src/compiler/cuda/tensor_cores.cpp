@@ -7,10 +7,14 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/cuda/cuda.hpp"
+#include "compiler/cuda/lane_masks.hpp"
+#include "compiler/cuda/lane_order.hpp"
 #include "compiler/cuda/split_products.hpp"
 #include "compiler/cuda/tile_loads.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -24,8 +28,8 @@ Type* narrow_type(const CallInst& product) {
   return left && right && left->getType() == right->getType() ? left->getType() : nullptr;
 }
 
-void gather_warp(CallInst& product, const LaneMasks& masks) {
-  if (Value* mask = masks.of_call.at(&product); !isa<Constant>(mask)) {
+void gather_warp(CallInst& product) {
+  if (Value* mask = lane_mask_of(product); !isa<Constant>(mask)) {
     IRBuilder<>(&product).CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask});
   }
 }
@@ -60,8 +64,7 @@ bool continues(const Step& step, const Step& before) {
 
 class BlockLowering {
  public:
-  BlockLowering(const LaneMasks& masks, const LoopInfo& loops, TileLoader& loader)
-      : masks_(masks), loops_(loops), loader_(loader) {}
+  BlockLowering(const LoopInfo& loops, TileLoader& loader) : loops_(loops), loader_(loader) {}
 
   void run(ArrayRef<CallInst*> products) {
     MapVector<CallInst*, SmallVector<Step, 2>> chains;
@@ -118,7 +121,7 @@ class BlockLowering {
   /// factor that they do not change can be prepared before them. LICM moves no convergent call.
   Instruction* place_for_right(CallInst& product) const {
     Instruction* place = &product;
-    if (!isa<Constant>(masks_.of_call.at(&product))) return place;
+    if (!isa<Constant>(lane_mask_of(product))) return place;
     const auto [first, second] = narrow_factor(product, kRight);
     for (const Loop* loop = loops_.getLoopFor(product.getParent());
          loop && loop->getLoopPreheader() && loop->isLoopInvariant(first) &&
@@ -140,7 +143,7 @@ class BlockLowering {
   /// A register for each product's left or right factor.
   SmallVector<Value*, 4> fetch(IRBuilderBase& builder, ArrayRef<CallInst*> products,
                                unsigned side) {
-    if (isa<Constant>(masks_.of_call.at(products.back()))) {
+    if (isa<Constant>(lane_mask_of(*products.back()))) {
       const auto tiles =
           map_to_vector(products, [&](CallInst* product) { return narrow_factor(*product, side); });
       if (auto registers = loader_.load(tiles, side == kRight); !registers.empty())
@@ -171,7 +174,7 @@ class BlockLowering {
   void lower(ArrayRef<Step> chain) {
     CallInst& last = *chain.back().later;
     IRBuilder<> builder(&last);
-    gather_warp(last, masks_);
+    gather_warp(last);
     SmallVector<Value*> operands = factors_of(builder, chain);
     const bool is_half = narrow_type(last)->isHalfTy();
     for (Value*& operand : operands) {
@@ -214,7 +217,6 @@ class BlockLowering {
     return is_half ? nvvm_mma_m16n8k16_row_col_f32_f32 : nvvm_mma_m16n8k16_row_col_bf16;
   }
 
-  const LaneMasks& masks_;
   const LoopInfo& loops_;
   TileLoader& loader_;
   DenseMap<Tile, Value*> transposed_;
@@ -222,12 +224,22 @@ class BlockLowering {
 
 }  // namespace
 
-bool suits_tensor_cores(const CallInst& product) {
-  return narrow_type(product) || product.hasApproxFunc();
+void choose_tile_products(Compilation& compilation) {
+  const protocol::Target& target = compilation.target;
+  // Renumbering the lanes of a partial warp would leave gaps among its threads.
+  const bool are_usable = has_tensor_cores(target) && target.shape.whole &&
+                          !is_contained(target.disabled_passes, "use-tensor-cores");
+  expand_tile_products(*compilation.kernel.function, [&](const CallInst& product) {
+    const bool suits = are_usable && (narrow_type(product) || product.hasApproxFunc());
+    if (suits) LaneOrder::rotate_for_tensor_cores(compilation.module());
+    return suits;
+  });
 }
 
-void lower_to_tensor_cores(const KernelModule& kernel, const protocol::LaunchShape& shape,
-                           const LaneMasks& masks) {
+void use_tensor_cores(Compilation& compilation) {
+  if (LaneOrder(compilation.module()).is_natural()) return;
+  const KernelModule& kernel = compilation.kernel;
+  const protocol::LaunchShape& shape = compilation.target.shape;
   Function& function = *kernel.function;
   MapVector<BasicBlock*, SmallVector<CallInst*>> by_block;
   for (const auto& [call, primitive] : primitive_calls(function)) {
@@ -235,7 +247,7 @@ void lower_to_tensor_cores(const KernelModule& kernel, const protocol::LaunchSha
     if (narrow_type(*call)) {
       by_block[call->getParent()].push_back(call);
     } else {
-      gather_warp(*call, masks);
+      gather_warp(*call);
       lower_split_product(*call);
     }
   }
@@ -243,7 +255,7 @@ void lower_to_tensor_cores(const KernelModule& kernel, const protocol::LaunchSha
   const LoopInfo loops(dominators);
   const LaneAnalysis analysis = analyse_warp(function, shape);
   TileLoader loader(kernel, analysis);
-  for (const auto& [block, products] : by_block) BlockLowering(masks, loops, loader).run(products);
+  for (const auto& [block, products] : by_block) BlockLowering(loops, loader).run(products);
 }
 
 }  // namespace ingot::compiler

@@ -1,16 +1,15 @@
 #pragma once
 
-#include "compiler/cuda/lane_masks.hpp"
-#include "compiler/ir/kernel_module.hpp"
+#include "compiler/compilation.hpp"
 
 namespace ingot::compiler {
 
-/// Whether both factors of a tile product are half, or both bfloat, or floats widened from those.
-/// Then tensor cores multiply them exactly. In fast math, any other product suits too.
-bool suits_tensor_cores(const llvm::CallInst& product);
+/// Expands the tile products that tensor cores cannot take. They take those whose factors are both
+/// half, or both bfloat, or floats widened from those, and multiply them exactly. In fast math,
+/// they take any other too. If there are some, threads get the tensor cores' `LaneOrder`.
+void choose_tile_products(Compilation& compilation);
 
-/// Lowers every tile product, all of which must suit. Threads need the tensor cores' `LaneOrder`.
-void lower_to_tensor_cores(const KernelModule& kernel, const protocol::LaunchShape& shape,
-                           const LaneMasks& masks);
+/// Lowers the remaining tile products to `mma.sync`.
+void use_tensor_cores(Compilation& compilation);
 
 }  // namespace ingot::compiler

@@ -118,7 +118,7 @@ class WarpCounter {
 
 }  // namespace
 
-void count_warps_at_barriers(Function& function, const LaneMasks& masks) {
+void count_warps_at_barriers(Function& function) {
   WarpCounter counter(function);
   for (Instruction* instruction : collect(function)) {
     const auto* call = dyn_cast<IntrinsicInst>(instruction);
@@ -126,7 +126,7 @@ void count_warps_at_barriers(Function& function, const LaneMasks& masks) {
       counter.leave(instruction);
     } else if (called_primitive(instruction) == Primitive::threadgroup_barrier) {
       auto* barrier = cast<CallInst>(instruction);
-      counter.wait(*barrier, masks.of_call.at(barrier));
+      counter.wait(*barrier, lane_mask_of(*barrier));
     }
   }
   counter.initialize(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());

@@ -4,6 +4,8 @@
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/cuda/cuda.hpp"
+#include "compiler/cuda/lane_order.hpp"
 #include "compiler/cuda/warp_barriers.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
@@ -158,16 +160,18 @@ class WarpOperation {
 
 }  // namespace
 
-void lower_warp_operations(Function& function, const LaneMasks& masks, LaneOrder order,
-                           bool has_redux) {
-  if (masks.barriers == Barriers::counting_warps) count_warps_at_barriers(function, masks);
+void lower_warp_operations(Compilation& compilation) {
+  Function& function = *compilation.kernel.function;
+  const LaneOrder order(compilation.module());
+  const Barriers barriers = barriers_of(compilation.module());
+  const bool has_redux = has_integer_reductions(compilation.target);
+  if (barriers == Barriers::counting_warps) count_warps_at_barriers(function);
   for (const auto& [call, primitive] : primitive_calls(function)) {
     if (is_cross_lane(primitive)) {
-      replace(*call,
-              WarpOperation(*call, primitive, masks.of_call.at(call), order).lower(has_redux));
+      replace(*call, WarpOperation(*call, primitive, lane_mask_of(*call), order).lower(has_redux));
     } else if (primitive == Primitive::threadgroup_barrier) {
       IRBuilder<> builder(call);
-      replace(*call, builder.CreateIntrinsic(masks.barriers == Barriers::unaligned
+      replace(*call, builder.CreateIntrinsic(barriers == Barriers::unaligned
                                                  ? Intrinsic::nvvm_barrier_cta_sync_all
                                                  : Intrinsic::nvvm_barrier_cta_sync_aligned_all,
                                              {builder.getInt32(0)}));

@@ -13,6 +13,9 @@ Function* move_body(Function& function, ArrayRef<Type*> parameters, const Twine&
                     IRBuilderBase& builder) {
   Function* moved = Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
                                      GlobalValue::ExternalLinkage, name, function.getParent());
+  for (const Attribute& attribute : function.getAttributes().getFnAttrs()) {
+    if (attribute.isStringAttribute()) moved->addFnAttr(attribute);
+  }
   moved->setDoesNotThrow();
   moved->setConvergent();
   moved->addFnAttr(Attribute::NullPointerIsValid);

@@ -15,6 +15,22 @@ namespace ingot::compiler {
 /// Marks the global variables that stand for `threadgroup` locals.
 inline constexpr llvm::StringLiteral kThreadgroupSection = "ingot.threadgroup";
 
+/// Marks the function that a launch starts at. Its value is the kernel's name.
+inline constexpr llvm::StringLiteral kKernelAttribute = "ingot.kernel";
+
+inline bool is_kernel(const llvm::Function& function) {
+  return function.hasFnAttribute(kKernelAttribute);
+}
+
+/// As a list that stays valid while functions are added.
+inline llvm::SmallVector<llvm::Function*> defined_functions(llvm::Module& module) {
+  llvm::SmallVector<llvm::Function*> functions;
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) functions.push_back(&function);
+  }
+  return functions;
+}
+
 /// A function constant that was given no value, and so is an external global.
 struct UnsetConstant {
   protocol::Constant constant;
@@ -27,7 +43,7 @@ struct UnsetConstant {
 struct KernelModule {
   std::string name;
   std::unique_ptr<llvm::Module> module;
-  llvm::Function* function = nullptr;  ///< Takes one pointer for each binding.
+  llvm::Function* function = nullptr;  ///< At first, it takes one pointer for each binding.
   std::vector<protocol::Binding> bindings;
   std::vector<UnsetConstant> unset_constants;
   std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;

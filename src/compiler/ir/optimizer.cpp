@@ -6,14 +6,12 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/CommandLine.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 
 #include <array>
-#include <cstdlib>
 #include <mutex>
 
 #include "compiler/failure.hpp"
@@ -65,14 +63,15 @@ struct HookPass : PassInfoMixin<HookPass> {
   }
 };
 
-void dump(StringRef stage, function_ref<void(raw_ostream&)> print) {
-  const char* path = std::getenv("INGOT_DUMP_IR");
-  if (!path) return;
-  std::error_code error;
-  raw_fd_ostream file(path, error, sys::fs::OF_Append);
-  if (error) internal_error("cannot write INGOT_DUMP_IR (" + std::string(path) + ")");
-  file << "; ---- after " << stage << " ----\n";
-  print(file);
+std::string emit(TargetMachine& machine, Module& module, CodeGenFileType type) {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager manager;
+  if (machine.addPassesToEmitFile(manager, stream, nullptr, type)) {
+    internal_error("LLVM cannot emit code for " + machine.getTargetTriple().str());
+  }
+  manager.run(module);
+  return std::string(code);
 }
 
 }  // namespace
@@ -152,23 +151,15 @@ void Optimizer::run(Module& module, StringRef passes, FunctionHook hook) const {
   manager.run(module, modules);
 }
 
-std::string Optimizer::emit(Module& module) const {
-  SmallString<0> code;
-  raw_svector_ostream stream(code);
-  legacy::PassManager manager;
-  const bool ptx = machine_->getTargetTriple().isNVPTX();
-  if (machine_->addPassesToEmitFile(
-          manager, stream, nullptr,
-          ptx ? CodeGenFileType::AssemblyFile : CodeGenFileType::ObjectFile)) {
-    internal_error("LLVM cannot emit code for " + machine_->getTargetTriple().str());
-  }
-  manager.run(module);
-  if (ptx) dump("code generation", [&](raw_ostream& file) { file << code; });
-  return std::string(code);
+std::string Optimizer::assembly(Module& module) const {
+  return emit(*machine_, module, CodeGenFileType::AssemblyFile);
 }
 
-void finish_stage(const Module& module, StringRef stage) {
-  dump(stage, [&](raw_ostream& file) { file << module; });
+std::string Optimizer::object_file(Module& module) const {
+  return emit(*machine_, module, CodeGenFileType::ObjectFile);
+}
+
+void verify(const Module& module, StringRef stage) {
   std::string problems;
   raw_string_ostream stream(problems);
   if (verifyModule(module, &stream)) {

@@ -27,8 +27,9 @@ class Optimizer {
   /// `passes` is in the syntax of `opt -passes`, with two more function passes: `simplify` is the
   /// function simplification pipeline of `-O3`, and `hook` calls `hook`.
   void run(llvm::Module& module, llvm::StringRef passes, FunctionHook hook = {}) const;
-  /// PTX text or an object file.
-  [[nodiscard]] std::string emit(llvm::Module& module) const;
+  /// For a GPU, this is PTX.
+  [[nodiscard]] std::string assembly(llvm::Module& module) const;
+  [[nodiscard]] std::string object_file(llvm::Module& module) const;
 
   [[nodiscard]] const llvm::TargetMachine& machine() const { return *machine_; }
   [[nodiscard]] bool has_feature(llvm::StringRef feature) const;
@@ -39,7 +40,7 @@ class Optimizer {
   std::unique_ptr<llvm::TargetMachine> machine_;
 };
 
-/// Throws unless the module is well formed, and prints it to the file that `INGOT_DUMP_IR` names.
-void finish_stage(const llvm::Module& module, llvm::StringRef stage);
+/// Throws unless the module is well formed.
+void verify(const llvm::Module& module, llvm::StringRef stage);
 
 }  // namespace ingot::compiler

@@ -102,8 +102,10 @@ const protocol::InlineSlot* inline_slot_of(const protocol::Binding& binding,
   return slot == target.inline_slots.end() ? nullptr : &*slot;
 }
 
-void lay_out_arguments(KernelModule& kernel, const protocol::Target& target,
-                       protocol::Program& program) {
+void lay_out_arguments(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
+  const protocol::Target& target = compilation.target;
+  protocol::Program& program = compilation.program;
   // Inline bytes may be read as any vector, whatever type the argument declares.
   constexpr std::uint32_t kInlineAlignment = 16;
   std::uint32_t end = sizeof(protocol::Geometry);

@@ -36,4 +36,10 @@ void canonicalize_control_flow(Function& function, const Optimizer& optimizer) {
                 "function(unreachableblockelim,mergereturn,fix-irreducible,loop-simplify,lcssa)");
 }
 
+void canonicalize_functions(Compilation& compilation) {
+  for (Function* function : defined_functions(compilation.module())) {
+    canonicalize_control_flow(*function, compilation.optimizer);
+  }
+}
+
 }  // namespace ingot::compiler

@@ -76,4 +76,8 @@ void flatten(KernelModule& kernel, const Optimizer& optimizer, StringRef cleanup
   refuse_remaining_calls(kernel);
 }
 
+void inline_calls(Compilation& compilation) {
+  flatten(compilation.kernel, compilation.optimizer, "sroa,early-cse,simplifycfg");
+}
+
 }  // namespace ingot::compiler

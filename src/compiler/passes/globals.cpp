@@ -75,4 +75,8 @@ SmallVector<ThreadgroupVariable> lay_out_threadgroup_memory(KernelModule& kernel
   return variables;
 }
 
+void count_threadgroup_memory(Compilation& compilation) {
+  lay_out_threadgroup_memory(compilation.kernel, compilation.program);
+}
+
 }  // namespace ingot::compiler

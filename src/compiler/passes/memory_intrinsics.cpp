@@ -89,7 +89,7 @@ class Expansion {
 
 void expand_memory_intrinsic(MemIntrinsic& call) { Expansion(call).run(); }
 
-void expand_memory_intrinsics(Function& function) {
+void expand_copies(Function& function) {
   for (MemIntrinsic* call : collect<MemIntrinsic>(function)) expand_memory_intrinsic(*call);
 }
 

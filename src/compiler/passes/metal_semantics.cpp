@@ -68,7 +68,9 @@ void adapt_global(GlobalVariable& global) {
 
 }  // namespace
 
-void apply_metal_semantics(KernelModule& kernel, protocol::Architecture architecture) {
+void apply_metal_semantics(Compilation& compilation) {
+  const KernelModule& kernel = compilation.kernel;
+  const protocol::Architecture architecture = compilation.target.architecture;
   Module& module = *kernel.module;
   for (const char* name : {"llvm.global.annotations", "llvm.used", "llvm.compiler.used"}) {
     if (GlobalVariable* list = module.getNamedGlobal(name)) list->eraseFromParent();

@@ -101,7 +101,9 @@ class FormatTranslator {
 
 }  // namespace
 
-void lower_printing(KernelModule& kernel, protocol::Architecture architecture) {
+void lower_printing(Compilation& compilation) {
+  const KernelModule& kernel = compilation.kernel;
+  const protocol::Architecture architecture = compilation.target.architecture;
   for (const auto& [call, primitive] : primitive_calls(*kernel.function)) {
     if (primitive != Primitive::print && primitive != Primitive::print_line) continue;
     StringRef text;

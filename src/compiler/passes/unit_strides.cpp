@@ -60,11 +60,12 @@ LoadInst* find_stride(const KernelModule& kernel) {
 
 }  // namespace
 
-bool add_unit_stride_version(KernelModule& kernel) {
+void version_unit_strides(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
   Function& function = *kernel.function;
   LoadInst* stride =
       function.getInstructionCount() <= kMostInstructions ? find_stride(kernel) : nullptr;
-  if (!stride) return false;
+  if (!stride) return;
   Value* argument = stride->getPointerOperand();
   Constant* one = ConstantInt::get(stride->getType(), 1);
   ValueToValueMapTy copies;
@@ -88,7 +89,9 @@ bool add_unit_stride_version(KernelModule& kernel) {
   InlineFunctionInfo info;
   InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
   version->eraseFromParent();
-  return true;
+  describe_memory(kernel);
+  compilation.optimizer.run(*kernel.module,
+                            "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse)");
 }
 
 }  // namespace ingot::compiler

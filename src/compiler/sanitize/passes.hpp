@@ -1,14 +1,10 @@
-// The steps of `instrument`, in their order.
+// The steps of the sanitizer's passes, in their order.
 #pragma once
 
 #include "compiler/sanitize/sites.hpp"
 #include "compiler/sanitize/variables.hpp"
 
 namespace ingot::compiler {
-
-/// Takes Clang's output. Guards each subscript of a member array or of an inner dimension, which
-/// can be wrong and still stay inside the variable. Their types do not survive optimization.
-void guard_subscripts(KernelModule& kernel);
 
 /// Keeps the next run of SROA off the locals where it would hide a fault: it deletes accesses
 /// outside a local, and splits a copy into parts that are each aligned. Returns how many there are.

@@ -66,17 +66,16 @@ void expose_addresses(Function& function) {
 
 }  // namespace
 
-std::string instrument(KernelModule& kernel, const Optimizer& optimizer) {
-  Module& module = *kernel.module;
-  Function& function = *kernel.function;
-  remember_names(module);
-  guard_subscripts(kernel);
-  describe_primitives(module);
-  flatten_keeping_faults(kernel, optimizer);
-  lower_printing(kernel, protocol::Architecture::cpu);
-  expose_addresses(function);
-  finish_stage(module, "flattening for the sanitizer");
+void inline_keeping_faults(Compilation& compilation) {
+  remember_names(compilation.module());
+  describe_primitives(compilation.module());
+  flatten_keeping_faults(compilation.kernel, compilation.optimizer);
+}
 
+void instrument_accesses(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
+  Function& function = *kernel.function;
+  expose_addresses(function);
   protocol::Checks checks;
   Sites sites(kernel, checks.sites);
   Variables variables(kernel, checks);
@@ -86,21 +85,21 @@ std::string instrument(KernelModule& kernel, const Optimizer& optimizer) {
   expose_addresses(function);
   check_accesses(function, variables, sites);
   check_ordering(function, sites);
-  describe_primitives(module);
-  StripDebugInfo(module);
+  describe_primitives(*kernel.module);
+  StripDebugInfo(*kernel.module);
   function.removeFnAttr(Attribute::SanitizeThread);
-  finish_stage(module, "instrumentation");
+  compilation.program.checks = encode(checks);
+}
 
-  optimizer.run(module, "function(sroa,instcombine<no-verify-fixpoint>,simplify)");
-  expand_memory_intrinsics(function);
-  optimizer.run(module, "function(simplify)");
-  expand_memory_intrinsics(function);
+void finish_checks(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
   // The unchecked kernel has shown that it reads none of them.
   for (UnsetConstant& unset : kernel.unset_constants) unset.guarded = true;
   resolve_unset_constants(kernel);
-  note_used_words(function, sites);
-  finish_stage(module, "optimization of the checks");
-  return encode(checks);
+  protocol::Checks checks = protocol::decode_checks(compilation.program.checks);
+  Sites sites(kernel, checks.sites);
+  note_used_words(*kernel.function, sites);
+  compilation.program.checks = encode(checks);
 }
 
 }  // namespace ingot::compiler

@@ -15,6 +15,7 @@
 #include "kernels/precompiled/file_format.hpp"
 #include "kernels/precompiled/targets.hpp"
 #include "support/access.hpp"
+#include "support/fail.hpp"
 
 namespace ingot {
 namespace {
@@ -51,12 +52,15 @@ std::vector<protocol::StoredFunction> list_functions(const TranslationUnit& unit
   return functions;
 }
 
-void compile(const TranslationUnit& unit, const protocol::StoredFunction& function, Job& job) try {
+void compile(const TranslationUnit& unit, const protocol::StoredFunction& function,
+             protocol::Output output, Job& job) try {
   protocol::Request request = unit.request(Action::compile, function.kernel.name, {});
   request.constants = function.constants;
   request.target = job.result.target;
+  request.output = output;
   job.result.program = detail::run_compiler(request).program;
 } catch (const Error& error) {
+  if (output != protocol::Output::program) throw;
   if (error.kind() != ErrorKind::missing_constant && error.kind() != ErrorKind::limit_exceeded)
     throw;
   job.omission = error.what();
@@ -84,16 +88,18 @@ void for_each_in_parallel(std::span<Job> jobs, const std::function<void(Job&)>& 
   for (std::future<void>& worker : workers) worker.get();
 }
 
-}  // namespace
-
-Precompiled precompile(const Library& library, const PrecompileOptions& options) {
-  const std::vector<protocol::Target> targets = detail::portable_targets(options.targets);
+protocol::Archive plan_archive(const Library& library, const PrecompileOptions& options) {
   for (const std::string& kernel : options.kernels) static_cast<void>(library.function(kernel));
-
   const TranslationUnit& unit = detail::state_of(library).unit();
   protocol::Archive archive = unit.archive_without_code();
   archive.functions = list_functions(unit, archive, options);
+  return archive;
+}
 
+std::vector<Job> compile_all(const Library& library, const protocol::Archive& archive,
+                             std::span<const protocol::Target> targets, protocol::Output output,
+                             const PrecompileOptions& options) {
+  const TranslationUnit& unit = detail::state_of(library).unit();
   std::vector<Job> jobs;
   for (std::size_t function = 0; function < archive.functions.size(); ++function) {
     for (const protocol::Target& target : targets) jobs.push_back({function, {target, {}}, {}});
@@ -101,13 +107,39 @@ Precompiled precompile(const Library& library, const PrecompileOptions& options)
   std::mutex mutex;
   std::size_t done = 0;
   for_each_in_parallel(jobs, [&](Job& job) {
-    compile(unit, archive.functions[job.function], job);
+    compile(unit, archive.functions[job.function], output, job);
     const std::lock_guard lock(mutex);
     if (options.progress) options.progress(++done, jobs.size());
   });
+  return jobs;
+}
 
+}  // namespace
+
+std::string generated_code(const Library& library, CodeForm form,
+                           const PrecompileOptions& options) {
+  if (options.targets.size() != 1 || options.constants.size() > 1) {
+    detail::fail(ErrorKind::invalid_argument,
+                 "generated_code needs one target and at most one set of constants, not {} and {}",
+                 options.targets.size(), options.constants.size());
+  }
+  protocol::Request request;
+  request.action = Action::join;
+  request.source.path = library.name();
+  request.target = detail::portable_targets(options.targets).front();
+  request.output = form == CodeForm::ir ? protocol::Output::ir : protocol::Output::assembly;
+  for (Job& job : compile_all(library, plan_archive(library, options), {&request.target, 1},
+                              protocol::Output::ir, options)) {
+    request.modules.push_back(std::move(job.result.program.code));
+  }
+  return detail::run_compiler(std::move(request)).program.code;
+}
+
+Precompiled precompile(const Library& library, const PrecompileOptions& options) {
+  const std::vector<protocol::Target> targets = detail::portable_targets(options.targets);
+  protocol::Archive archive = plan_archive(library, options);
   Precompiled result;
-  for (Job& job : jobs) {
+  for (Job& job : compile_all(library, archive, targets, protocol::Output::program, options)) {
     if (job.omission.empty()) {
       archive.functions[job.function].programs.push_back(std::move(job.result));
     } else if (result.omissions.empty() || result.omissions.back() != job.omission) {

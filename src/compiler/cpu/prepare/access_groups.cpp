@@ -174,12 +174,15 @@ class BlockGrouping {
 
 }  // namespace
 
-void group_accesses(const LaneAnalysis& analysis) {
+void group_accesses(Compilation& compilation) {
+  const LaneAnalysis analysis =
+      analyse_vector(*compilation.kernel.function, lane_layout_of(compilation));
   SmallVector<SmallVector<Instruction*>> rows;
   for (BasicBlock* block : analysis.tree().blocks()) {
     append_range(rows, BlockGrouping(analysis, *block).rows());
   }
   for (const auto& row : rows) merge(row);
+  compilation.optimizer.run(compilation.module(), "function(dce)");
 }
 
 }  // namespace ingot::compiler

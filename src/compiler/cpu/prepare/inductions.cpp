@@ -99,7 +99,9 @@ class Induction {
 
 }  // namespace
 
-void split_inductions(const LaneAnalysis& analysis) {
+void split_inductions(Compilation& compilation) {
+  const LaneAnalysis analysis =
+      analyse_vector(*compilation.kernel.function, lane_layout_of(compilation));
   SmallVector<std::pair<const Loop*, PHINode*>> candidates;
   for (const Loop* loop : analysis.tree().loops().getLoopsInPreorder()) {
     for (PHINode& phi : loop->getHeader()->phis()) candidates.emplace_back(loop, &phi);

@@ -89,7 +89,10 @@ class Pacing {
 
 }  // namespace
 
-void pace_reductions(KernelModule& kernel) {
+void pace_reductions(Compilation& compilation) {
+  // The sanitizer has to see the race.
+  if (compilation.target.checked) return;
+  KernelModule& kernel = compilation.kernel;
   SmallVector<Instruction*> barriers = collect(*kernel.function);
   erase_if(barriers, [](const Instruction* instruction) { return !is_barrier(*instruction); });
   if (barriers.empty()) return;

@@ -8,23 +8,25 @@ namespace ingot::compiler {
 
 /// Adds a barrier before a SIMD-group reduction that lies between loads of threadgroup memory and
 /// stores to it, where only a GPU's even pace keeps those apart.
-void pace_reductions(KernelModule& kernel);
+void pace_reductions(Compilation& compilation);
 
 /// Replaces the kernel's function with one that takes the `StepArgument`s, and computes buffers,
 /// threadgroup variables and the thread's position from them.
-llvm::Function& create_thread_function(KernelModule& kernel, const protocol::Target& target,
-                                       const LaneLayout& layout, protocol::Program& program);
+void create_thread_function(Compilation& compilation);
 
-/// What `LaneAnalysis` can assume of that function's arguments.
-LaneAnalysis::Sources thread_argument_shapes(const LaneLayout& layout, llvm::LLVMContext& context);
+/// For a function that has those arguments, and canonical control flow.
+LaneAnalysis analyse_vector(llvm::Function& thread, const LaneLayout& layout);
 
 /// Rewrites what a CPU would trap on or call a library for: division, saturating conversions and
 /// everything in bfloat.
 void lower_arithmetic(llvm::Function& thread);
 
-/// Moves the remaining local arrays to the vector's private memory, and returns its size. Arrays
+/// Moves the remaining local arrays to the vector's private memory. Arrays
 /// are interleaved by lane where possible, so that equal indices make one contiguous access.
-std::uint64_t place_private_memory(llvm::Function& thread, unsigned width);
+void place_private_memory(Compilation& compilation);
+
+/// Applies `separate_early_exits`, so that lanes which return finish before the others' barrier.
+void separate_cpu_exits(Compilation& compilation);
 
 /// Replaces a phi whose inputs are all the same expression with that expression. The optimizer
 /// makes such phis to save an instruction, and after a divergent branch they would lose their
@@ -34,15 +36,13 @@ void recompute_after_joins(llvm::Function& thread);
 /// Rewrites a loop variable that differs between lanes and advances in all of them alike as its
 /// first value plus a uniform counter. That keeps its pattern, and its update out of vector
 /// registers.
-void split_inductions(const LaneAnalysis& analysis);
+void split_inductions(Compilation& compilation);
 
 /// Merges a thread's accesses to neighbouring addresses, such as the members of a `float4`, where
 /// they would be strided or scattered across lanes on their own.
-void group_accesses(const LaneAnalysis& analysis);
+void group_accesses(Compilation& compilation);
 
-/// Turns `simdgroup_matrix` products into calls that work on private memory, and returns its new
-/// size.
-std::uint64_t place_tiles(llvm::Function& thread, const VectorUnit& unit,
-                          std::uint64_t private_bytes);
+/// Turns `simdgroup_matrix` products into calls that work on private memory.
+void place_tiles(Compilation& compilation);
 
 }  // namespace ingot::compiler

@@ -4,6 +4,7 @@
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/facts.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -96,7 +97,9 @@ class Interleaving {
 
 }  // namespace
 
-std::uint64_t place_private_memory(Function& thread, unsigned width) {
+void place_private_memory(Compilation& compilation) {
+  Function& thread = *compilation.kernel.function;
+  const unsigned width = lane_layout_of(compilation).width;
   std::uint64_t end = 0;
   for (AllocaInst* array : collect<AllocaInst>(thread)) {
     const auto size = array->getAllocationSize(thread.getDataLayout());
@@ -116,7 +119,7 @@ std::uint64_t place_private_memory(Function& thread, unsigned width) {
     array->eraseFromParent();
     end = alignTo(end + stride * width, protocol::kScratchAlignment);
   }
-  return end;
+  set_fact(thread, kPrivateBytes, end);
 }
 
 }  // namespace ingot::compiler

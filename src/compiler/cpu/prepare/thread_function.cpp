@@ -3,6 +3,7 @@
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
+#include "compiler/passes/early_exits.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
@@ -69,8 +70,15 @@ class Positions {
 
 }  // namespace
 
-Function& create_thread_function(KernelModule& kernel, const protocol::Target& target,
-                                 const LaneLayout& layout, protocol::Program& program) {
+void create_thread_function(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
+  const protocol::Target& target = compilation.target;
+  const LaneLayout layout =
+      choose_lane_layout(kernel, target.shape, describe_vector_unit(compilation.machine()));
+  store_lane_layout(*kernel.module, layout);
+  // Checked code leaves threadgroup memory to the sanitizer, and has counted it already.
+  protocol::Program unused;
+  protocol::Program& program = target.checked ? unused : compilation.program;
   IRBuilder<> builder(kernel.module->getContext());
   SmallVector<Type*> parameters(position_of(StepArgument::count), builder.getInt32Ty());
   std::fill_n(parameters.begin(), position_of(StepArgument::state), builder.getPtrTy());
@@ -96,22 +104,22 @@ Function& create_thread_function(KernelModule& kernel, const protocol::Target& t
     }
     argument.replaceAllUsesWith(pointer);
   }
-  std::exchange(kernel.function, nullptr)->eraseFromParent();
+  std::exchange(kernel.function, &thread)->eraseFromParent();
 
   Positions positions(builder, thread, layout);
   for (const auto& [call, primitive] : primitive_calls(thread)) {
     if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
     if (primitive == Primitive::argument_block) replace(*call, block);
   }
-  return thread;
 }
 
-LaneAnalysis::Sources thread_argument_shapes(const LaneLayout& layout, LLVMContext& context) {
+LaneAnalysis analyse_vector(Function& thread, const LaneLayout& layout) {
+  LLVMContext& context = thread.getContext();
   SmallVector<std::uint32_t> numbers(layout.width);
   std::iota(numbers.begin(), numbers.end(), 0);
   const LaneShape lane = LaneShape::of_constant(ConstantDataVector::get(context, numbers));
 
-  return [layout, lane](const Value& value) -> std::optional<LaneShape> {
+  const auto sources = [layout, lane](const Value& value) -> std::optional<LaneShape> {
     const auto* argument = dyn_cast<Argument>(&value);
     if (!argument) return std::nullopt;
     const auto multiple_of = [&](unsigned factor) {
@@ -130,6 +138,15 @@ LaneAnalysis::Sources thread_argument_shapes(const LaneLayout& layout, LLVMConte
       default: return std::nullopt;
     }
   };
+  return {thread, layout.width, sources};
+}
+
+void separate_cpu_exits(Compilation& compilation) {
+  const LaneLayout layout = lane_layout_of(compilation);
+  if (!layout.has_barriers) return;
+  Function& thread = *compilation.kernel.function;
+  separate_early_exits(thread, analyse_vector(thread, layout));
+  canonicalize_control_flow(thread, compilation.optimizer);
 }
 
 }  // namespace ingot::compiler

@@ -7,6 +7,7 @@
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/routines.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
@@ -245,8 +246,12 @@ class TilePlacement {
 
 }  // namespace
 
-std::uint64_t place_tiles(Function& thread, const VectorUnit& unit, std::uint64_t private_bytes) {
-  return alignTo(TilePlacement(thread, unit, private_bytes).run(), protocol::kScratchAlignment);
+void place_tiles(Compilation& compilation) {
+  const VectorUnit unit = describe_vector_unit(compilation.machine());
+  for (Function* thread : defined_functions(compilation.module())) {
+    const std::uint64_t end = TilePlacement(*thread, unit, fact(*thread, kPrivateBytes)).run();
+    set_fact(*thread, kPrivateBytes, alignTo(end, protocol::kScratchAlignment));
+  }
 }
 
 }  // namespace ingot::compiler

@@ -8,6 +8,7 @@
 
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 #include "compiler/passes/early_exits.hpp"
@@ -334,7 +335,7 @@ Function& build_step(Function& thread, const LaneAnalysis& analysis, const LaneL
                                  thread.getFunctionType()->params(), false);
   Function& step =
       *Function::Create(type, GlobalValue::ExternalLinkage, "ingot.step", thread.getParent());
-  step.setDoesNotThrow();
+  step.addFnAttrs(AttrBuilder(step.getContext(), thread.getAttributes().getFnAttrs()));
   Lanes lanes(thread, step, analysis, unit, economy);
   // The entry block keeps only variables, so that a barrier can resume past everything else.
   BasicBlock* start = lanes.create_block();
@@ -350,10 +351,8 @@ Function& build_step(Function& thread, const LaneAnalysis& analysis, const LaneL
   return step;
 }
 
-}  // namespace
-
-Function& vectorize(Function& thread, const LaneAnalysis& analysis, const LaneLayout& layout,
-                    const VectorUnit& unit) {
+Function& build_within_budget(Function& thread, const LaneLayout& layout, const VectorUnit& unit) {
+  const LaneAnalysis analysis = analyse_vector(thread, layout);
   // Emitting takes little time beside compiling what was emitted, so the size is found by trying.
   for (const Economy economy : {Economy::none, Economy::shared_accesses}) {
     Function& step = build_step(thread, analysis, layout, unit, economy);
@@ -361,6 +360,19 @@ Function& vectorize(Function& thread, const LaneAnalysis& analysis, const LaneLa
     step.eraseFromParent();
   }
   return build_step(thread, analysis, layout, unit, Economy::single_version);
+}
+
+}  // namespace
+
+void vectorize(Compilation& compilation) {
+  const Optimizer& machine = compilation.machine();
+  Function*& function = compilation.kernel.function;
+  Function& step =
+      build_within_budget(*function, lane_layout_of(compilation), describe_vector_unit(machine));
+  std::exchange(function, &step)->eraseFromParent();
+  machine.adopt(compilation.module());
+  machine.run(compilation.module(),
+              "function(unreachableblockelim,mem2reg,instsimplify,adce,lcssa)");
 }
 
 }  // namespace ingot::compiler

@@ -3,7 +3,6 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/Path.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <cstdlib>
@@ -14,22 +13,14 @@
 #include "compiler/failure.hpp"
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/frontend/inlined_includes.hpp"
+#include "compiler/ir/text_form.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/supervisor.hpp"
+#include "compiler/tools/library_path.hpp"
 #include "protocol/metal_job.hpp"
 
 namespace ingot::compiler {
 namespace {
-
-StandardLibrary find_library(const char* program) {
-  static int anchor = 0;
-  llvm::SmallString<256> path(llvm::sys::fs::getMainExecutable(program, &anchor));
-  llvm::sys::path::remove_filename(path);
-  const std::string own_directory(path);
-  llvm::sys::path::append(path, "../../share/ingot/metal");
-  llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
-  return {std::string(path), own_directory};
-}
 
 protocol::MetalJob metal_job(const protocol::Request& request,
                              llvm::ArrayRef<protocol::Constant> declared,
@@ -48,6 +39,23 @@ protocol::MetalJob metal_job(const protocol::Request& request,
   return job;
 }
 
+protocol::Program compile(KernelModule kernel, const protocol::Request& request,
+                          llvm::ArrayRef<protocol::Constant> constants,
+                          const StandardLibrary& library) {
+  Compilation compilation(std::move(kernel), request.target);
+  annotate_kernel(compilation.kernel);
+  compilation.optimizer.adopt(compilation.module());
+  run_pipeline(pipeline_for(request.target), compilation);
+  if (request.output == protocol::Output::ir) {
+    compilation.program.code = print_module(compilation.module());
+  } else if (request.target.architecture == protocol::Architecture::metal) {
+    compilation.program.code = encode(metal_job(request, constants, library));
+  } else {
+    generate_code(compilation);
+  }
+  return std::move(compilation.program);
+}
+
 protocol::Response answer(const protocol::Request& request, const StandardLibrary& library,
                           llvm::LLVMContext& context) {
   protocol::Response response;
@@ -55,11 +63,10 @@ protocol::Response answer(const protocol::Request& request, const StandardLibrar
     if (!llvm::sys::fs::is_directory(library.headers)) {
       internal_error("the Metal standard library is missing from " + library.headers);
     }
-    if (auto kernel = run_frontend(request, library, context, response)) {
-      response.program = compile_kernel(*kernel, request.target);
-      if (request.target.architecture == protocol::Architecture::metal) {
-        response.program.code = encode(metal_job(request, response.constants, library));
-      }
+    if (request.action == protocol::Action::join) {
+      response.program.code = make_listing(request, context);
+    } else if (auto kernel = run_frontend(request, library, context, response)) {
+      response.program = compile(std::move(*kernel), request, response.constants, library);
     }
   } catch (const Failure& failure) {
     response.status = failure.status();
@@ -85,7 +92,7 @@ int main(int argc, char** argv) {
   // A thread's heap otherwise grows by one system call for each page.
   mallopt(M_TOP_PAD, 32 << 20);
 #endif
-  const ingot::compiler::StandardLibrary library = ingot::compiler::find_library(argv[0]);
+  const ingot::compiler::StandardLibrary library = ingot::compiler::find_library(argv[0], ".");
   if (argc == 2 && llvm::StringRef(argv[1]) == "--precompile-library") {
     try {
       precompile(library);

@@ -1,0 +1,115 @@
+#include "compiler/registry.hpp"
+
+#include <array>
+
+#include "compiler/cpu/barriers.hpp"
+#include "compiler/cpu/driver.hpp"
+#include "compiler/cpu/prefetch.hpp"
+#include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/cpu/vectorize/vectorize.hpp"
+#include "compiler/cuda/aligned_paths.hpp"
+#include "compiler/cuda/array_loops.hpp"
+#include "compiler/cuda/batching.hpp"
+#include "compiler/cuda/early_start.hpp"
+#include "compiler/cuda/entry.hpp"
+#include "compiler/cuda/instructions.hpp"
+#include "compiler/cuda/lane_masks.hpp"
+#include "compiler/cuda/tensor_cores.hpp"
+#include "compiler/cuda/warp_operations.hpp"
+#include "compiler/cuda/wrapping_indices.hpp"
+#include "compiler/failure.hpp"
+#include "compiler/ir/entry_name.hpp"
+#include "compiler/passes/llvm_passes.hpp"
+#include "compiler/passes/passes.hpp"
+#include "compiler/pipeline.hpp"
+#include "compiler/sanitize/sanitize.hpp"
+
+namespace ingot::compiler {
+namespace {
+
+/// Lets a pass take only what it needs: the kernel, or each of its functions in turn.
+template <auto kPass>
+void run(Compilation& compilation) {
+  if constexpr (std::is_invocable_v<decltype(kPass), llvm::Function&>) {
+    for (llvm::Function* function : defined_functions(compilation.module())) kPass(*function);
+  } else if constexpr (std::is_invocable_v<decltype(kPass), KernelModule&>) {
+    kPass(compilation.kernel);
+  } else {
+    kPass(compilation);
+  }
+}
+
+using enum Role;
+
+constexpr std::array kPasses = std::to_array<Pass>({
+    // For every device.
+    {"apply-metal-semantics", lowering, run<apply_metal_semantics>},
+    {"inline-calls", lowering, run<inline_calls>},
+    {"promote-locals", optimization, run<promote_locals>},
+    {"describe-memory", optimization, run<describe_memory>},
+    {"simplify", optimization, run<simplify>},
+    {"expand-copies", lowering, run<expand_copies>},
+    {"resolve-constants", lowering, run<resolve_unset_constants>},
+    {"check-memory-limits", guarantee, run<check_memory_limits>},
+    {"version-unit-strides", optimization, run<version_unit_strides>},
+    {"lower-printing", lowering, run<lower_printing>},
+    {"lay-out-arguments", lowering, run<lay_out_arguments>},
+    {"lay-out-threadgroup-memory", lowering, run<count_threadgroup_memory>},
+    {"canonicalize-control-flow", lowering, run<canonicalize_functions>},
+    {"name-entry", lowering, run<name_entry>},
+
+    // For the sanitizer.
+    {"describe-unchecked-kernel", lowering, run<describe_unchecked_kernel>},
+    {"guard-subscripts", guarantee, run<guard_subscripts>},
+    {"inline-keeping-faults", lowering, run<inline_keeping_faults>},
+    {"instrument-accesses", lowering, run<instrument_accesses>},
+    {"finish-checks", lowering, run<finish_checks>},
+
+    // For CPUs.
+    {"scalarize", optimization, run<scalarize>},
+    {"pace-reductions", guarantee, run<pace_reductions>},
+    {"create-thread-function", lowering, run<create_thread_function>},
+    {"recompute-after-joins", optimization, run<recompute_after_joins>},
+    {"lower-arithmetic", lowering, run<lower_arithmetic>},
+    {"place-private-memory", lowering, run<place_private_memory>},
+    {"clean-up-thread", optimization, run<clean_up_thread>},
+    {"separate-early-exits", guarantee, run<separate_cpu_exits>},
+    {"split-inductions", optimization, run<split_inductions>},
+    {"group-accesses", optimization, run<group_accesses>},
+    {"place-tiles", lowering, run<place_tiles>},
+    {"vectorize", lowering, run<vectorize>},
+    {"suspend-at-barriers", lowering, run<suspend_at_barriers>},
+    {"create-driver", lowering, run<create_driver>},
+    {"optimize-vectors", optimization, run<optimize_vectors>},
+    {"prefetch-streams", optimization, run<prefetch_streams>},
+
+    // For NVIDIA's GPUs.
+    {"expand-tile-products", lowering, run<choose_tile_products>},
+    {"derive-lane-masks", lowering, run<derive_lane_masks>},
+    {"use-tensor-cores", optimization, run<use_tensor_cores>},
+    {"lower-warp-operations", lowering, run<lower_warp_operations>},
+    {"create-cuda-entry", lowering, run<create_cuda_entry>},
+    {"mark-array-loops", optimization, run<mark_array_loops>},
+    {"optimize-for-cuda", optimization, run<optimize_for_cuda>},
+    {"select-cuda-instructions", lowering, run<select_cuda_instructions>},
+    {"batch-threadgroups", optimization, run<batch_threadgroups>},
+    {"add-aligned-paths", optimization, run<add_aligned_paths>},
+    {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
+    {"await-earlier-kernel", optimization, run<await_earlier_kernel>},
+});
+
+}  // namespace
+
+llvm::ArrayRef<Pass> all_passes() { return kPasses; }
+
+const Pass& find_pass(llvm::StringRef name) {
+  const auto* found = std::ranges::find(kPasses, name, &Pass::name);
+  if (found != kPasses.end()) return *found;
+  const Pass nearest = std::ranges::min(
+      kPasses, {}, [&](const Pass& pass) { return name.edit_distance(pass.name); });
+  throw Failure(
+      protocol::Status::invalid_option,
+      "there is no pass '" + name.str() + "'; the nearest is '" + nearest.name.str() + "'");
+}
+
+}  // namespace ingot::compiler
