@@ -160,6 +160,11 @@ enum class Status : std::uint8_t {
   internal_error,
 };
 
+enum class PathKind : std::uint8_t { missing, directory, file };
+
+/// What the search for headers found at each absolute path that it tried.
+using Probes = std::map<std::string, PathKind>;
+
 struct Response {
   Status status = Status::ok;
   std::string diagnostics;  ///< Errors and warnings as a compiler prints them.
@@ -167,6 +172,7 @@ struct Response {
   std::vector<std::string> kernel_names;  ///< From `index`.
   std::vector<Constant> constants;        ///< From `index`.
   Files includes;                         ///< From `index`.
+  Probes probes;                          ///< From `index`.
   std::vector<Kernel> kernels;            ///< From `reflect`.
   Program program;                        ///< From `compile`.
 };

@@ -100,16 +100,34 @@ def test_a_header_that_now_shadows_another_is_noticed(warm):
     assert warm.value() == 1
 
 
-@pytest.mark.parametrize("operand", ['"extra.h"', "EXTRA"])
-def test_a_header_that_was_probed_for_is_noticed(project, operand):
+@pytest.mark.parametrize(
+    "probe",
+    [
+        '__has_include("sub/extra.h")',
+        "__has_include(EXTRA)",
+        "HAS(<sub/extra.h>)",
+        '__has_include /* optional */ ("sub/extra.h")',
+        'JOIN(__has_, include)("sub/extra.h")',
+    ],
+)
+def test_a_header_that_was_probed_for_is_noticed(project, probe):
     project.ingot.write(
         "second/value.h",
-        f'#define EXTRA "extra.h"\n#if __has_include({operand})\n'
-        "#define VALUE 4\n#else\n#define VALUE 1\n#endif",
+        '#define EXTRA "sub/extra.h"\n#define HAS __has_include\n#define JOIN(a, b) a##b\n'
+        f"#if {probe}\n#define VALUE 4\n#else\n#define VALUE 1\n#endif",
     )
     assert project.value() == 1
-    project.ingot.write("second/extra.h", "")
+    project.runs()
+    assert project.value() == 1
+    assert project.runs() == 0
+    header = project.ingot.folder / "second/sub/extra.h"
+    header.mkdir(parents=True)
+    assert project.value() == 1
+    header.rmdir()
+    header.touch()
     assert project.value() == 4
+    header.unlink()
+    assert project.value() == 1
 
 
 @pytest.mark.parametrize("part", ["libexec/ingot/counting-compiler", "share/ingot/metal/a/b.h"])

@@ -1,5 +1,7 @@
 """Source files as editors on other systems save them."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -66,3 +68,15 @@ def test_a_metallib_is_refused_in_one_line(ingot):
     (ingot.folder / "default.metallib").write_bytes(b"MTLB\x01\x80\x02\x00" + bytes(80))
     (message,) = ingot("check default.metallib", status=1).stderr.splitlines()
     assert "binary .metallib" in message
+
+
+def test_a_working_directory_that_was_removed_does_no_harm(ingot):
+    write(ingot, SOURCE.encode(), HEADER.encode())
+    gone = ingot.folder / "gone"
+    gone.mkdir()
+
+    def enter_and_remove():
+        os.chdir(gone)
+        gone.rmdir()
+
+    assert ingot(f"check '{ingot.folder / PATH}'", preexec_fn=enter_and_remove).stderr == ""

@@ -77,7 +77,7 @@ void add_search_paths_and_macros(CompilerInstance& clang, const protocol::Source
 
 std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
                                                const StandardLibrary& library, Purpose purpose,
-                                               protocol::Files* recorded,
+                                               protocol::Response* recorded,
                                                llvm::raw_ostream& diagnostics) {
   auto invocation = std::make_shared<CompilerInvocation>();
   DiagnosticOptions flag_options;

@@ -12,7 +12,7 @@ enum class Purpose : std::uint8_t { user_source, precompile_library };
 /// `recorded` is as for `create_source_files`.
 std::unique_ptr<clang::CompilerInstance> create_clang(const protocol::Source& source,
                                                       const StandardLibrary& library,
-                                                      Purpose purpose, protocol::Files* recorded,
+                                                      Purpose purpose, protocol::Response* recorded,
                                                       llvm::raw_ostream& diagnostics);
 
 }  // namespace ingot::compiler

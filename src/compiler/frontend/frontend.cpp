@@ -85,7 +85,7 @@ class Frontend {
         response_(response),
         diagnostics_(response.diagnostics),
         clang_(create_clang(request.source, library, Purpose::user_source,
-                            request.action == Action::index ? &response.includes : nullptr,
+                            request.action == Action::index ? &response : nullptr,
                             diagnostics_)) {
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<KernelCollector>(request.kernel));

@@ -25,15 +25,21 @@ class NotRegular final : public std::error_category {
 
 class Disk final : public vfs::ProxyFileSystem {
  public:
-  Disk(StandardLibrary library, protocol::Files* recorded, std::uint64_t source_bytes)
+  Disk(StandardLibrary library, protocol::Response* recorded, std::uint64_t source_bytes)
       : ProxyFileSystem(vfs::createPhysicalFileSystem()),
         library_(std::move(library)),
         recorded_(recorded),
         source_bytes_(source_bytes) {}
 
   ErrorOr<vfs::Status> status(const Twine& path) override {
-    if (!recorded_ && !in_library(path)) return hidden();
-    return ProxyFileSystem::status(path);
+    if (in_library(path)) return ProxyFileSystem::status(path);
+    if (!recorded_) return hidden();
+    ErrorOr<vfs::Status> found = ProxyFileSystem::status(path);
+    using protocol::PathKind;
+    recorded_->probes[absolute(path)] = !found                 ? PathKind::missing
+                                        : found->isDirectory() ? PathKind::directory
+                                                               : PathKind::file;
+    return found;
   }
 
   ErrorOr<std::unique_ptr<vfs::File>> openFileForRead(const Twine& path) override {
@@ -45,12 +51,23 @@ class Disk final : public vfs::ProxyFileSystem {
 
   /// The directory may be gone by the time a kernel is compiled, and nothing needs it then.
   std::error_code setCurrentWorkingDirectory(const Twine& path) override {
+    working_directory_ = path.str();
     return recorded_ ? ProxyFileSystem::setCurrentWorkingDirectory(path) : std::error_code();
   }
+
+  /// The process's own may have been removed, which LLVM's overlay does not expect.
+  ErrorOr<std::string> getCurrentWorkingDirectory() const override { return working_directory_; }
 
  private:
   static std::error_code hidden() {
     return std::make_error_code(std::errc::no_such_file_or_directory);
+  }
+
+  [[nodiscard]] std::string absolute(const Twine& path) const {
+    SmallString<256> text;
+    path.toVector(text);
+    sys::path::make_absolute(working_directory_, text);
+    return std::string(text);
   }
 
   std::error_code record(const Twine& path) {
@@ -59,10 +76,7 @@ class Disk final : public vfs::ProxyFileSystem {
     // A pipe would block, and a device may never end.
     static const NotRegular not_regular;
     if (!file->isRegularFile()) return {1, not_regular};
-    SmallString<256> absolute;
-    path.toVector(absolute);
-    if (const std::error_code error = makeAbsolute(absolute)) return error;
-    if (recorded_->contains(std::string(absolute))) return {};
+    if (recorded_->includes.contains(absolute(path))) return {};
     source_bytes_ += file->getSize();
     if (source_bytes_ > protocol::kMaxSourceBytes) {
       abandon_at_limit("including " + path.str() + " passes the limit of " +
@@ -70,7 +84,7 @@ class Disk final : public vfs::ProxyFileSystem {
                        " MiB for a source and its includes");
     }
     const auto contents = getUnderlyingFS().getBufferForFile(path);
-    if (contents) recorded_->emplace(absolute.str(), (*contents)->getBuffer());
+    if (contents) recorded_->includes.emplace(absolute(path), (*contents)->getBuffer());
     return contents.getError();
   }
 
@@ -82,7 +96,8 @@ class Disk final : public vfs::ProxyFileSystem {
   }
 
   StandardLibrary library_;
-  protocol::Files* recorded_;
+  protocol::Response* recorded_;
+  std::string working_directory_ = "/";
   std::uint64_t source_bytes_;  ///< Of the main file and those recorded so far.
 };
 
@@ -90,7 +105,7 @@ class Disk final : public vfs::ProxyFileSystem {
 
 IntrusiveRefCntPtr<vfs::FileSystem> create_source_files(const protocol::Source& source,
                                                         const StandardLibrary& library,
-                                                        protocol::Files* recorded) {
+                                                        protocol::Response* recorded) {
   auto memory = makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();
   auto files = makeIntrusiveRefCnt<vfs::OverlayFileSystem>(
       makeIntrusiveRefCnt<Disk>(library, recorded, source.text.size()));

@@ -6,10 +6,11 @@
 
 namespace ingot::compiler {
 
-/// The files that a compilation sees. With `recorded`, it reads the user's includes from disk and
-/// copies them there; without, it has only the source's own copies and the standard library.
+/// The files that a compilation sees. With `recorded`, it reads the user's includes from disk, and
+/// notes there their text and the other paths that it tried. Without, it has only the source's own
+/// copies and the standard library.
 llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> create_source_files(const protocol::Source& source,
                                                                     const StandardLibrary& library,
-                                                                    protocol::Files* recorded);
+                                                                    protocol::Response* recorded);
 
 }  // namespace ingot::compiler

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "support/digest.hpp"
 #include "support/files.hpp"
@@ -16,25 +17,25 @@ namespace {
 
 namespace fs = std::filesystem;
 
-CompilerBuild with_standard_library(const fs::path& binary, const std::string& binary_identity) {
-  CompilerBuild build{binary_identity, {}};
+std::string with_standard_library(const fs::path& binary, std::string identity) {
+  std::vector<std::string> headers;
   std::error_code error;
   const fs::path library = (binary / "../../../share/ingot/metal").lexically_normal();
   for (fs::recursive_directory_iterator file(library, error), end; file != end;
        file.increment(error)) {
     if (!file->is_regular_file(error)) continue;
-    build.standard_headers.push_back(file->path().string().substr(library.native().size() + 1));
+    headers.push_back(file->path().string().substr(library.native().size() + 1));
   }
-  std::ranges::sort(build.standard_headers);
-  for (const std::string& name : build.standard_headers) {
-    build.identity = digest_parts({build.identity, name, read_file(library / name).value_or("")});
+  std::ranges::sort(headers);
+  for (const std::string& name : headers) {
+    identity = digest_parts({identity, name, read_file(library / name).value_or("")});
   }
-  return build;
+  return identity;
 }
 
 }  // namespace
 
-std::optional<CompilerBuild> inspect_compiler(const fs::path& compiler) {
+std::optional<std::string> compiler_identity(const fs::path& compiler) {
   std::error_code error;
   const fs::path binary = fs::canonical(compiler, error);
   struct stat status{};
@@ -45,7 +46,7 @@ std::optional<CompilerBuild> inspect_compiler(const fs::path& compiler) {
   const std::string identity = fmt::format("{} {} {}.{}", binary.string(), status.st_size,
                                            modified.tv_sec, modified.tv_nsec);
   static std::mutex mutex;
-  static auto& builds = *new std::map<std::string, CompilerBuild>;
+  static auto& builds = *new std::map<std::string, std::string>;
   const std::lock_guard lock(mutex);
   if (!builds.contains(identity)) builds.emplace(identity, with_standard_library(binary, identity));
   return builds.at(identity);

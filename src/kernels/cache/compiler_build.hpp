@@ -3,17 +3,11 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace ingot::detail {
 
-/// A compiler and its standard library, as they are on disk now.
-struct CompilerBuild {
-  std::string identity;                       ///< Changes with either.
-  std::vector<std::string> standard_headers;  ///< As an `#include` names them.
-};
-
-/// Empty if there is no such file.
-std::optional<CompilerBuild> inspect_compiler(const std::filesystem::path& compiler);
+/// Text that changes with the compiler or its standard library, as they are on disk now. Empty if
+/// there is no such file.
+std::optional<std::string> compiler_identity(const std::filesystem::path& compiler);
 
 }  // namespace ingot::detail
