@@ -54,6 +54,23 @@ inline float sqrt(float x) { return __builtin_elementwise_sqrt(x); }
 inline float divide(float x, float y) { return x / y; }
 inline float fdim(float x, float y) { return either(x <= y, 0.0f, x - y); }
 
+// a * b + c for halves or bfloats, as a float from which one more rounding gives the correctly
+// rounded result. Their product is exact in a float, so only the sum rounds. If that lands on what
+// may be a tie in the narrow type, it moves one step toward the true value.
+inline float fma_for_narrowing(float a, float b, float c) {
+  const float product = a * b;
+  const float sum = fma(a, b, c);
+  const float c_part = sum - product;
+  const float lost = (product - (sum - c_part)) + (c - c_part);
+  const bool moves = ((to_bits(sum) & 0xfff) == 0) & ((lost < 0) | (lost > 0));
+  return from_bits(to_bits(sum) + either(moves, either((lost < 0) == (sum < 0), 1, -1), 0));
+}
+
+inline half half_fma(half a, half b, half c) {
+  if (__ingot_on_gpu()) return __builtin_elementwise_fma(a, b, c);
+  return half(fma_for_narrowing(a, b, c));
+}
+
 // Adding a full half would carry the float just below 0.5 up to 1.
 inline float round(float x) { return trunc(x + copysign(0x1.fffffep-2f, x)); }
 

@@ -50,7 +50,7 @@ inline float ldexp_builtin(float x, int k, bool) { return ldexp(x, k); }
 #define __metal_exp2 __INGOT_EITHER(exp2)
 #define __metal_fabs __INGOT_SAME(fabs)
 #define __metal_floor __INGOT_SAME(floor)
-#define __metal_fma __ingot::math::fma
+#define __metal_fma metal::fma
 #define __metal_fmax __INGOT_SAME(fmax)
 #define __metal_fmax3 __INGOT_SAME(fmax3)
 #define __metal_fmedian3 __INGOT_SAME(fmedian3)

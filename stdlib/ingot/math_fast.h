@@ -52,8 +52,32 @@ inline float log(float x) {
 }
 inline float log10(float x) { return log2(x) * log10_2; }
 
-inline float powr(float x, float y) { return exp2(y * log2(x)); }
-inline float pow(float x, float y) { return signed_power(x, y, powr(fabs(x), y)); }
+// Programs count on exact powers, as in `uint(pow(3.0f, 2.0f))`, and a logarithm cannot give them.
+// So small whole and half exponents multiply instead, which errs by at most 9 ulp otherwise. No
+// whole power above the 15th fits a float exactly, but for those of two, whose logarithm is exact.
+// The exponent is nearly always the same in all lanes, so these are branches.
+inline bool is_small_exponent(float y) { return (fabs(y) < 16) & (trunc(2 * y) == 2 * y); }
+inline float small_power(float x, float y) {
+  const uint halves = rounded_integer(2 * fabs(y) + rounder);
+  const float square = x * x, fourth = square * square;
+  float power = either(halves & 2, x, 1.0f) * either(halves & 4, square, 1.0f) *
+                either(halves & 8, fourth, 1.0f) * either(halves & 16, fourth * fourth, 1.0f);
+  if (halves & 1) power *= math::sqrt(x);
+  if (y < 0) power = 1.0f / power;
+  return power;
+}
+
+inline float powr(float x, float y) {
+  if (is_small_exponent(y)) return small_power(either(x < 0, not_a_number, fabs(x)), y);
+  return exp2(y * log2(x));
+}
+inline float pow(float x, float y) {
+  if (is_small_exponent(y)) {
+    // A root of -0 or of -infinity has no sign.
+    return small_power(either(trunc(y) != y, either(x == -infinity, infinity, x + 0.0f), x), y);
+  }
+  return signed_power(x, y, exp2(y * log2(fabs(x))));
+}
 
 // x as n * pi + offset. The limit matters only where x is too large to have a meaningful phase.
 struct half_turns {

@@ -30,6 +30,7 @@ struct Format {
 };
 constexpr Format kFloat{24, -126, std::numeric_limits<float>::max()};
 constexpr Format kHalf{11, -14, 65504};
+constexpr Format kBfloat{8, -126, 0x1.fep127};
 
 double ulp(double value, Format format = kFloat) {
   const int exponent =
@@ -276,6 +277,71 @@ TEST_P(Math, FastFunctionsOnModerateArguments) {
           {"fast::divide(x, y)", quotient, ulps(2.5)},
       },
       interval(-3.14F, 3.14F));
+}
+
+TEST_P(Math, APowerThatAFloatHoldsIsExact) {
+  Arguments arguments;
+  for (int base = 2; base < 4096; ++base) {
+    const auto x = static_cast<float>(base);
+    for (int n = 0; std::pow(x, n) < 0x1p24; ++n) {
+      arguments.add(x, static_cast<float>(n));
+      arguments.add(-x / 64, static_cast<float>(n));
+      arguments.add(x * x, static_cast<float>(n) / 2);
+    }
+  }
+  for (int n = -120; n <= 120; ++n) arguments.add(2, static_cast<float>(n));
+  const auto power = [](double x, double y) { return std::pow(x, y); };
+  expect_accurate(stream(),
+                  {
+                      {"fast::pow(x, y)", power, ulps(0)},
+                      {"precise::pow(x, y)", power, ulps(0)},
+                      {"fast::powr(fabs(x), y)",
+                       [](double x, double y) { return std::pow(std::abs(x), y); }, ulps(0)},
+                      {"pow(x, 2.0f)", [](double x, double) { return x * x; }, ulps(0.5)},
+                  },
+                  arguments);
+}
+
+TEST_P(Math, FastPowKeepsTheSpecialCases) {
+  Arguments arguments;
+  for (const float x : {0.0F, 1.0F, 4.0F, kInfinity, kNaN}) {
+    for (const float y : {0.0F, 0.5F, 1.0F, 1.5F, 2.0F, 3.0F, 17.0F, kInfinity, kNaN}) {
+      for (const float sign : {1.0F, -1.0F}) {
+        arguments.add(sign * x, y);
+        arguments.add(sign * x, -y);
+      }
+    }
+  }
+  expect_accurate(stream(),
+                  {{"fast::pow(x, y)", [](double x, double y) { return std::pow(x, y); }, ulps(0)}},
+                  arguments);
+}
+
+TEST_P(Math, NarrowFmaRoundsOnce) {
+  for (const auto& [type, format] : {std::pair{"half", kHalf}, std::pair{"bfloat", kBfloat}}) {
+    // Each product lies halfway between two values of the type, so the tiny addend decides. A float
+    // cannot hold the sum, and a double can.
+    Arguments arguments;
+    const int first = 1 << (format.digits - 1);
+    for (int odd = first + 1; 3 * odd < 4 * first; odd += 2) {
+      for (const float x : {std::ldexp(static_cast<float>(odd), 13 - format.digits),
+                            -std::ldexp(static_cast<float>(odd), 13 - format.digits)}) {
+        arguments.add(x, 0x1p-14F);
+        arguments.add(x, -0x1p-14F);
+        arguments.add(x, 0);
+      }
+    }
+    const auto rounded = [format](double x, double y) {
+      const double sum = x * 3 + y;
+      return std::nearbyint(sum / ulp(sum, format)) * ulp(sum, format);
+    };
+    const std::string cast = type;
+    expect_accurate(
+        stream(),
+        {{cast + "(fma(" + cast + "(x), " + cast + "(3), " + cast + "(y)))", rounded, ulps(0)},
+         {"fma(" + cast + "2(x), " + cast + "2(3), " + cast + "2(y)).y", rounded, ulps(0)}},
+        arguments);
+  }
 }
 
 TEST_P(Math, EveryHalfIsWithinOneUlpUnderFastMath) {
