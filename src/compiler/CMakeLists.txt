@@ -4,8 +4,13 @@ set(hook_sources
     frontend/declaration_hooks.cpp
     frontend/deduction_hooks.cpp
     frontend/expression_hooks.cpp
+    frontend/folding_hooks.cpp
+    frontend/lookup_hooks.cpp
+    frontend/method_hooks.cpp
+    frontend/operator_hooks.cpp
     frontend/overload_hooks.cpp
-    frontend/swizzle_hooks.cpp)
+    frontend/swizzle_hooks.cpp
+    frontend/variable_hooks.cpp)
 
 add_library(ingot_frontend OBJECT
     ${hook_sources}
@@ -13,6 +18,8 @@ add_library(ingot_frontend OBJECT
     frontend/attributes.cpp
     frontend/builtin_arguments.cpp
     frontend/clang_instance.cpp
+    frontend/conversions.cpp
+    frontend/deferred_generator.cpp
     frontend/diagnostics.cpp
     frontend/entry_point.cpp
     frontend/expansion_limit.cpp
@@ -21,7 +28,10 @@ add_library(ingot_frontend OBJECT
     frontend/inlined_includes.cpp
     frontend/other_kernels.cpp
     frontend/parse.cpp
+    frontend/places.cpp
     frontend/pragmas.cpp
+    frontend/program_inputs.cpp
+    frontend/reachable.cpp
     frontend/signature.cpp
     frontend/source_files.cpp
     frontend/source_lines.cpp
@@ -29,11 +39,14 @@ add_library(ingot_frontend OBJECT
     frontend/strict.cpp
     frontend/target.cpp
     frontend/token_adapter.cpp
-    frontend/unsupported.cpp
+    frontend/unavailable.cpp
+    frontend/unavailable_code.cpp
+    frontend/use_graph.cpp
     frontend/value_types.cpp)
 target_link_libraries(ingot_frontend PUBLIC ingot_protocol ingot_llvm)
 # These work with LLVM's types, and their neighbours with Clang's of the same names.
-set_property(SOURCE frontend/builtin_arguments.cpp frontend/entry_point.cpp frontend/source_files.cpp
+set_property(SOURCE frontend/builtin_arguments.cpp frontend/entry_point.cpp
+    frontend/folding_hooks.cpp frontend/source_files.cpp
     PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(ingot-compiler

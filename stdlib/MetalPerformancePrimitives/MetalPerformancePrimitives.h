@@ -1,1 +1,1 @@
-// Not supported. The compiler leaves out the declarations that use it, and compiles the rest.
+// Not supported. ingot/unavailable.h declares its types, so that the code beside them compiles.

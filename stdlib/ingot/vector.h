@@ -7,11 +7,26 @@
 
 namespace __ingot {
 
+// Clang's own vectors, which headers shared with the host declare with `ext_vector_type`.
+template <class _T>
+struct clang_vector {
+  using unpacked = void;
+};
+template <class _T, int _N>
+struct clang_vector<_T __attribute__((ext_vector_type(_N)))> {
+  using unpacked = vec<_T, _N>;
+};
+template <class _T>
+constexpr bool is_clang_vector = !__is_void(typename clang_vector<_T>::unpacked);
+
 // Component `_I` of the arguments laid end to end. A final scalar repeats without end.
 template <int _I, class _First, class... _Rest>
 constexpr auto __component(_First first, _Rest... rest) {
   if constexpr (sizeof...(_Rest) > 0 && _I >= width_of<_First>) {
     return __ingot::__component<_I - width_of<_First>>(rest...);
+  } else if constexpr (is_clang_vector<_First>) {
+    static_assert(sizeof...(_Rest) == 0, "convert an ext_vector_type to a vector first");
+    return first[_I];
   } else {
     return __ingot::__get<_I>(first);
   }
@@ -39,13 +54,18 @@ constexpr bool __builds_implicitly() {
     return __is_same(unpacked<_First>, vec<_T, _N>) && !__is_same(_First, _V);
   } else if constexpr (is_number<_First>) {
     return true;
+  } else if constexpr (is_clang_vector<_First>) {
+    return __is_same(typename clang_vector<_First>::unpacked, vec<_T, _N>);
   } else {
     return __is_convertible(_First, _T) && !has_conversion_operator<_First, _V>;
   }
 }
 
+// As with a built-in type, a temporary cannot be assigned to, since the store would be lost.
 #define __INGOT_CONSTRUCTORS(name, n)                                                           \
   name() = default;                                                                             \
+  name(const name&) = default;                                                                  \
+  name& operator=(const name&) & = default;                                                     \
   template <class _First, class... _Rest,                                                       \
             when<__ingot::__builds_implicitly<name, _T, n, _First, _Rest...>()> = 0>            \
   constexpr name(_First first, _Rest... rest) : name(indices<n>(), first, rest...) {}           \
@@ -68,7 +88,7 @@ constexpr bool __builds_implicitly() {
   template <int... _I>                                                                         \
   name(index_list<int, _I...>, const volatile _T* components) : name(_T(components[_I])...) {} \
   template <int = 0>                                                                           \
-  void operator=(name other) volatile {                                                        \
+  void operator=(name other) volatile& {                                                       \
     __ingot::__store_volatile(indices<n>(), &x, other);                                        \
   }                                                                                            \
   __declspec(property(get = __pick2, put = __place2)) vec<_T, 2> __swizzle2[];                 \

@@ -140,11 +140,13 @@ struct vector_base : vector_operators<_T, indices<_N>> {
       return *chosen;
     }
   }
+  _T operator[](int i) const volatile& { return reinterpret_cast<const volatile _T*>(this)[i]; }
+  volatile _T& operator[](int i) volatile& { return reinterpret_cast<volatile _T*>(this)[i]; }
 
-#define __INGOT_COMPOUND(op)                \
-  template <class _U = vec<_T, _N>>         \
-  constexpr _Self& operator op## = (_U b) { \
-    return __self() = __self() op b;        \
+#define __INGOT_COMPOUND(op)                  \
+  template <class _U = vec<_T, _N>>           \
+  constexpr _Self& operator op## = (_U b) & { \
+    return __self() = __self() op b;          \
   }
   __INGOT_COMPOUND(+)
   __INGOT_COMPOUND(-)
@@ -158,29 +160,35 @@ struct vector_base : vector_operators<_T, indices<_N>> {
   __INGOT_COMPOUND(>>)
 #undef __INGOT_COMPOUND
 
-  constexpr _Self& operator++() { return *this += 1; }
-  constexpr _Self& operator--() { return *this -= 1; }
-  constexpr _Self operator++(int) {
+  constexpr _Self& operator++() & { return *this += 1; }
+  constexpr _Self& operator--() & { return *this -= 1; }
+  constexpr _Self operator++(int) & {
     const _Self old = __self();
     ++*this;
     return old;
   }
-  constexpr _Self operator--(int) {
+  constexpr _Self operator--(int) & {
     const _Self old = __self();
     --*this;
     return old;
   }
 
   // The front end turns `v.zyx` into `v.__swizzle3[code]`, a property with these accessors. Bits 2i
-  // and 2i + 1 of `code` name the source of component i.
-#define __INGOT_SWIZZLE(k, ...)                                                           \
-  constexpr vec<_T, k> __pick##k(unsigned code) const { return vec<_T, k>(__VA_ARGS__); } \
-  constexpr _T __pick##k(unsigned code, int i) const { return __pick(code, i); }          \
-  constexpr vec<_T, k> __place##k(unsigned code, vec<_T, k> value) & {                    \
-    return __place(code, value, indices<k>());                                            \
-  }                                                                                       \
-  constexpr _T __place##k(unsigned code, int i, _T value) & {                             \
-    return (*this)[code >> 2 * i & 3] = value;                                            \
+  // and 2i + 1 of `code` name the source of component i. What is read is a copy, and it is
+  // `const` so that no store to it can be lost.
+#define __INGOT_SWIZZLE(k, ...)                                                                 \
+  constexpr const vec<_T, k> __pick##k(unsigned code) const { return vec<_T, k>(__VA_ARGS__); } \
+  const vec<_T, k> __pick##k(unsigned code) const volatile { return vec<_T, k>(__VA_ARGS__); }  \
+  vec<_T, k> __place##k(unsigned code, vec<_T, k> value) volatile& {                            \
+    for (int i = 0; i < k; ++i) (*this)[code >> 2 * i & 3] = value[i];                          \
+    return value;                                                                               \
+  }                                                                                             \
+  constexpr _T __pick##k(unsigned code, int i) const { return __pick(code, i); }                \
+  constexpr vec<_T, k> __place##k(unsigned code, vec<_T, k> value) & {                          \
+    return __place(code, value, indices<k>());                                                  \
+  }                                                                                             \
+  constexpr _T __place##k(unsigned code, int i, _T value) & {                                   \
+    return (*this)[code >> 2 * i & 3] = value;                                                  \
   }
   __INGOT_SWIZZLE(2, __pick(code, 0), __pick(code, 1))
   __INGOT_SWIZZLE(3, __pick(code, 0), __pick(code, 1), __pick(code, 2))
@@ -190,12 +198,49 @@ struct vector_base : vector_operators<_T, indices<_N>> {
  private:
   constexpr _Self& __self() { return static_cast<_Self&>(*this); }
   constexpr _T __pick(unsigned code, int i) const { return (*this)[code >> 2 * i & 3]; }
+  _T __pick(unsigned code, int i) const volatile { return (*this)[code >> 2 * i & 3]; }
   template <class _V, int... _I>
   constexpr _V __place(unsigned code, _V value, index_list<int, _I...>) {
     (((*this)[code >> 2 * _I & 3] = __ingot::__get<_I>(value)), ...);
     return value;
   }
 };
+
+template <class _V>
+using when_volatile_vector = when<__is_volatile(_V) && is_vector<unqualified<_V>>, unqualified<_V>>;
+
+// Compound assignment to a volatile vector, which reads and writes each component once.
+#define __INGOT_COMPOUND(op)                                                      \
+  template <class _V, class _Value = when_volatile_vector<_V>, class _U = _Value> \
+  void operator op## = (_V & a, _U b) {                                           \
+    a = _Value(a) op b;                                                           \
+  }
+__INGOT_COMPOUND(+)
+__INGOT_COMPOUND(-)
+__INGOT_COMPOUND(*)
+__INGOT_COMPOUND(/)
+__INGOT_COMPOUND(%)
+__INGOT_COMPOUND(&)
+__INGOT_COMPOUND(|)
+__INGOT_COMPOUND(^)
+__INGOT_COMPOUND(<<)
+__INGOT_COMPOUND(>>)
+#undef __INGOT_COMPOUND
+
+#define __INGOT_STEP(op)                                       \
+  template <class _V, class _Value = when_volatile_vector<_V>> \
+  _Value operator op##op(_V& a, int) {                         \
+    const _Value old = a;                                      \
+    a = old op 1;                                              \
+    return old;                                                \
+  }                                                            \
+  template <class _V, class _Value = when_volatile_vector<_V>> \
+  _Value operator op##op(_V& a) {                              \
+    return a op##op op 1;                                      \
+  }
+__INGOT_STEP(+)
+__INGOT_STEP(-)
+#undef __INGOT_STEP
 
 }  // namespace __ingot
 

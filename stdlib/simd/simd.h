@@ -6,9 +6,8 @@
 
 namespace simd = metal;
 
-#define __INGOT_VECTOR(scalar, n)       \
-  using simd_##scalar##n = scalar##n;   \
-  using vector_##scalar##n = scalar##n; \
+#define __INGOT_VECTOR(scalar, n)     \
+  using simd_##scalar##n = scalar##n; \
   using simd_packed_##scalar##n = packed_##scalar##n;
 #define __INGOT_VECTORS(scalar) \
   __INGOT_VECTOR(scalar, 2) __INGOT_VECTOR(scalar, 3) __INGOT_VECTOR(scalar, 4)

@@ -4,13 +4,32 @@ ingot_add_test(compiler_test
   diagnostics_test.cpp
   early_start_test.cpp
   features_test.cpp
+  folding_test.cpp
   geometry_test.cpp
+  hooks_test.cpp
   language_test.cpp
   large_grid_test.cpp
   matrix_test.cpp
   memory_test.cpp
-  scalars_test.cpp)
+  overloading_test.cpp
+  scalars_test.cpp
+  unavailable_test.cpp
+  variables_test.cpp)
 target_link_libraries(compiler_test PRIVATE ingot_protocol)
+
+# hooks_test.cpp has a case for each of these, and fails for a hook that lacks one.
+file(GLOB hook_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/compiler/frontend/*_hooks.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hook_sources})
+set(hooked_members)
+foreach(source IN LISTS hook_sources)
+  file(READ ${source} text)
+  string(REGEX MATCHALL "INGOT_SEMA_HOOK\\([ \r\n]*[A-Za-z]+" found "${text}")
+  list(APPEND hooked_members ${found})
+endforeach()
+list(TRANSFORM hooked_members REPLACE "^.*[^A-Za-z]([A-Za-z]+)$" "\"\\1\"")
+list(JOIN hooked_members , hooked_members)
+target_compile_definitions(compiler_test PRIVATE INGOT_HOOKED_MEMBERS=${hooked_members})
+
 ingot_add_test(random_kernel_test
   random/element_type.cpp
   random/expression.cpp

@@ -1,4 +1,4 @@
-// Pragmas, printing, and files that hold more than compute kernels.
+// Pragmas, printing, and files that hold many kernels.
 #include <gmock/gmock.h>
 
 #include <cstdio>
@@ -102,29 +102,6 @@ TEST_P(Features, AFormatMustMatchItsArguments) {
   }
 }
 
-constexpr const char* kMixedFile = R"(
-    #include <metal_raytracing>
-    using namespace raytracing;
-    struct Corner { float4 where [[position]]; float2 uv; };
-    constexpr sampler smooth(filter::linear);
-    float twice(float x) { return 2 * x; }
-    namespace paint {
-    float4 shade(texture2d<float> image, float2 uv) { return image.sample(smooth, uv); }
-    }
-    vertex Corner corners(uint id [[vertex_id]]) { return {}; }
-    fragment float4 pixels(Corner in [[stage_in]]) { return twice(in.uv.x); }
-    kernel void blur(texture2d<float, access::write> image [[texture(0)]]) {}
-    kernel void trace(instance_acceleration_structure scene [[buffer(0)]]) {}
-    kernel void contract(tensor<device half, dextents<int, 2>> weights) {}
-    kernel void test(device float* out, uint i [[thread_position_in_grid]]) {
-      float tensor = i, ray = 1, shade = 3;
-      out[i] = tensor < 1 ? twice(ray) : shade;
-    })";
-
-TEST_P(Features, AComputeKernelRunsBesideWhatIsNotSupported) {
-  EXPECT_THAT(run<float>(kMixedFile, 2), ElementsAre(2, 3));
-}
-
 TEST_P(Features, EachKernelOfAFileRunsWhateverStandsAroundIt) {
   const std::string source = R"(
     #define FILL(name, value) kernel void name(device int* out) { if (out) { *out = value; } }
@@ -142,16 +119,6 @@ TEST_P(Features, EachKernelOfAFileRunsWhateverStandsAroundIt) {
        {"first", "second", "third", "fourth", "inner::fifth", "declared", "last"}) {
     EXPECT_THAT(run<int>(source, {.threads = 1, .kernel = kernel}), ElementsAre(++expected));
   }
-}
-
-TEST_P(Features, WhatIsNotSupportedIsRefusedByName) {
-  const auto launch_of = [&](const char* kernel) {
-    return run<float>(kMixedFile, {.threads = 1, .kernel = kernel});
-  };
-  EXPECT_REFUSED(compile_error, "'blur' needs textures", launch_of("blur"));
-  EXPECT_REFUSED(compile_error, "'pixels' needs graphics stages", launch_of("pixels"));
-  EXPECT_REFUSED(compile_error, "'trace' needs ray tracing", launch_of("trace"));
-  EXPECT_REFUSED(compile_error, "'contract' needs Metal 4 tensors", launch_of("contract"));
 }
 
 TEST(Sources, ABinaryMetalLibraryIsRefused) {

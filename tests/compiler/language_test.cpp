@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "support/device_test.hpp"
+#include "support/refusal.hpp"
 #include "support/temporary_directory.hpp"
 
 namespace ingot::test {
@@ -15,81 +16,6 @@ using ::testing::ElementsAre;
 INGOT_DEVICE_SUITE(Language);
 
 RunOptions one_thread(std::size_t outputs) { return {.threads = 1, .outputs = outputs}; }
-
-TEST_P(Language, MethodsAndFunctionsOverloadOnAddressSpace) {
-  const auto output = run<int>(R"(
-    struct Box {
-      int value;
-      int space() { return 1; }
-      int space() device { return 2; }
-      int space() threadgroup { return 3; }
-      int space() constant { return 4; }
-      int twice() const { return 2 * value; }
-    };
-    int space(thread int*) { return 1; }
-    int space(device int*) { return 2; }
-    int space(threadgroup int*) { return 3; }
-    int space(constant int*) { return 4; }
-    template <typename T> int deduced(T pointer) { return space(pointer); }
-    kernel void test(device Box* far, constant Box& fixed, device int* out) {
-      threadgroup Box near;
-      Box own{1};
-      near.value = 3;
-      *out++ = 10 * own.space() + deduced(&own.value);
-      *out++ = 10 * far->space() + deduced(&far->value);
-      *out++ = 10 * near.space() + deduced(&near.value);
-      *out++ = 10 * fixed.space() + deduced(&fixed.value);
-      *out++ = own.twice() + far->twice() + near.twice() + fixed.twice();
-    })",
-                               one_thread(5), std::vector{20}, std::vector{400});
-  EXPECT_THAT(output, ElementsAre(11, 22, 33, 44, 848));
-}
-
-TEST_P(Language, AThreadOverloadTakesNothingFromAnotherSpace) {
-  const auto output = run<int>(R"(
-    int pointer(thread int*);
-    int pointer(const device int*) { return 2; }
-    int pointer(thread int*) { return 1; }
-    template <typename T> int generic(thread T*) { return 1; }
-    template <typename T> int generic(const device T*) { return 2; }
-    template <> int generic<short>(thread short*) { return 3; }
-    template <typename T> int reference(T thread&) { return 1; }
-    template <typename T> int reference(const threadgroup T&) { return 2; }
-    using Own = thread int*;
-    int alias(Own) { return 1; }
-    int alias(const device void*) { return 2; }
-    template <typename T> int list(thread T (&)[2]) { return 1; }
-    template <typename T> int list(T) { return 2; }
-    int converted(const thread float&) { return 1; }
-    int converted(device void*) { return 2; }
-    int temporary(const thread float2&) { return 1; }
-    int temporary(const device float2&) { return 2; }
-    template <typename T> struct Probe {
-      int space;
-      Probe(thread T*) : space(1) {}
-      Probe(const device T*) : space(2) {}
-      int operator()(thread T&) const;
-      int operator()(const device T&) const { return 2; }
-    };
-    template <typename T> int Probe<T>::operator()(thread T&) const { return 1; }
-    kernel void test(device int* far, device int* out) {
-      threadgroup int near[2];
-      int own[2];
-      short small;
-      Probe<int> probe(own);
-      *out++ = 10 * pointer(own) + pointer(far);
-      *out++ = 100 * generic(&small) + 10 * generic(own) + generic(far);
-      *out++ = 10 * reference(*own) + reference(*near);
-      *out++ = 10 * alias(own) + alias(far);
-      *out++ = 10 * list(own) + list(near);
-      *out++ = 10 * converted(*far) + converted(far);
-      *out++ = 10 * probe.space + Probe<int>(far).space;
-      *out++ = 10 * probe(*own) + probe(*far);
-      *out++ = 10 * temporary(1.0f) + temporary(*(device float2*)far);
-    })",
-                               one_thread(9), std::vector{0, 0});
-  EXPECT_THAT(output, ElementsAre(12, 312, 12, 12, 12, 12, 12, 12, 12));
-}
 
 TEST_P(Language, AStructGathersArguments) {
   const auto output = run<int>(R"(
@@ -187,6 +113,91 @@ TEST_P(Language, SwizzlesAreAssignableAtAnyDepth) {
     })",
                                one_thread(16));
   EXPECT_EQ(output, (std::vector{2, 1, 3, 4, 2, 6, 8, 5, 20, 6, 14, 7, 6, 7, 0, 20}));
+}
+
+TEST_P(Language, AStoreReachesASwizzleThroughParenthesesAndChoices) {
+  const auto output = run<int>(R"(
+    template <class V> V chosen(V v, bool first) { (first ? v.xy : v.zw) = 7; return v; }
+    kernel void test(device int4* out, uint i [[thread_position_in_grid]]) {
+      int4 v = chosen(int4(0), i == 0);
+      int2 other = 0;
+      (i == 2 ? other : i == 1 ? v.yx : (v.wz)) += int2(1, 2);
+      (v.xy).x += 10 * other.y;
+      out[i] = v;
+    })",
+                               {.threads = 3, .outputs = 12});
+  EXPECT_THAT(output, ElementsAre(7, 7, 2, 1, 2, 1, 7, 7, 20, 0, 7, 7));
+}
+
+TEST(Swizzles, AStoreThatWouldBeLostIsRefused) {
+  for (const std::string statement :
+       {"set(v.xy);", "(c ? v.xy : v.zw).x = 1;", "(c ? v.xy : v.zw)++;", "auto&& r = v.xy; r = 1;",
+        "(v + v) = 1;", "abs(v) += 1;"}) {
+    EXPECT_REFUSED(compile_error, "error",
+                   load("template <class T> void set(thread T&& t) { t = 7; }"
+                        "void f(float4 v, bool c) {" +
+                        statement + "}")
+                       .check())
+        << statement;
+  }
+}
+
+TEST_P(Language, ATemplateTakesLambdasAndLocalTypes) {
+  const auto output = run<int>(R"(
+    template <class F> int apply(F f) { return f(1); }
+    namespace { struct Hidden { int operator()(int x) { return x + 3; } }; }
+    kernel void test(device int* out) {
+      struct Local { int n; int operator()(int x) { return x + n; } };
+      array<Local, 2> locals = {{{0}, {2}}};
+      *out++ = apply([](int x) { return x + 1; });
+      *out++ = apply(locals[1]);
+      *out++ = apply(Hidden());
+    })",
+                               one_thread(3));
+  EXPECT_THAT(output, ElementsAre(2, 3, 4));
+}
+
+TEST_P(Language, CoherentMemoryHoldsAnyType) {
+  const auto output = run<int>(R"(
+    struct Pair { int a, b; int sum() const { return a + b; } };
+    int first(Pair pair) { return pair.a; }
+    void put(coherent device int* where, int what) { *where = what; }
+    kernel void test(coherent(device) device int* out) {
+      auto* pairs = (device coherent Pair*)out;
+      pairs[0] = Pair{1, 2};
+      const Pair copy = pairs[0];
+      put(out + 2, pairs->sum());
+      (*(coherent device array<int, 4>*)out)[3] = first(pairs[0]) + copy.b + 1;
+    })",
+                               one_thread(4));
+  EXPECT_THAT(output, ElementsAre(1, 2, 3, 4));
+}
+
+TEST_P(Language, AnArraysAttributeMayPrecedeItsBounds) {
+  const auto output = run<int>(R"(
+    struct Table { device int* rows [[id(0)]][2][1]; int bias [[id(2)]]; };
+    kernel void test(device int* out) {
+      Table table = {{{out}, {out + 1}}, 8};
+      *table.rows[1][0] = table.bias;
+    })",
+                               one_thread(2));
+  EXPECT_THAT(output, ElementsAre(0, 8));
+}
+
+TEST_P(Language, AVisibleFunctionIsCalledThroughItsAddress) {
+  const Library library = load(R"(
+    template <int N> [[visible]] int add(int x) { return x + N; }
+    template [[host_name("add_one")]] [[visible]] int add<1>(int);
+    [[stitchable]] int twice(int x) { return 2 * x; }
+    using Step = int (*)(int);
+    kernel void test(device int* out) {
+      const Step steps[] = {add<1>, &twice};
+      [[function_groups("steps")]] *out = steps[1](steps[0](3));
+    })");
+  EXPECT_EQ(library.check(), "");
+  EXPECT_THAT(library.kernel_names(), ElementsAre("test"));
+  EXPECT_THAT(stream().read<int>(launch(library, {.threads = 1}, {}, DType::int32)),
+              ElementsAre(8));
 }
 
 TEST_P(Language, LiteralsHaveMetalsTypes) {

@@ -47,5 +47,5 @@ endif()
 ingot_add_fuzzer(tokens
   PARSER compiler/frontend/builtin_arguments.cpp compiler/frontend/diagnostics.cpp
     compiler/frontend/pragmas.cpp compiler/frontend/token_adapter.cpp
-    compiler/frontend/unsupported.cpp compiler/ir/primitives.cpp
+    compiler/ir/primitives.cpp
   LIBRARIES ingot_llvm)

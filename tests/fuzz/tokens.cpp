@@ -10,7 +10,6 @@
 #include "compiler/frontend/overload_hooks.hpp"
 #include "compiler/frontend/pragmas.hpp"
 #include "compiler/frontend/token_adapter.hpp"
-#include "compiler/frontend/unsupported.hpp"
 #include "fuzz/input.hpp"
 
 /// LLVM's archives are not instrumented, so they would not undo the marks that its headers make.
@@ -34,7 +33,6 @@ void adapt(Preprocessor& preprocessor) {
     if (tokens.size() == kMostTokens) return;
     preprocessor.Lex(tokens.emplace_back());
   } while (tokens.back().isNot(tok::eof));
-  compiler::remove_unsupported(tokens);
   const compiler::AdaptedSource source = compiler::adapt_tokens(preprocessor, tokens);
 
   expect(source.tokens.back().is(tok::eof));

@@ -3,6 +3,7 @@ ingot_add_test(ingot_stdlib_test
   compile_test.cpp
   integer_test.cpp
   math_test.cpp
+  pixel_test.cpp
   simd_test.cpp
   table.cpp
   vector_test.cpp)

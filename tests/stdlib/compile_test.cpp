@@ -26,11 +26,12 @@ std::string errors_with_library(const std::string& text) {
 }
 
 TEST(StandardLibrary, EachHeaderStandsAlone) {
-  for (const std::string name : {"array",       "assert",     "atomic",    "common",
-                                 "compute",     "geometric",  "integer",   "limits",
-                                 "logging",     "math",       "matrix",    "pack",
-                                 "quadgroup",   "relational", "simdgroup", "simdgroup_matrix",
-                                 "type_traits", "types",      "uniform",   "utility"}) {
+  for (const std::string name : {"array",     "assert",       "atomic",      "common",
+                                 "compute",   "geometric",    "integer",     "limits",
+                                 "logging",   "math",         "matrix",      "pack",
+                                 "quadgroup", "relational",   "simdgroup",   "simdgroup_matrix",
+                                 "pixel",     "tessellation", "type_traits", "types",
+                                 "uniform",   "utility"}) {
     EXPECT_EQ(errors_in("#include <metal_" + name + ">"), "") << name;
   }
   EXPECT_EQ(
@@ -52,6 +53,15 @@ TEST(StandardLibrary, Layouts) {
     static_assert(has<bool3, 4, 4> && has<half2, 4, 4> && has<float3, 16, 16> && has<long4, 32, 32>);
     static_assert(has<packed_char3, 3, 1> && has<packed_float3, 12, 4> && has<vec<half, 8>, 16, 16>);
     static_assert(has<half3x3, 24, 8> && has<float3x2, 24, 8> && has<array<short, 5>, 10, 2>);
+    static_assert(has<MTLQuadTessellationFactorsHalf, 12, 2> && has<MTLTriangleTessellationFactorsHalf, 8, 2>);
+    static_assert(has<r8unorm<half>, 1, 1> && has<rg16snorm<float2>, 4, 2> && has<rgba8unorm<half4>, 4, 1>);
+    static_assert(has<rgba16unorm<float4>, 8, 2> && has<rgb10a2<half4>, 4, 4> && has<rgb9e5<half3>, 4, 4>);
+
+    // A vector is plain data, so it can be packed, and its struct keeps its padding.
+    struct __attribute__((packed)) Tight { uchar tag; float4 v; };
+    struct Base { float4 v; float x; };
+    struct Derived : Base { float y; };
+    static_assert(has<Tight, 17, 1> && has<Derived, 48, 16>);
   )"),
             "");
 }
@@ -91,6 +101,26 @@ TEST(StandardLibrary, Traits) {
     static_assert(vec_elements<float3>::value == 3 && extent_v<int[2][5], 1> == 5);
   )"),
             "");
+}
+
+TEST(StandardLibrary, HasTheNamesThatShippedCodeBorrows) {
+  EXPECT_EQ(errors_with_library(R"(
+    #include <TargetConditionals.h>
+    #include <simd/vector_types.h>
+    static_assert(__METAL_MACOS__ && TARGET_OS_OSX && !TARGET_OS_IPHONE && !TARGET_OS_SIMULATOR);
+    static_assert(is_same_v<make_integer_sequence<int, 3>, integer_sequence<int, 0, 1, 2>>);
+    static_assert(is_same_v<index_sequence_for<int, half>, index_sequence<0, 1>>);
+    static_assert(is_same_v<_atomic<uint>, atomic_uint>);
+    TYPE_IS(thread simdgroup_half8x8::storage_type&, declval<thread simdgroup_half8x8&>().thread_elements());
+    constexpr int digits(initializer_list<int> list) {
+      int number = list.size();
+      for (int digit : list) number = 10 * number + digit;
+      return number;
+    }
+    static_assert(digits({7, 8}) == 278 && digits({}) == 0);
+  )"),
+            "");
+  EXPECT_EQ(errors_in("static_assert(sizeof(vector_float3) == 16);"), "");
 }
 
 TEST(StandardLibrary, ResultTypes) {

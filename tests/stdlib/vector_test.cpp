@@ -31,6 +31,25 @@ TEST_P(Vectors, Construct) {
       });
 }
 
+TEST_P(Vectors, ConvertFromClangsOwn) {
+  expect_facts(
+      stream(),
+      {{"[=] { const Wide w = {v.w, v.z, v.y, v.x}; float4 u = w; return u; }()", {4, 3, 2, 1}}}, 0,
+      "typedef float Wide __attribute__((ext_vector_type(4)));");
+}
+
+TEST_P(Vectors, MayBeVolatile) {
+  const auto after = [](const std::string& statements) {
+    return "[=] { float4 u = v; volatile thread float4& r = u; " + statements + " return u; }()";
+  };
+  expect_facts(stream(), {
+                             {after("r += v; r *= two;"), {4, 8, 12, 16}},
+                             {after("r = r + r; r++; --r; ++r;"), {3, 5, 7, 9}},
+                             {after("r.xy = r.wz;"), {4, 3, 3, 4}},
+                             {after("r[two] = r[0];"), {1, 2, 1, 4}},
+                         });
+}
+
 TEST_P(Vectors, SwizzleAndSubscript) {
   expect_facts(
       stream(),

@@ -22,13 +22,15 @@ StringRef space_name(LangAS space) {
 
 class Checker final : public DynamicRecursiveASTVisitor {
  public:
-  explicit Checker(ASTContext& context) : context_(context) {
+  Checker(ASTContext& context, const UnavailableCode& unavailable)
+      : context_(context), unavailable_(unavailable) {
     ShouldVisitTemplateInstantiations = true;
     ShouldWalkTypesOfTypeLocs = false;
   }
 
   bool TraverseDecl(Decl* declaration) override {
     if (!declaration || in_library(*declaration)) return true;
+    if (unavailable_.has_broken_code() && unavailable_.is_broken(*declaration)) return true;
     return DynamicRecursiveASTVisitor::TraverseDecl(declaration);
   }
 
@@ -79,13 +81,14 @@ class Checker final : public DynamicRecursiveASTVisitor {
   }
 
   ASTContext& context_;
+  const UnavailableCode& unavailable_;
   llvm::DenseSet<const Expr*> allowed_;
 };
 
 }  // namespace
 
-void check_address_spaces(ASTContext& context) {
-  Checker checker(context);
+void check_address_spaces(ASTContext& context, const UnavailableCode& unavailable) {
+  Checker checker(context, unavailable);
   // The other declarations are the precompiled library's, and visiting them would load them.
   for (Decl* declaration : context.getTranslationUnitDecl()->noload_decls())
     checker.TraverseDecl(declaration);

@@ -27,7 +27,6 @@ std::vector<const char*> language_flags(protocol::MathMode math) {
       "-fno-threadsafe-statics",
       "-fdeclspec",
       "-fconvergent-functions",
-      "-cl-single-precision-constant",
       "-ffloat16-excess-precision=none",
       "-fbfloat16-excess-precision=none",
       "-fno-strict-float-cast-overflow",
@@ -38,8 +37,9 @@ std::vector<const char*> language_flags(protocol::MathMode math) {
       "-fpch-instantiate-templates",
       "-funroll-loops",
       "-disable-lifetime-markers",
-      "-ferror-limit",
-      "20",
+      // MSL's vectors are plain data, but ours have constructors. Later versions of the ABI do not
+      // pack such members of a packed struct.
+      "-fclang-abi-compat=15",
       "-Wno-c++11-narrowing",
       "-Wno-c++20-extensions",
       "-Wno-c99-designator",
@@ -92,6 +92,7 @@ std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
   add_search_paths_and_macros(*clang, source, library.headers);
   clang->setVirtualFileSystem(create_source_files(source, library, recorded));
   clang->createDiagnostics(new TextDiagnosticPrinter(diagnostics, clang->getDiagnosticOpts()));
+  clang->getDiagnostics().setErrorLimit(kMaxErrors);
   if (!clang->createTarget()) internal_error("Clang has no NVPTX target");
   clang->setTarget(create_metal_target(clang->getTarget()));
   clang->createFileManager();

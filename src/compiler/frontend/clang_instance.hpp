@@ -6,6 +6,9 @@
 
 namespace ingot::compiler {
 
+/// How many errors a compilation reports.
+inline constexpr unsigned kMaxErrors = 20;
+
 enum class Purpose : std::uint8_t { user_source, precompile_library };
 
 /// A Clang that is set up for MSL, with its preprocessor and AST context but no consumer or Sema.

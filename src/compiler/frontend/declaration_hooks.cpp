@@ -1,25 +1,27 @@
 // Where MSL allows an address space in a declaration and C++ does not.
-#include "compiler/frontend/attributes.hpp"
-#include "compiler/frontend/diagnostics.hpp"
-#include "compiler/frontend/function_constants.hpp"
+#include <clang/Lex/Preprocessor.h>
+
 #include "compiler/frontend/sema_hook.hpp"
-#include "compiler/ir/kernel_module.hpp"
+#include "compiler/frontend/unavailable.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
 
-INGOT_SEMA_HOOK("_ZN5clang4Sema20GetTypeForDeclaratorERNS_10DeclaratorE", TypeSourceInfo*,
-                declarator_type, Declarator&);
-INGOT_SEMA_HOOK("_ZN5clang4Sema22ActOnUninitializedDeclEPNS_4DeclE", void, uninitialized, Decl*);
-INGOT_SEMA_HOOK("_ZN5clang4Sema20AddInitializerToDeclEPNS_4DeclEPNS_4ExprEb", void, initialized,
-                Decl*, Expr*, bool);
+INGOT_SEMA_HOOK(GetTypeForDeclarator, "_ZN5clang4Sema20GetTypeForDeclaratorERNS_10DeclaratorE",
+                TypeSourceInfo*, declarator_type, Declarator&);
 
 namespace {
 
-LangAS method_space(const Declarator& declarator) {
+LangAS method_space(const Sema& sema, const Declarator& declarator) {
   if (const DeclSpec* qualifiers = declarator.getFunctionTypeInfo().MethodQualifiers) {
     for (const ParsedAttr& attribute : qualifiers->getAttributes()) {
-      if (attribute.asOpenCLLangAS() != LangAS::Default) return attribute.asOpenCLLangAS();
+      const LangAS space = attribute.asOpenCLLangAS();
+      if (space == LangAS::Default) continue;
+      // The token adapter has one keyword left for all the spaces that compute kernels lack.
+      SmallString<32> buffer;
+      const UnavailableSpace* other = find_unavailable_space(sema.getPreprocessor().getSpelling(
+          sema.getSourceManager().getSpellingLoc(attribute.getLoc()), buffer));
+      return other ? getLangASFromTargetAS(other->number) : space;
     }
   }
   return LangAS::Default;
@@ -53,14 +55,19 @@ SmallVector<CXXMethodDecl*> namesakes(Sema& sema, Declarator& declarator) {
 /// Overload resolution honours a method's address space, but only OpenCL mode records it. It also
 /// skips the check for an object in the default space unless some other qualifier differs. So such
 /// methods get `__restrict`, which no object has, and their overloads get it to stay comparable.
+/// Assignments do without, since they have to stay comparable with the implicit ones.
 void qualify_method(Sema& sema, Declarator& declarator, TypeSourceInfo& info) {
   ASTContext& context = sema.getASTContext();
   const Qualifiers restricted = Qualifiers::fromCVRMask(Qualifiers::Restrict);
   Qualifiers added;
-  if (const LangAS space = method_space(declarator); space != LangAS::Default) {
+  if (const LangAS space = method_space(sema, declarator); space != LangAS::Default) {
     added.setAddressSpace(space);
   }
-  if (!declarator.isCtorOrDtor()) {
+  const UnqualifiedId& name = declarator.getName();
+  if (name.getKind() == UnqualifiedIdKind::IK_OperatorFunctionId &&
+      name.OperatorFunctionId.Operator == OO_Equal) {
+    if (added.hasAddressSpace()) added.addRestrict();
+  } else if (!declarator.isCtorOrDtor()) {
     const SmallVector<CXXMethodDecl*> others = namesakes(sema, declarator);
     if (added.hasAddressSpace() || llvm::any_of(others, [](const CXXMethodDecl* method) {
           return method->getMethodQualifiers().hasRestrict();
@@ -101,7 +108,7 @@ TypeSourceInfo* hook_declarator_type(Sema& sema, Declarator& declarator) {
   ASTContext& context = sema.getASTContext();
   // `constant` brings a `const` with it, which a constructor cannot have.
   if (declarator.isFunctionDeclarator() && declarator.isCtorOrDtor() &&
-      method_space(declarator) == LangAS::opencl_constant) {
+      method_space(sema, declarator) == LangAS::opencl_constant) {
     declarator.getFunctionTypeInfo().MethodQualifiers->ClearTypeQualifiers();
   }
   TypeSourceInfo* info = clang_declarator_type(sema, declarator);
@@ -117,50 +124,6 @@ TypeSourceInfo* hook_declarator_type(Sema& sema, Declarator& declarator) {
     share_threadgroup_local(sema, declarator, type);
   }
   return info;
-}
-
-void hook_uninitialized(Sema& sema, Decl* declaration) {
-  auto* variable = dyn_cast_or_null<VarDecl>(declaration);
-  if (variable && !variable->isInvalidDecl()) {
-    if (find_attribute(*variable, "function_constant")) {
-      return FunctionConstants::current().declare(*variable);
-    }
-    // The definition of a static member that has its value in the class.
-    if (variable->getType().getAddressSpace() == LangAS::opencl_constant &&
-        variable->getAnyInitializer()) {
-      return;
-    }
-    if (variable->getType().getAddressSpace() == LangAS::opencl_local) {
-      if (variable->getType()->isUndeducedType()) {
-        report_error(sema.getDiagnostics(), variable->getLocation(),
-                     "a threadgroup variable has no initializer to deduce its type from");
-        return sema.ActOnInitializerError(variable);
-      }
-      // No constructor runs on threadgroup memory.
-      if (!variable->getType()->isDependentType()) {
-        sema.RequireCompleteType(variable->getLocation(), variable->getType(),
-                                 diag::err_typecheck_decl_incomplete_type);
-      }
-      variable->addAttr(SectionAttr::CreateImplicit(sema.getASTContext(), kThreadgroupSection));
-      return;
-    }
-  }
-  clang_uninitialized(sema, declaration);
-}
-
-void hook_initialized(Sema& sema, Decl* declaration, Expr* initializer, bool direct) {
-  const auto* variable = dyn_cast_or_null<VarDecl>(declaration);
-  if (variable && find_attribute(*variable, "function_constant") &&
-      !FunctionConstants::current().is_declared(*variable)) {
-    report_error(sema.getDiagnostics(), variable->getLocation(),
-                 "a function constant cannot have an initializer");
-  }
-  if (!variable || variable->getType().getAddressSpace() != LangAS::opencl_local) {
-    return clang_initialized(sema, declaration, initializer, direct);
-  }
-  report_warning(sema.getDiagnostics(), initializer->getExprLoc(),
-                 "threadgroup memory starts uninitialized, so this initializer has no effect");
-  hook_uninitialized(sema, declaration);
 }
 
 }  // namespace ingot::compiler

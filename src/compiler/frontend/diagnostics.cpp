@@ -26,6 +26,9 @@ std::string in_metal_terms(std::string text) {
       {"__local", "threadgroup"},
       {"_Float16", "half"},
       {"__bf16", "bfloat"},
+      {"__attribute__((address_space(201)))", "threadgroup_imageblock"},
+      {"__attribute__((address_space(202)))", "object_data"},
+      {"__attribute__((address_space(203)))", "ray_data"},
       {"__ingot::", ""},
   });
   for (const auto& [clang_word, metal_word] : kWords) {

@@ -1,7 +1,8 @@
-// Expressions that MSL allows and C++ does not: half with bfloat, `?:` across address spaces,
-// strings in `constant` memory, and `is_function_constant_defined`.
+// Expressions that differ between MSL and C++: casts between half and bfloat, `?:` across address
+// spaces, literals, and `is_function_constant_defined`.
 #include <clang/Sema/Initialization.h>
 
+#include "compiler/frontend/conversions.hpp"
 #include "compiler/frontend/function_constants.hpp"
 #include "compiler/frontend/sema_hook.hpp"
 #include "compiler/frontend/value_types.hpp"
@@ -10,42 +11,48 @@ namespace ingot::compiler {
 using namespace clang;
 
 INGOT_SEMA_HOOK(
+    ActOnCXXNamedCast,
     "_ZN5clang4Sema17ActOnCXXNamedCastENS_14SourceLocationENS_3tok9TokenKindES1_RNS_10DeclaratorES1"
     "_S1_PNS_4ExprES1_",
     ExprResult, parsed_named_cast, SourceLocation, tok::TokenKind, SourceLocation, Declarator&,
     SourceLocation, SourceLocation, Expr*, SourceLocation);
 INGOT_SEMA_HOOK(
+    BuildCXXNamedCast,
     "_ZN5clang4Sema17BuildCXXNamedCastENS_14SourceLocationENS_3tok9TokenKindEPNS_14TypeSourceInfoEP"
     "NS_4ExprENS_11SourceRangeES8_",
     ExprResult, named_cast, SourceLocation, tok::TokenKind, TypeSourceInfo*, Expr*, SourceRange,
     SourceRange);
 INGOT_SEMA_HOOK(
+    BuildCStyleCastExpr,
     "_ZN5clang4Sema19BuildCStyleCastExprENS_14SourceLocationEPNS_14TypeSourceInfoES1_PNS_4ExprE",
     ExprResult, c_cast, SourceLocation, TypeSourceInfo*, SourceLocation, Expr*);
 INGOT_SEMA_HOOK(
+    BuildCXXFunctionalCastExpr,
     "_ZN5clang4Sema26BuildCXXFunctionalCastExprEPNS_14TypeSourceInfoENS_8QualTypeENS_14SourceLocati"
     "onEPNS_4ExprES4_",
     ExprResult, functional_cast, TypeSourceInfo*, QualType, SourceLocation, Expr*, SourceLocation);
 INGOT_SEMA_HOOK(
-    "_ZN5clang4Sema10ActOnBinOpEPNS_5ScopeENS_14SourceLocationENS_3tok9TokenKindEPNS_4ExprES7_",
-    ExprResult, parsed_binary, Scope*, SourceLocation, tok::TokenKind, Expr*, Expr*);
-INGOT_SEMA_HOOK(
-    "_ZN5clang4Sema18CreateBuiltinBinOpENS_14SourceLocationENS_18BinaryOperatorKindEPNS_4ExprES4_b",
-    ExprResult, builtin_binary, SourceLocation, BinaryOperatorKind, Expr*, Expr*, bool);
-INGOT_SEMA_HOOK(
+    CXXCheckConditionalOperands,
     "_ZN5clang4Sema27CXXCheckConditionalOperandsERNS_12ActionResultIPNS_4ExprELb1EEES5_S5_RNS_13Exp"
     "rValueKindERNS_14ExprObjectKindENS_14SourceLocationE",
     QualType, conditional, ExprResult&, ExprResult&, ExprResult&, ExprValueKind&, ExprObjectKind&,
     SourceLocation);
 INGOT_SEMA_HOOK(
+    ActOnCallExpr,
     "_ZN5clang4Sema13ActOnCallExprEPNS_5ScopeEPNS_4ExprENS_14SourceLocationEN4llvm15MutableArrayRef"
     "IS4_EES5_S4_",
     ExprResult, parsed_call, Scope*, Expr*, SourceLocation, MultiExprArg, SourceLocation, Expr*);
-INGOT_SEMA_HOOK("_ZN5clang4Sema18ActOnStringLiteralEN4llvm8ArrayRefINS_5TokenEEEPNS_5ScopeE",
+INGOT_SEMA_HOOK(ActOnNumericConstant,
+                "_ZN5clang4Sema20ActOnNumericConstantERKNS_5TokenEPNS_5ScopeE", ExprResult, number,
+                const Token&, Scope*);
+INGOT_SEMA_HOOK(ActOnStringLiteral,
+                "_ZN5clang4Sema18ActOnStringLiteralEN4llvm8ArrayRefINS_5TokenEEEPNS_5ScopeE",
                 ExprResult, string_literal, ArrayRef<Token>, Scope*);
-INGOT_SEMA_HOOK("_ZN5clang4Sema19ActOnPredefinedExprENS_14SourceLocationENS_3tok9TokenKindE",
+INGOT_SEMA_HOOK(ActOnPredefinedExpr,
+                "_ZN5clang4Sema19ActOnPredefinedExprENS_14SourceLocationENS_3tok9TokenKindE",
                 ExprResult, parsed_function_name, SourceLocation, tok::TokenKind);
-INGOT_SEMA_HOOK("_ZN5clang4Sema19BuildPredefinedExprENS_14SourceLocationENS_19PredefinedIdentKindE",
+INGOT_SEMA_HOOK(BuildPredefinedExpr,
+                "_ZN5clang4Sema19BuildPredefinedExprENS_14SourceLocationENS_19PredefinedIdentKindE",
                 ExprResult, function_name, SourceLocation, PredefinedIdentKind);
 
 namespace {
@@ -58,19 +65,6 @@ ExprResult as_constant(Sema& sema, ExprResult result) {
         sema.getASTContext().getAddrSpaceQualType(text->getType(), LangAS::opencl_constant));
   }
   return result;
-}
-
-/// `operand`, as a float if it is one of half and bfloat and `other` is the other. Neither holds
-/// all the other's values, and float holds both.
-Expr* bridged(Sema& sema, Expr* operand, QualType other) {
-  const QualType type = operand->getType();
-  const bool mixed = !type.isNull() && !other.isNull() &&
-                     ((type->isFloat16Type() && other->isBFloat16Type()) ||
-                      (type->isBFloat16Type() && other->isFloat16Type()));
-  if (!mixed) return operand;
-  const ExprResult value = sema.DefaultLvalueConversion(operand);
-  if (value.isInvalid()) return operand;
-  return sema.ImpCastExprToType(value.get(), sema.getASTContext().FloatTy, CK_FloatingCast).get();
 }
 
 void forget_address_space(Sema& sema, ExprResult& operand) {
@@ -125,18 +119,6 @@ ExprResult hook_functional_cast(Sema& sema, TypeSourceInfo* info, QualType type,
   return clang_functional_cast(sema, info, type, open, bridged(sema, operand, type), close);
 }
 
-ExprResult hook_parsed_binary(Sema& sema, Scope* scope, SourceLocation location,
-                              tok::TokenKind kind, Expr* left, Expr* right) {
-  return clang_parsed_binary(sema, scope, location, kind, left,
-                             bridged(sema, right, left->getType()));
-}
-
-ExprResult hook_builtin_binary(Sema& sema, SourceLocation location, BinaryOperatorKind kind,
-                               Expr* left, Expr* right, bool in_fold) {
-  return clang_builtin_binary(sema, location, kind, left, bridged(sema, right, left->getType()),
-                              in_fold);
-}
-
 QualType hook_conditional(Sema& sema, ExprResult& condition, ExprResult& left, ExprResult& right,
                           ExprValueKind& value_kind, ExprObjectKind& object_kind,
                           SourceLocation location) {
@@ -148,6 +130,20 @@ QualType hook_conditional(Sema& sema, ExprResult& condition, ExprResult& left, E
     forget_address_space(sema, right);
   }
   return clang_conditional(sema, condition, left, right, value_kind, object_kind, location);
+}
+
+/// MSL has no `double`. Clang's own option for that puts a conversion around the literal, which the
+/// instantiation of a template takes off again.
+ExprResult hook_number(Sema& sema, const Token& token, Scope* scope) {
+  const ExprResult result = clang_number(sema, token, scope);
+  auto* literal = dyn_cast_or_null<FloatingLiteral>(result.get());
+  const ASTContext& context = sema.getASTContext();
+  if (!literal || context.getTypeSize(literal->getType()) <= 32) return result;
+  llvm::APFloat value = literal->getValue();
+  bool is_rounded = false;
+  value.convert(llvm::APFloat::IEEEsingle(), llvm::APFloat::rmNearestTiesToEven, &is_rounded);
+  return FloatingLiteral::Create(context, value, literal->isExact() && !is_rounded, context.FloatTy,
+                                 literal->getLocation());
 }
 
 ExprResult hook_string_literal(Sema& sema, ArrayRef<Token> tokens, Scope* scope) {

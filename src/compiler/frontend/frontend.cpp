@@ -1,7 +1,5 @@
 #include "compiler/frontend/frontend.hpp"
 
-#include <clang/AST/GlobalDecl.h>
-#include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/BuryPointer.h>
@@ -10,23 +8,29 @@
 #include "compiler/frontend/address_space_check.hpp"
 #include "compiler/frontend/attributes.hpp"
 #include "compiler/frontend/clang_instance.hpp"
+#include "compiler/frontend/deferred_generator.hpp"
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/entry_point.hpp"
 #include "compiler/frontend/function_constants.hpp"
 #include "compiler/frontend/other_kernels.hpp"
 #include "compiler/frontend/parse.hpp"
+#include "compiler/frontend/program_inputs.hpp"
 #include "compiler/frontend/signature.hpp"
 #include "compiler/frontend/source_lines.hpp"
 #include "compiler/frontend/strict.hpp"
 #include "compiler/frontend/token_adapter.hpp"
-#include "compiler/frontend/unsupported.hpp"
+#include "compiler/frontend/unavailable_code.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
 using protocol::Action;
 namespace {
 
-/// Finds the kernels, and spares the parser the bodies of those that the request is not about.
+/// A vertex, fragment or other such function, which only the host can call.
+bool is_other_stage(const FunctionDecl& function) { return !feature_marked_on(function).empty(); }
+
+/// Finds the kernels and other entry points, and spares the parser the bodies of those that the
+/// request is not about.
 class KernelCollector final : public ASTConsumer {
  public:
   explicit KernelCollector(std::string wanted) : wanted_(std::move(wanted)) {}
@@ -43,6 +47,8 @@ class KernelCollector final : public ASTConsumer {
   }
 
   bool shouldSkipFunctionBody(Decl* declaration) override {
+    const FunctionDecl* generic = declaration->getAsFunction();
+    if (generic && is_other_stage(*generic)) return true;
     const auto* function = dyn_cast<FunctionDecl>(declaration);
     // A kernel that is named again may be called by the one that is wanted.
     return function && !wanted_.empty() && is_kernel(*function) &&
@@ -57,8 +63,8 @@ class KernelCollector final : public ASTConsumer {
       for (const Decl* member : cast<DeclContext>(declaration).decls()) collect(*member);
     }
     const auto* function = dyn_cast<FunctionDecl>(&declaration);
-    if (function && is_kernel(*function) && !function->isTemplated() &&
-        function->isThisDeclarationADefinition() &&
+    if (function && (is_kernel(*function) || is_other_stage(*function)) &&
+        !function->isTemplated() && function->isThisDeclarationADefinition() &&
         function->getTemplateSpecializationKind() != TSK_ImplicitInstantiation) {
       kernels_.insert(function);
     }
@@ -85,25 +91,25 @@ class Frontend {
         response_(response),
         diagnostics_(response.diagnostics),
         clang_(create_clang(request.source, library, Purpose::user_source,
-                            request.action == Action::index ? &response : nullptr,
-                            diagnostics_)) {
+                            request.action == Action::index ? &response : nullptr, diagnostics_)) {
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<KernelCollector>(request.kernel));
     collector_ = static_cast<KernelCollector*>(consumers.back().get());
     if (request.action == Action::compile) {
       if (request.target.checked) describe_source(clang_->getCodeGenOpts());
-      consumers.push_back(CreateLLVMCodeGen(*clang_, "kernel", context));
-      generator_ = static_cast<CodeGenerator*>(consumers.back().get());
+      consumers.push_back(
+          std::make_unique<DeferredGenerator>(CreateLLVMCodeGen(*clang_, "kernel", context)));
+      generator_ = static_cast<DeferredGenerator*>(consumers.back().get());
     }
     clang_->setASTConsumer(std::make_unique<MultiplexConsumer>(std::move(consumers)));
     clang_->createSema(TU_Complete, nullptr);
     constants_ = std::make_unique<FunctionConstants>(clang_->getSema(), request.constants);
+    unavailable_ = std::make_unique<UnavailableCode>(clang_->getSema(), response.diagnostics);
   }
 
   std::optional<KernelModule> run() {
     parse();
-    report_unsupported();
-    if (!failed()) check_address_spaces(clang_->getASTContext());
+    if (!failed()) check_address_spaces(clang_->getASTContext(), *unavailable_);
     if (!failed() && request_.source.strict) refuse_extensions(clang_->getASTContext(), written_);
     if (failed()) return std::nullopt;
     const std::vector<std::string> names = kernel_names();
@@ -114,11 +120,13 @@ class Frontend {
     }
     for (const FunctionDecl* kernel : collector_->kernels()) {
       if (!request_.kernel.empty() && host_name(*kernel) != request_.kernel) continue;
+      if (!is_available(host_name(*kernel), unavailable_->need_of(*kernel))) continue;
       const Signature signature =
           read_signature(clang_->getSema(), *kernel, request_.action == Action::compile);
       if (request_.action == Action::compile) return generate(*kernel, signature);
       if (request_.action == Action::reflect) reflect(*kernel, signature);
     }
+    report_failed_instantiations();
     if (!request_.kernel.empty() && response_.kernels.empty()) {
       report_error(clang_->getDiagnostics(), {}, "'" + request_.kernel + "' is not a kernel");
     }
@@ -132,7 +140,6 @@ class Frontend {
     Sema& sema = clang_->getSema();
     if (request_.source.strict) refuse_newer_cpp(clang_->getDiagnostics());
     const auto adapt = [&](std::vector<Token> tokens) {
-      unsupported_ = remove_unsupported(tokens);
       if (!request_.kernel.empty()) remove_other_kernels(tokens, request_.kernel);
       if (request_.source.strict) written_ = tokens;
       tokens = without_other_instantiations(adapt_tokens(sema.getPreprocessor(), tokens));
@@ -142,21 +149,34 @@ class Frontend {
     parse_main_file(sema, adapt, [&] {
       if (request_.action == Action::index) drop_implicit_instantiations(sema);
     });
+    std::vector<SourceLocation> starts;
+    starts.reserve(parsed_.size());
+    for (const NamedInstantiation& each : parsed_) starts.push_back(each.location);
+    unavailable_->excuse_errors(collector_->kernels(), std::move(starts));
   }
 
-  /// An entry point that was left out is an error only for those who ask for it.
-  void report_unsupported() {
-    for (const UnsupportedDeclaration& declaration : unsupported_) {
-      if (!declaration.is_entry_point) continue;
-      const std::string message = "'" + declaration.name + "' needs " + declaration.feature.str() +
-                                  ", which Ingot does not support";
-      if (request_.kernel.empty()) {
-        report_warning(clang_->getDiagnostics(), declaration.location, message);
-      } else if (request_.kernel == declaration.name) {
-        throw Failure(
-            protocol::Status::invalid_source,
-            declaration.location.printToString(clang_->getSourceManager()) + ": error: " + message);
-      }
+  /// An entry point that needs an unavailable feature is an error only for those who ask for it.
+  bool is_available(const std::string& name, const FeatureUse& need) {
+    if (need.feature.empty()) return true;
+    const std::string message =
+        "'" + name + "' needs " + need.feature.str() + ", which Ingot does not support";
+    if (!request_.kernel.empty()) {
+      throw Failure(
+          protocol::Status::invalid_source,
+          need.location.printToString(clang_->getSourceManager()) + ": error: " + message);
+    }
+    report_warning(clang_->getDiagnostics(), need.location, message);
+    return false;
+  }
+
+  /// An explicit instantiation with an excused error leaves no kernel to ask about its needs.
+  void report_failed_instantiations() {
+    if (!unavailable_->has_broken_code()) return;
+    llvm::StringSet<> found;
+    for (const FunctionDecl* kernel : collector_->kernels()) found.insert(host_name(*kernel));
+    for (const NamedInstantiation& each : parsed_) {
+      if (found.contains(each.name)) continue;
+      is_available(each.name, unavailable_->need_of_instantiation(each.location));
     }
   }
 
@@ -165,6 +185,8 @@ class Frontend {
       const auto* function = dyn_cast<FunctionDecl>(pending.first);
       return function && !is_kernel(*function);
     });
+    // Clang would miss the definitions of those that no other file could supply, as for a lambda.
+    sema.UndefinedButUsed.clear();
   }
 
   /// A file may instantiate thousands of kernels, and a request pays only for those it is about.
@@ -174,6 +196,7 @@ class Frontend {
     for (const NamedInstantiation& instantiation : source.instantiations) {
       if (request_.action != Action::index &&
           (request_.kernel.empty() || request_.kernel == instantiation.name)) {
+        parsed_.push_back(instantiation);
         continue;
       }
       kept.insert(kept.end(), next, &source.tokens[instantiation.begin]);
@@ -195,9 +218,6 @@ class Frontend {
       add(host_name(*kernel), kernel->getLocation());
     }
     for (const NamedInstantiation& kernel : unparsed_) add(kernel.name, kernel.location);
-    for (const UnsupportedDeclaration& other : unsupported_) {
-      if (other.is_entry_point && seen.insert(other.name).second) names.push_back(other.name);
-    }
     return names;
   }
 
@@ -220,18 +240,15 @@ class Frontend {
     kernel.name = request_.kernel;
     for (const auto& [index, use] : constants_->used_by(declaration)) {
       if (use.entry->defined) continue;
-      kernel.unset_constants.push_back({use.entry->constant,
-                                        generator_->GetMangledName(use.entry->declaration).str(),
-                                        use.guarded});
+      kernel.unset_constants.push_back(
+          {use.entry->constant, generator_->symbol_of(*use.entry->declaration), use.guarded});
     }
-    // Taking its address makes Clang emit a kernel that is static or inline.
-    generator_->GetAddrOfGlobal(&declaration, /*isForDefinition=*/false);
-    const std::string symbol = generator_->GetMangledName(&declaration).str();
-    generator_->HandleTranslationUnit(clang_->getASTContext());
+    const std::string symbol = generator_->symbol_of(declaration);
+    kernel.module = generator_->generate(declaration, *unavailable_);
     if (failed()) return std::nullopt;
-    kernel.module = generator_->ReleaseModule();
     if (request_.target.checked) kernel.source_line = SourceLines(clang_->getSourceManager());
-    create_entry_point(kernel, *kernel.module->getFunction(symbol), signature);
+    create_entry_point(kernel, *kernel.module->getFunction(symbol), signature,
+                       [&](const VarDecl& variable) { return generator_->symbol_of(variable); });
     return kernel;
   }
 
@@ -240,9 +257,11 @@ class Frontend {
   llvm::raw_string_ostream diagnostics_;
   std::unique_ptr<CompilerInstance> clang_;
   KernelCollector* collector_ = nullptr;
-  CodeGenerator* generator_ = nullptr;
+  DeferredGenerator* generator_ = nullptr;
   std::unique_ptr<FunctionConstants> constants_;
-  std::vector<UnsupportedDeclaration> unsupported_;
+  ProgramInputs inputs_;
+  std::unique_ptr<UnavailableCode> unavailable_;
+  std::vector<NamedInstantiation> parsed_;
   std::vector<NamedInstantiation> unparsed_;
   std::vector<Token> written_;  ///< Before adaptation; kept only for the strict check.
 };

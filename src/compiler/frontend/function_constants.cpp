@@ -1,9 +1,8 @@
 #include "compiler/frontend/function_constants.hpp"
 
-#include <clang/AST/DynamicRecursiveASTVisitor.h>
-
 #include "compiler/frontend/attributes.hpp"
 #include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/reachable.hpp"
 #include "compiler/frontend/value_types.hpp"
 
 namespace ingot::compiler {
@@ -21,62 +20,6 @@ Expr* literal(const ASTContext& context, QualType type, std::uint64_t bits, Sour
 }
 
 }  // namespace
-
-class FunctionConstants::UseFinder final : public DynamicRecursiveASTVisitor {
- public:
-  explicit UseFinder(const FunctionConstants& constants) : constants_(constants) {
-    ShouldVisitImplicitCode = true;
-  }
-
-  std::map<std::uint32_t, Use> run(const FunctionDecl& kernel) {
-    reach(&kernel);
-    for (const ParmVarDecl* parameter : kernel.parameters()) reach_members(parameter->getType());
-    while (!pending_.empty()) TraverseDecl(const_cast<Decl*>(pending_.pop_back_val()));
-    return std::move(uses_);
-  }
-
-  bool VisitExpr(Expr* expression) override {
-    if (const auto* reference = dyn_cast<DeclRefExpr>(expression)) reach(reference->getDecl());
-    if (const auto* member = dyn_cast<MemberExpr>(expression)) reach(member->getMemberDecl());
-    if (const auto* call = dyn_cast<CXXConstructExpr>(expression)) reach(call->getConstructor());
-    if (const Entry* entry = constants_.guards_.lookup(expression)) use(*entry).guarded = true;
-    return true;
-  }
-
- private:
-  Use& use(const Entry& entry) {
-    return uses_.try_emplace(entry.constant.index, Use{&entry}).first->second;
-  }
-
-  void reach(const Decl* declaration) {
-    if (const Entry* entry = constants_.by_declaration_.lookup(declaration)) {
-      use(*entry);
-    } else if (const auto* function = dyn_cast<FunctionDecl>(declaration)) {
-      queue(function->getDefinition());
-    } else if (const auto* variable = dyn_cast<VarDecl>(declaration)) {
-      if (variable->isFileVarDecl()) queue(variable->getDefinition());
-    }
-  }
-
-  /// The members of a struct of arguments have attributes as parameters do.
-  void reach_members(QualType type) {
-    const RecordDecl* record = type->getAsRecordDecl();
-    if (!record) return;
-    for (const FieldDecl* field : record->fields()) {
-      queue(field);
-      reach_members(field->getType());
-    }
-  }
-
-  void queue(const Decl* definition) {
-    if (definition && seen_.insert(definition).second) pending_.push_back(definition);
-  }
-
-  const FunctionConstants& constants_;
-  std::map<std::uint32_t, Use> uses_;
-  llvm::DenseSet<const Decl*> seen_;
-  SmallVector<const Decl*> pending_;
-};
 
 FunctionConstants::FunctionConstants(Sema& sema, ArrayRef<protocol::ConstantValue> values)
     : sema_(sema), values_(values) {
@@ -116,7 +59,7 @@ void FunctionConstants::declare(VarDecl& variable) {
     return refuse("function constant index " + Twine(*index) + " is already taken by '" +
                   entry.constant.name + "'");
   }
-  by_declaration_[&variable] = &entry;
+  by_declaration_[variable.getCanonicalDecl()] = &entry;
 
   const auto* value =
       llvm::find_if(values_, [&](const auto& given) { return given.index == constant.index; });
@@ -133,7 +76,7 @@ void FunctionConstants::declare(VarDecl& variable) {
 ExprResult FunctionConstants::is_defined(MultiExprArg arguments, SourceLocation location) {
   const auto* name =
       arguments.size() == 1 ? dyn_cast<DeclRefExpr>(arguments[0]->IgnoreParens()) : nullptr;
-  const Entry* entry = name ? by_declaration_.lookup(name->getDecl()) : nullptr;
+  const Entry* entry = name ? by_declaration_.lookup(name->getDecl()->getCanonicalDecl()) : nullptr;
   if (!entry) {
     report_error(sema_.getDiagnostics(), location,
                  "is_function_constant_defined takes the name of one function constant");
@@ -152,10 +95,22 @@ std::vector<protocol::Constant> FunctionConstants::all() const {
   return constants;
 }
 
-std::map<std::uint32_t, FunctionConstants::Use> FunctionConstants::used_by(
-    const FunctionDecl& kernel) const {
+std::map<std::uint32_t, FunctionConstants::Use> FunctionConstants::used_by(const Decl& root) const {
   if (by_index_.empty()) return {};
-  return UseFinder(*this).run(kernel);
+  std::map<std::uint32_t, Use> uses;
+  const auto use = [&](const Entry& entry) -> Use& {
+    return uses.try_emplace(entry.constant.index, Use{&entry}).first->second;
+  };
+  walk_reachable(
+      root,
+      [&](const Decl& declaration) {
+        if (const Entry* entry = by_declaration_.lookup(declaration.getCanonicalDecl()))
+          use(*entry);
+      },
+      [&](const Expr& expression) {
+        if (const Entry* entry = guards_.lookup(&expression)) use(*entry).guarded = true;
+      });
+  return uses;
 }
 
 }  // namespace ingot::compiler

@@ -34,18 +34,16 @@ class FunctionConstants {
 
   void declare(clang::VarDecl& variable);
   [[nodiscard]] bool is_declared(const clang::VarDecl& variable) const {
-    return by_declaration_.contains(&variable);
+    return by_declaration_.contains(variable.getCanonicalDecl());
   }
   /// The value of `is_function_constant_defined(arguments)`.
   clang::ExprResult is_defined(clang::MultiExprArg arguments, clang::SourceLocation location);
 
   [[nodiscard]] std::vector<protocol::Constant> all() const;
-  /// By index.
-  [[nodiscard]] std::map<std::uint32_t, Use> used_by(const clang::FunctionDecl& kernel) const;
+  /// By index. `root` is a kernel or a variable.
+  [[nodiscard]] std::map<std::uint32_t, Use> used_by(const clang::Decl& root) const;
 
  private:
-  class UseFinder;
-
   clang::Sema& sema_;
   llvm::ArrayRef<protocol::ConstantValue> values_;
   std::map<std::uint32_t, Entry> by_index_;

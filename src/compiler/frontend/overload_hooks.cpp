@@ -11,16 +11,19 @@
 #include <clang/Sema/Initialization.h>
 #include <clang/Sema/Lookup.h>
 
+#include "compiler/frontend/conversions.hpp"
 #include "compiler/frontend/sema_hook.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
 
 INGOT_SEMA_HOOK(
+    CheckOverload,
     "_ZN5clang4Sema13CheckOverloadEPNS_5ScopeEPNS_12FunctionDeclERKNS_12LookupResultERPNS_9NamedDec"
     "lEb",
     OverloadKind, check_overload, Scope*, FunctionDecl*, const LookupResult&, NamedDecl*&, bool);
 INGOT_SEMA_HOOK(
+    PerformCopyInitialization,
     "_ZN5clang4Sema25PerformCopyInitializationERKNS_17InitializedEntityENS_14SourceLocationENS_12Ac"
     "tionResultIPNS_4ExprELb1EEEbb",
     ExprResult, copy_initialization, const InitializedEntity&, SourceLocation, ExprResult, bool,
@@ -82,10 +85,20 @@ bool is_filter(const Attr* attribute) {
 
 bool has_filter(const FunctionDecl& function) { return llvm::any_of(function.attrs(), is_filter); }
 
+/// The attribute also breaks a tie, such as that between `operator int()` and `operator int() const
+/// device` for an object in device memory. `method_hooks.cpp` sees to operators with arguments.
+bool is_unary_for_a_space(const FunctionDecl& function) {
+  const auto* method = dyn_cast<CXXMethodDecl>(&function);
+  return method && method->getMethodQualifiers().hasAddressSpace() &&
+         (isa<CXXConversionDecl>(method) ||
+          (method->isOverloadedOperator() && method->param_empty()));
+}
+
 void add_filter(FunctionDecl& function) {
   ASTContext& context = function.getASTContext();
   const bool needed = llvm::any_of(function.parameters(), is_thread_parameter) ||
-                      llvm::any_of(function.parameters(), is_reference_elsewhere);
+                      llvm::any_of(function.parameters(), is_reference_elsewhere) ||
+                      is_unary_for_a_space(function);
   if (!needed || has_filter(function) || copies_its_class(function) ||
       context.getSourceManager().isInSystemHeader(function.getLocation())) {
     return;
@@ -114,6 +127,10 @@ LangAS space_of(const Expr& argument, const ParmVarDecl& parameter) {
 
 void note_thread_qualifier(SourceLocation location) { thread_qualified().insert(location); }
 
+bool follows_thread_qualifier(SourceLocation location) {
+  return thread_qualified().contains(location);
+}
+
 OverloadKind hook_check_overload(Sema& sema, Scope* scope, FunctionDecl* added,
                                  const LookupResult& previous, NamedDecl*& match, bool is_using) {
   SmallVector<FunctionDecl*> functions = {added};
@@ -138,6 +155,9 @@ OverloadKind hook_check_overload(Sema& sema, Scope* scope, FunctionDecl* added,
 ExprResult hook_copy_initialization(Sema& sema, const InitializedEntity& entity,
                                     SourceLocation location, ExprResult value, bool in_list,
                                     bool allow_explicit) {
+  if (value.isUsable() && entity.getType()->isRecordType()) {
+    value = without_coherence(sema, value.get());
+  }
   const ExprResult result =
       clang_copy_initialization(sema, entity, location, value, in_list, allow_explicit);
   if (!result.isUsable() || !entity.isParameterKind() || !sema.isSFINAEContext()) return result;

@@ -7,6 +7,7 @@
 #include "compiler/frontend/attributes.hpp"
 #include "compiler/frontend/builtin_arguments.hpp"
 #include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/program_inputs.hpp"
 #include "compiler/frontend/value_types.hpp"
 
 namespace ingot::compiler {
@@ -35,6 +36,12 @@ class SignatureReader {
       Parameter parameter;
       parameter.position = declaration->getFunctionScopeIndex();
       add(*declaration, parameter);
+    }
+    for (const VarDecl* variable : ProgramInputs::current().used_by(kernel_)) {
+      Parameter parameter;
+      parameter.variables = {variable};
+      add(*variable, parameter);
+      merge_with_namesake();
     }
     assign_slots("buffer");
     assign_slots("threadgroup");
@@ -73,6 +80,28 @@ class SignatureReader {
     declarations_.push_back(&declaration);
   }
 
+  /// Several program-scope variables of one type may name one binding, which is then one argument.
+  void merge_with_namesake() {
+    const Parameter& added = signature_.parameters.back();
+    const ValueDecl& declaration = *declarations_.back();
+    const auto slot_of = [&](const ValueDecl& each) {
+      const AnnotateAttr* attribute = find_attribute(each, slot_attribute(added.argument.kind));
+      return attribute ? integer_argument(*attribute, context_) : std::nullopt;
+    };
+    if (added.variables.empty() || !slot_of(declaration)) return;
+    for (auto [earlier, other] : llvm::zip(llvm::drop_end(signature_.parameters), declarations_)) {
+      if (earlier.variables.empty() || earlier.present != added.present ||
+          slot_of(*other) != slot_of(declaration) ||
+          !ASTContext::hasSameType(other->getType(), declaration.getType())) {
+        continue;
+      }
+      earlier.variables.push_back(added.variables.front());
+      signature_.parameters.pop_back();
+      declarations_.pop_back();
+      return;
+    }
+  }
+
   const CXXRecordDecl* struct_of_arguments(const ValueDecl& declaration) {
     const QualType type = declaration.getType();
     if (!type->isStructureOrClassType() || !sema_.isCompleteType(declaration.getLocation(), type) ||
@@ -97,12 +126,20 @@ class SignatureReader {
     }
   }
 
+  /// `uniform<T>` has the layout of `T`.
+  QualType without_uniform(QualType type) {
+    const auto* wrapper =
+        dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+    if (!wrapper || wrapper->getQualifiedNameAsString() != "metal::uniform") return type;
+    return wrapper->getTemplateArgs()[0].getAsType();
+  }
+
   void read_builtin(const ValueDecl& declaration, const BuiltinArgument& builtin,
                     Parameter& parameter) {
     parameter.argument.kind = ArgumentKind::builtin;
     parameter.argument.builtin = builtin.attribute;
     sema_.isCompleteType(declaration.getLocation(), declaration.getType());
-    const ValueType type = value_type(declaration.getType(), context_);
+    const ValueType type = value_type(without_uniform(declaration.getType()), context_);
     parameter.components = type.components;
     parameter.component_bits =
         type.element->isIntegerType() ? context_.getTypeSize(type.element) : 0;

@@ -8,6 +8,7 @@
 namespace clang {
 class FunctionDecl;
 class Sema;
+class VarDecl;
 }  // namespace clang
 
 namespace ingot::compiler {
@@ -19,6 +20,8 @@ struct Parameter {
   unsigned component_bits = 0;                 ///< Of a built-in.
   unsigned position = 0;                       ///< Among the function's own parameters.
   std::optional<std::uint64_t> member_offset;  ///< In bytes, if that one is a struct of arguments.
+  /// For an input at program scope, which has no position: the variables that stand for it.
+  std::vector<const clang::VarDecl*> variables;
 };
 
 struct Signature {
@@ -27,6 +30,7 @@ struct Signature {
 };
 
 /// Works out what each parameter binds to, and reports whatever MSL does not allow in a kernel.
+/// The program-scope inputs that the kernel reads follow its own parameters.
 /// With `specialized`, every function constant that will have a value has it.
 Signature read_signature(clang::Sema& sema, const clang::FunctionDecl& kernel, bool specialized);
 

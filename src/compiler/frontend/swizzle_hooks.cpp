@@ -1,5 +1,9 @@
 // A vector has hundreds of swizzles, too many to declare for each element type. It has one indexed
 // property for each length instead, and `v.zx` is built as `v.__swizzle2[2 | 0 << 2]`.
+#include "compiler/frontend/swizzle_hooks.hpp"
+
+#include <clang/Sema/SemaPseudoObject.h>
+
 #include "compiler/frontend/sema_hook.hpp"
 #include "compiler/frontend/value_types.hpp"
 
@@ -7,17 +11,21 @@ namespace ingot::compiler {
 using namespace clang;
 
 INGOT_SEMA_HOOK(
+    ActOnMemberAccessExpr,
     "_ZN5clang4Sema21ActOnMemberAccessExprEPNS_5ScopeEPNS_4ExprENS_14SourceLocationENS_3tok9TokenKi"
     "ndERNS_12CXXScopeSpecES5_RNS_13UnqualifiedIdEPNS_4DeclE",
     ExprResult, parsed_member, Scope*, Expr*, SourceLocation, tok::TokenKind, CXXScopeSpec&,
     SourceLocation, UnqualifiedId&, Decl*);
 INGOT_SEMA_HOOK(
+    BuildMemberReferenceExpr,
     "_ZN5clang4Sema24BuildMemberReferenceExprEPNS_4ExprENS_8QualTypeENS_14SourceLocationEbRNS_12CXX"
     "ScopeSpecES4_PNS_9NamedDeclERKNS_19DeclarationNameInfoEPKNS_24TemplateArgumentListInfoEPKNS_5S"
     "copeEPNS0_26ActOnMemberAccessExtraArgsE",
     ExprResult, member, Expr*, QualType, SourceLocation, bool, CXXScopeSpec&, SourceLocation,
     NamedDecl*, const DeclarationNameInfo&, const TemplateArgumentListInfo*, const Scope*,
     Sema::ActOnMemberAccessExtraArgs*);
+INGOT_SEMA_HOOK(ActOnDecltypeExpression, "_ZN5clang4Sema23ActOnDecltypeExpressionEPNS_4ExprE",
+                ExprResult, decltype_operand, Expr*);
 
 namespace {
 
@@ -48,8 +56,9 @@ std::optional<Swizzle> as_swizzle(Expr* expression) {
     const auto* captured = dyn_cast<OpaqueValueExpr>(operand);
     return captured ? captured->getSourceExpr() : operand;
   };
-  auto* read = dyn_cast<PseudoObjectExpr>(expression->IgnoreImplicit());
-  auto* element = read ? dyn_cast<MSPropertySubscriptExpr>(read->getSyntacticForm()) : nullptr;
+  auto* read = dyn_cast<PseudoObjectExpr>(expression->IgnoreImplicit()->IgnoreParens());
+  auto* element =
+      read ? dyn_cast<MSPropertySubscriptExpr>(read->getSyntacticForm()->IgnoreParens()) : nullptr;
   auto* property = element ? dyn_cast<MSPropertyRefExpr>(element->getBase()) : nullptr;
   const auto* code = property ? dyn_cast<IntegerLiteral>(source(element->getIdx())) : nullptr;
   if (!code) return std::nullopt;
@@ -96,7 +105,50 @@ std::optional<ExprResult> build_swizzle(Sema& sema, Expr* base, SourceLocation o
   return sema.ActOnArraySubscriptExpr(nullptr, access.get(), location, index, location);
 }
 
+/// An operand of `?:` without the conversions that made a value of it.
+Expr* as_written(Expr* operand) {
+  for (;;) {
+    Expr* inner = operand->IgnoreImplicit()->IgnoreParens();
+    if (auto* copy = dyn_cast<CXXConstructExpr>(inner);
+        copy && !isa<CXXTemporaryObjectExpr>(copy) && copy->getNumArgs() == 1) {
+      inner = copy->getArg(0);
+    }
+    if (inner == operand) return operand;
+    operand = inner;
+  }
+}
+
 }  // namespace
+
+std::optional<ExprResult> assign_through_choice(Sema& sema, Expr* target,
+                                                llvm::function_ref<ExprResult(Expr*)> assign) {
+  auto* choice = dyn_cast<ConditionalOperator>(target->IgnoreParens());
+  if (!choice || !choice->isPRValue() || choice->isTypeDependent() ||
+      value_type(choice->getType(), sema.getASTContext()).components == 1) {
+    return std::nullopt;
+  }
+  const auto assign_to = [&](Expr* operand) {
+    operand = as_written(operand);
+    if (as_swizzle(operand)) {
+      operand = sema.PseudoObject().recreateSyntacticForm(cast<PseudoObjectExpr>(operand));
+    }
+    return assign(operand);
+  };
+  const ExprResult first = assign_to(choice->getTrueExpr());
+  const ExprResult second = assign_to(choice->getFalseExpr());
+  if (first.isInvalid() || second.isInvalid()) return ExprError();
+  return sema.ActOnConditionalOp(choice->getQuestionLoc(), choice->getColonLoc(), choice->getCond(),
+                                 first.get(), second.get());
+}
+
+/// A swizzle reads as a `const` copy, so that no store to the copy can be lost. That is not part of
+/// its type.
+ExprResult hook_decltype_operand(Sema& sema, Expr* operand) {
+  const ExprResult result = clang_decltype_operand(sema, operand);
+  if (!result.isUsable() || !as_swizzle(result.get())) return result;
+  return sema.ImpCastExprToType(result.get(), result.get()->getType().getUnqualifiedType(),
+                                CK_NoOp);
+}
 
 ExprResult hook_parsed_member(Sema& sema, Scope* scope, Expr* base, SourceLocation location,
                               tok::TokenKind kind, CXXScopeSpec& qualifier,

@@ -16,6 +16,8 @@ class MetalTarget final : public TargetInfo {
     HasFastHalfType = HalfArgsAndReturns = HasFloat16 = HasFullBFloat16 = true;
     BFloat16Width = BFloat16Align = 16;
     BFloat16Format = &llvm::APFloat::BFloat();
+    // A struct that holds a vector keeps its tail padding, as it does where vectors are built in.
+    TheCXXABI.set(TargetCXXABI::AppleARM64);
     HasStrictFP = true;  // Or `#pragma float_control` is ignored.
     MaxAtomicPromoteWidth = MaxAtomicInlineWidth = 64;
   }
@@ -23,6 +25,7 @@ class MetalTarget final : public TargetInfo {
   void getTargetDefines(const LangOptions& /*language*/, MacroBuilder& builder) const override {
     builder.defineMacro("__METAL__");
     builder.defineMacro("__METAL_VERSION__", "320");
+    builder.defineMacro("__METAL_MACOS__");
     builder.defineMacro("__HAVE_BFLOAT__");
     builder.defineMacro("__INGOT__");
   }

@@ -6,6 +6,7 @@
 #include "compiler/frontend/builtin_arguments.hpp"
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/overload_hooks.hpp"
+#include "compiler/frontend/unavailable.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
@@ -17,13 +18,82 @@ enum class AttributeKind : std::uint8_t {
   foreign,   ///< C++'s or Clang's.
   constant,  ///< Its argument, if it has one, is a constant expression.
   deferred,  ///< Its argument may depend on function constants.
+  ignored,   ///< It means nothing to a compute kernel, even in a declaration that one uses.
+  graphics,  ///< A function or an argument that has it needs a graphics pipeline.
+  ray_tracing,
 };
 
 AttributeKind attribute_kind(StringRef name) {
   if (find_builtin_argument(name)) return AttributeKind::constant;
   return llvm::StringSwitch<AttributeKind>(name)
       .Cases({"kernel", "host_name", "max_total_threads_per_threadgroup"}, AttributeKind::constant)
-      .Cases({"buffer", "threadgroup", "function_constant", "id"}, AttributeKind::deferred)
+      .Cases({"buffer", "threadgroup", "function_constant"}, AttributeKind::deferred)
+      .Cases({"id",
+              "visible",
+              "stitchable",
+              "function_groups",
+              "user_annotation",
+              "texture",
+              "sampler",
+              "raster_order_group",
+              "user",
+              "attribute",
+              "invariant",
+              "flat",
+              "shared",
+              "center_perspective",
+              "center_no_perspective",
+              "centroid_perspective",
+              "centroid_no_perspective",
+              "sample_perspective",
+              "sample_no_perspective",
+              "index",
+              "depth",
+              "stencil",
+              "point_size",
+              "clip_distance",
+              "primitive_culled",
+              "patch",
+              "early_fragment_tests",
+              "post_depth_coverage",
+              "max_total_threadgroups_per_mesh_grid",
+              "alias_implicit_imageblock",
+              "alias_implicit_imageblock_color"},
+             AttributeKind::ignored)
+      .Cases({"vertex",
+              "fragment",
+              "mesh",
+              "object",
+              "stage_in",
+              "position",
+              "color",
+              "payload",
+              "vertex_id",
+              "instance_id",
+              "base_vertex",
+              "base_instance",
+              "amplification_id",
+              "amplification_count",
+              "patch_id",
+              "position_in_patch",
+              "primitive_id",
+              "front_facing",
+              "point_coord",
+              "barycentric_coord",
+              "sample_id",
+              "sample_mask",
+              "render_target_array_index",
+              "viewport_array_index",
+              "imageblock_data",
+              "pixel_position_in_tile",
+              "pixels_per_tile",
+              "tile_index"},
+             AttributeKind::graphics)
+      .Cases({"intersection", "origin", "direction", "min_distance", "max_distance", "distance",
+              "accept_intersection", "continue_search", "geometry_id", "primitive_data", "opaque",
+              "user_instance_id", "world_space_origin", "world_space_direction", "time",
+              "object_to_world_transform", "world_to_object_transform", "curve_parameter"},
+             AttributeKind::ray_tracing)
       .Default(AttributeKind::foreign);
 }
 
@@ -44,6 +114,23 @@ std::size_t span_until(Tokens tokens, tok::TokenKind stop) {
     if (closes) --depth;
   }
   return tokens.size();
+}
+
+bool is_qualifier(const Token& token) { return token.isOneOf(tok::kw_const, tok::kw_volatile); }
+
+bool starts_attribute(Tokens tokens) {
+  return tokens.size() > 1 && tokens[0].is(tok::l_square) && tokens[1].is(tok::l_square);
+}
+
+/// The length of the array bounds that the tokens start with.
+std::size_t bounds_length(Tokens tokens) {
+  Tokens rest = tokens;
+  while (!rest.empty() && rest.front().is(tok::l_square) && !starts_attribute(rest)) {
+    const std::size_t close = 1 + span_until(rest.drop_front(), tok::r_square);
+    if (close >= rest.size() || rest[close].isNot(tok::r_square)) break;
+    rest = rest.drop_front(close + 1);
+  }
+  return tokens.size() - rest.size();
 }
 
 class Adapter {
@@ -114,22 +201,74 @@ class Adapter {
       add_word(tok::kw___constant);
     } else if (name == "kernel") {
       add_annotation(name, {});
+    } else if ((name == "vertex" || name == "fragment") && is_stage(input.drop_front())) {
+      add_unavailable_mark(kGraphicsStages);
     } else if (name == "coherent" && is_coherence_scope(input.drop_front())) {
       add_word(tok::kw_volatile);
       return 4;
+    } else if (name == "coherent" && is_beside_device(input.drop_front())) {
+      add_word(tok::kw_volatile);
     } else if (name == "thread") {
-      const Tokens rest = input.drop_front().drop_while(
-          [](const Token& token) { return token.isOneOf(tok::kw_const, tok::kw_volatile); });
+      const Tokens rest = input.drop_front().drop_while(is_qualifier);
       if (!rest.empty()) note_thread_qualifier(rest.front().getLocation());
+    } else if (const UnavailableSpace* space = find_unavailable_space(name)) {
+      add_unavailable_space(*space, input.drop_front());
     } else {
       result_.tokens.push_back(input.front());
     }
     return 1;
   }
 
+  /// The last token so far that is not `const` or `volatile`.
+  [[nodiscard]] tok::TokenKind previous_kind() const {
+    const auto found = llvm::find_if_not(llvm::reverse(result_.tokens), is_qualifier);
+    return found == result_.tokens.rend() ? tok::unknown : found->getKind();
+  }
+
+  /// Whether `vertex` or `fragment` stands beside a return type, and so is not itself a name.
+  [[nodiscard]] bool is_stage(Tokens rest) const {
+    if (rest.size() < 2) return false;
+    if (starts_attribute(rest)) {
+      return llvm::is_contained({tok::unknown, tok::semi, tok::r_brace}, previous_kind());
+    }
+    if (rest[0].isNot(tok::identifier)) {
+      return rest[0].isOneOf(tok::kw_void, tok::kw_float, tok::kw_int, tok::kw_unsigned,
+                             tok::kw_short, tok::kw_auto, tok::kw_decltype, tok::kw_struct,
+                             tok::kw_typename, tok::kw_static, tok::kw_inline);
+    }
+    if (rest[1].is(tok::l_paren)) {
+      return llvm::is_contained({tok::identifier, tok::kw_void, tok::kw_float}, previous_kind());
+    }
+    return rest[1].isOneOf(tok::identifier, tok::coloncolon, tok::less);
+  }
+
   static bool is_coherence_scope(Tokens input) {
     return input.size() > 3 && input[0].is(tok::l_paren) && input[2].is(tok::r_paren) &&
-           (name_of(input[1]) == "device" || name_of(input[1]) == "system");
+           (name_of(input[1]) == "device" || name_of(input[1]) == "system" ||
+            name_of(input[1]) == "threadgroup");
+  }
+
+  /// Without a scope, `coherent` is a qualifier only of `device`, or of the type that follows it.
+  [[nodiscard]] bool is_beside_device(Tokens rest) const {
+    rest = rest.drop_while(is_qualifier);
+    return previous_kind() == tok::kw___global ||
+           (!rest.empty() && (rest.front().is(tok::identifier) || rest.front().is(tok::kw_float) ||
+                              rest.front().is(tok::kw_int) || rest.front().is(tok::kw_unsigned)));
+  }
+
+  /// A method's qualifier has to be a keyword. The hook for declarators reads which one it was.
+  void add_unavailable_space(const UnavailableSpace& space, Tokens rest) {
+    rest = rest.drop_while([](const Token& token) {
+      return is_qualifier(token) || token.isOneOf(tok::amp, tok::ampamp);
+    });
+    if (previous_kind() == tok::r_paren && !rest.empty() &&
+        rest.front().isOneOf(tok::l_brace, tok::semi, tok::equal, tok::arrow, tok::colon,
+                             tok::l_square, tok::kw_noexcept, tok::kw___attribute)) {
+      return add_word(tok::kw___private);
+    }
+    open_attribute("address_space");
+    add_literal(tok::numeric_constant, std::to_string(space.number));
+    close_attribute();
   }
 
   void adapt_number(const Token& token) {
@@ -160,7 +299,7 @@ class Adapter {
   /// GNU attributes may stand in more places than C++'s, explicit instantiations among them.
   /// Returns 0 unless `input` starts with a whole `[[...]]`.
   std::size_t adapt_attributes(Tokens input) {
-    if (input.size() < 2 || input[1].isNot(tok::l_square)) return 0;
+    if (!starts_attribute(input)) return 0;
     const std::size_t end = 2 + span_until(input.drop_front(2), tok::r_square);
     if (end + 1 >= input.size() || input[end].isNot(tok::r_square) ||
         input[end + 1].isNot(tok::r_square)) {
@@ -179,28 +318,60 @@ class Adapter {
       llvm::append_range(result_.tokens, attribute);
       llvm::append_range(result_.tokens, input.slice(end, 2));
     }
-    for (const Tokens attribute : metal) {
-      location_ = attribute.front().getLocation();
-      add_annotation(name_of(attribute.front()), attribute.drop_front());
+    // C++ has an array's attribute before its bounds, and GNU after them.
+    const bool follows_name = previous_kind() == tok::identifier;
+    const Tokens rest = input.drop_front(end + 2);
+    const Tokens bounds = rest.take_front(follows_name ? bounds_length(rest) : 0);
+    adapt(bounds);
+    for (const Tokens attribute : metal) adapt_attribute(attribute);
+    return end + 2 + bounds.size();
+  }
+
+  void adapt_attribute(Tokens attribute) {
+    location_ = attribute.front().getLocation();
+    const StringRef name = name_of(attribute.front());
+    switch (attribute_kind(name)) {
+      case AttributeKind::graphics: return add_unavailable_mark(kGraphicsStages);
+      case AttributeKind::ray_tracing: return add_unavailable_mark(kRayTracing);
+      case AttributeKind::ignored:
+        // Such a function may have a host name, but the host cannot launch it.
+        if (name == "visible" || name == "stitchable") instantiation_ = {};
+        return;
+      default: return add_annotation(name, attribute.drop_front());
     }
-    return end + 2;
+  }
+
+  void open_attribute(StringRef name) {
+    add_word(tok::kw___attribute);
+    add(tok::l_paren);
+    add(tok::l_paren);
+    add_word(tok::identifier, name);
+    add(tok::l_paren);
+  }
+
+  void close_attribute() {
+    for (int open = 3; open > 0; --open) add(tok::r_paren);
+  }
+
+  void add_unavailable_mark(StringRef feature) {
+    open_attribute("annotate");
+    add_string(kUnavailableMark);
+    add(tok::comma);
+    add_string(feature);
+    close_attribute();
   }
 
   /// `argument` has its parentheses.
   void add_annotation(StringRef name, Tokens argument) {
-    add_word(tok::kw___attribute);
-    add(tok::l_paren);
-    add(tok::l_paren);
-    add_word(tok::identifier, "annotate");
-    add(tok::l_paren);
-    add_literal(tok::string_literal, ("\"" + name + "\"").str());
+    open_attribute("annotate");
+    add_string(name);
     if (!argument.empty()) {
       add(tok::comma);
       // `annotate` wants a constant. `sizeof` is one, and keeps its operand in the AST.
       if (attribute_kind(name) == AttributeKind::deferred) add_word(tok::kw_sizeof);
       adapt(argument);
     }
-    for (int open = 3; open > 0; --open) add(tok::r_paren);
+    close_attribute();
     if (name == "host_name" && argument.size() > 2) {
       name_instantiation(argument.drop_front().drop_back());
     }
@@ -230,6 +401,8 @@ class Adapter {
   void add_literal(tok::TokenKind kind, const std::string& spelling) {
     preprocessor_.CreateString(spelling, add(kind), location_, location_);
   }
+
+  void add_string(StringRef text) { add_literal(tok::string_literal, ("\"" + text + "\"").str()); }
 
   Preprocessor& preprocessor_;
   AdaptedSource result_;

@@ -1,0 +1,2 @@
+// A part of simd.h in Apple's library.
+#include "simd.h"
