@@ -30,7 +30,7 @@ list(TRANSFORM hooked_members REPLACE "^.*[^A-Za-z]([A-Za-z]+)$" "\"\\1\"")
 list(JOIN hooked_members , hooked_members)
 target_compile_definitions(compiler_test PRIVATE INGOT_HOOKED_MEMBERS=${hooked_members})
 
-ingot_add_test(random_kernel_test
+add_library(ingot_random_kernels STATIC
   random/element_type.cpp
   random/expression.cpp
   random/expression_generator.cpp
@@ -45,8 +45,10 @@ ingot_add_test(random_kernel_test
   random/simple_statements.cpp
   random/statement.cpp
   random/statement_generator.cpp
-  random/vector_generator.cpp
-  random_kernel_test.cpp)
+  random/vector_generator.cpp)
+target_link_libraries(ingot_random_kernels PUBLIC ingot_test_support)
+ingot_add_test(random_kernel_test random_kernel_test.cpp)
+target_link_libraries(random_kernel_test PRIVATE ingot_random_kernels)
 
 find_program(INGOT_QEMU qemu-aarch64)
 find_program(INGOT_CROSS_CLANG clang++-22)
