@@ -15,6 +15,7 @@ set(hook_sources
 add_library(ingot_frontend OBJECT
     ${hook_sources}
     frontend/address_space_check.cpp
+    frontend/attribute_kinds.cpp
     frontend/attributes.cpp
     frontend/builtin_arguments.cpp
     frontend/clang_instance.cpp

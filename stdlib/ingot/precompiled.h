@@ -6,6 +6,7 @@
 
 #include <metal_stdlib>
 
+#include "host_names.h"
 #include "unavailable.h"
 
 namespace __ingot {

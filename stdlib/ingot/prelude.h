@@ -39,23 +39,6 @@ __INGOT_VECTOR_NAMES(bfloat)
 __INGOT_VECTOR_NAMES(float)
 #undef __INGOT_VECTOR_NAMES
 
-// The names that host code has for the same types.
-#define __INGOT_HOST_NAMES(scalar)      \
-  using vector_##scalar##2 = scalar##2; \
-  using vector_##scalar##3 = scalar##3; \
-  using vector_##scalar##4 = scalar##4;
-__INGOT_HOST_NAMES(char)
-__INGOT_HOST_NAMES(uchar)
-__INGOT_HOST_NAMES(short)
-__INGOT_HOST_NAMES(ushort)
-__INGOT_HOST_NAMES(int)
-__INGOT_HOST_NAMES(uint)
-__INGOT_HOST_NAMES(long)
-__INGOT_HOST_NAMES(ulong)
-__INGOT_HOST_NAMES(half)
-__INGOT_HOST_NAMES(float)
-#undef __INGOT_HOST_NAMES
-
 template <class _To, class _From>
 constexpr unqualified<_To> as_type(_From value) {
   static_assert(sizeof(_To) == sizeof(_From), "as_type needs types of equal size");

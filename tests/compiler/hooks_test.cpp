@@ -67,7 +67,8 @@ const std::map<std::string, std::string>& hook_cases() {
       {"CreateOverloadedBinOp", "void f(bool c, float4 v) { (c ? v.xy : v.zw) = 1; }"},
       {"DeduceReturnType", R"(
         template <class T> auto size(T) { return tensor<T, int>().size(); }
-        int f() { return size(1); })"},
+        enum { kBytes = sizeof(size(1)) };
+        static_assert(kBytes == 4);)"},
       {"DeduceTemplateArguments", R"(
         template <class T> constexpr int size(T) { return tensor<T, int>().size(); }
         void f() { size(1); }
@@ -76,7 +77,7 @@ const std::map<std::string, std::string>& hook_cases() {
         texture2d<float> image();
         uint f() { return image().get_width(); })"},
       {"GetTypeForDeclarator", "struct S { void f() device {} void f() threadgroup {} };"},
-      {"LookupName", "struct sampler { int n; }; static_assert(sizeof(sampler) == 4);"},
+      {"LookupName", "template <class> struct mesh {}; void f() { mesh<int> own; }"},
       {"LookupParsedName", "constant int filter = 1; int f() { return filter; }"},
       {"LookupQualifiedName",
        "template <class T> int f() { return metal::texture2d<T>::template absent<>(nothing); }"},

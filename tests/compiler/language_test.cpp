@@ -259,8 +259,10 @@ TEST_P(Language, HostNamesTakeEveryForm) {
     template [[host_name("by_alias")]] kernel Signature fill<3>;
     #define INSTANTIATE(n) template [[host_name("macro_" #n), kernel]] void fill<n>(device int*);
     INSTANTIATE(4)
-    [[host_name("renamed")]] kernel void original(device int* out) { *out = 5; })");
-  const std::vector<std::string> names = {"plain", "by_decltype", "by_alias", "macro_4", "renamed"};
+    [[host_name("renamed")]] kernel void original(device int* out) { *out = 5; }
+    void inner [[kernel]] [[host_name("after_name")]] (device int* out) { *out = 6; })");
+  const std::vector<std::string> names = {"plain",   "by_decltype", "by_alias",
+                                          "macro_4", "renamed",     "after_name"};
   EXPECT_THAT(library.kernel_names(), ::testing::UnorderedElementsAreArray(names));
   int expected = 0;
   for (const std::string& name : names) {

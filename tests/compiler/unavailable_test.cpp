@@ -28,7 +28,7 @@ constexpr const char* kMixedFile = R"(
     float4 shade(texture2d<float> image, float2 uv) { return image.sample(smooth, uv, level(1)); }
     }
     float hit() { ray probe; return probe.max_distance; }
-    template <class T> auto rank() { return tensor<T, dextents<int, 2>>::get_rank(); }
+    template <class T> auto order() { return tensor<T, dextents<int, 2>>::get_rank(); }
     template <class T> void nested(T f) { f(1); }
     using Reduction = mpp::tensor_ops::reduction_operation;
     struct Holder { Reduction kind; float after; };
@@ -42,8 +42,8 @@ constexpr const char* kMixedFile = R"(
     kernel void staged(Corner in [[stage_in]]) {}
     kernel void dispatch(visible_function_table<int(int)> table [[buffer(0)]]) { table[0](1); }
     kernel void through_call(device float* out) { *out = hit(); }
-    kernel void through_auto(device float* out) { *out = rank<float>(); }
-    kernel void through_auto_again(device float* out) { *out = rank<float>(); }
+    kernel void through_auto(device float* out) { *out = order<float>(); }
+    kernel void through_auto_again(device float* out) { *out = order<float>(); }
     kernel void through_alias(device float* out) { *out = sizeof(Reduction); }
     kernel void through_member(device Holder* in, device float* out) { *out = in->after; }
     kernel void through_lambdas(device float* out) {
@@ -52,6 +52,9 @@ constexpr const char* kMixedFile = R"(
     template <class T> kernel void generic(T image, device float* out) { *out = image.get_width(); }
     template [[host_name("instance")]] kernel void generic(texture2d<half>, device float*);
     template [[host_name("failed")]] kernel void generic(mpp::absent, device float*);
+    template <class T> kernel void clear(device T* out) { *out = {}; }
+    template [[host_name("misread")]] kernel void clear(device mpp::absent*);
+    template [[host_name("unnamed")]] kernel void clear<mpp::absent>(device mpp::absent*);
 
     kernel void test(device float* out, uint i [[thread_position_in_grid]]) {
       float tensor = i, ray = 1, shade = 3;
@@ -79,6 +82,8 @@ TEST_P(Unavailable, AKernelThatNeedsOneIsRefusedByItsName) {
       {"through_member", "Metal 4 tensors"},
       {"through_lambdas", "ray tracing"},
       {"instance", "textures"},
+      {"misread", "Metal 4 tensors"},
+      {"unnamed", "Metal 4 tensors"},
       {"failed", "Metal 4 tensors"},
   };
   const Library library = load(kMixedFile);
@@ -143,6 +148,14 @@ TEST_P(Unavailable, NoDeclarationIsLostToItsNeighboursOrItsWords) {
     })",
                                  {.threads = 1, .outputs = 9}, std::vector{0.F, 0.F, 8.F, 0.F});
   EXPECT_THAT(output, ElementsAre(2, 3, 4, 5, 6, 7, 8, 9, 10));
+}
+
+TEST(UnavailableCode, IsFoundByItsAttributesAlone) {
+  for (const char* source : {"struct In { float4 c [[color(0)]]; }; kernel void k(In in) {}",
+                             "uint id [[vertex_id]]; kernel void k(device uint* p) { *p = id; }",
+                             "kernel void k(threadgroup_imageblock float* p) {}"}) {
+    EXPECT_THAT(load(source).check(), HasSubstr("'k' needs graphics stages")) << source;
+  }
 }
 
 TEST(UnavailableCode, ExcusesOnlyItsOwnErrors) {

@@ -45,7 +45,8 @@ if(NOT TARGET ingot_llvm)
   return()
 endif()
 ingot_add_fuzzer(tokens
-  PARSER compiler/frontend/builtin_arguments.cpp compiler/frontend/diagnostics.cpp
+  PARSER compiler/frontend/attribute_kinds.cpp compiler/frontend/builtin_arguments.cpp
+    compiler/frontend/diagnostics.cpp
     compiler/frontend/pragmas.cpp compiler/frontend/token_adapter.cpp
     compiler/ir/primitives.cpp
   LIBRARIES ingot_llvm)

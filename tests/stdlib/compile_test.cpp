@@ -121,6 +121,8 @@ TEST(StandardLibrary, HasTheNamesThatShippedCodeBorrows) {
   )"),
             "");
   EXPECT_EQ(errors_in("static_assert(sizeof(vector_float3) == 16);"), "");
+  EXPECT_EQ(errors_in("struct simd_float2 { char x; }; static_assert(sizeof(simd_float2) == 1);"),
+            "");
 }
 
 TEST(StandardLibrary, ResultTypes) {

@@ -64,7 +64,8 @@ class KernelCollector final : public ASTConsumer {
     }
     const auto* function = dyn_cast<FunctionDecl>(&declaration);
     if (function && (is_kernel(*function) || is_other_stage(*function)) &&
-        !function->isTemplated() && function->isThisDeclarationADefinition() &&
+        !function->isTemplated() &&
+        (function->isThisDeclarationADefinition() || function->isInvalidDecl()) &&
         function->getTemplateSpecializationKind() != TSK_ImplicitInstantiation) {
       kernels_.insert(function);
     }
@@ -142,7 +143,9 @@ class Frontend {
     const auto adapt = [&](std::vector<Token> tokens) {
       if (!request_.kernel.empty()) remove_other_kernels(tokens, request_.kernel);
       if (request_.source.strict) written_ = tokens;
-      tokens = without_other_instantiations(adapt_tokens(sema.getPreprocessor(), tokens));
+      const AdaptedSource adapted = adapt_tokens(sema.getPreprocessor(), tokens);
+      if (adapted.has_unavailable_marks) unavailable_->note_marks();
+      tokens = without_other_instantiations(adapted);
       collector_->count_mentions(tokens);
       return tokens;
     };

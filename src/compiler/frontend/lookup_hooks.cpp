@@ -1,5 +1,5 @@
-// Tells `UnavailableCode` what each declaration uses, and keeps the names that the standard library
-// declares for unavailable features out of the way of the user's own.
+// Tells `UnavailableCode` what each declaration uses, and keeps some of the standard library's
+// names out of the way of the user's own.
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/TemplateDeduction.h>
 
@@ -54,14 +54,20 @@ bool is_placeholder(const NamedDecl* found) {
   return found->isFromASTFile() && !feature_declaring(*found).empty();
 }
 
+/// Such a name is not part of every version of Metal, or is one that shared headers also define.
+bool yields_to_user(const NamedDecl* found) {
+  const auto* scope = dyn_cast<NamespaceDecl>(found->getDeclContext());
+  return is_placeholder(found) || (scope && scope->getName() == "__host_names");
+}
+
 /// Returns `succeeded`, which hiding names cannot change.
 bool review_lookup(LookupResult& result, bool succeeded) {
   if (result.isForRedeclaration()) return succeeded;
-  if (!result.isSingleResult() && llvm::any_of(result, is_placeholder) &&
-      !llvm::all_of(result, is_placeholder)) {
+  if (!result.isSingleResult() && llvm::any_of(result, yields_to_user) &&
+      !llvm::all_of(result, yields_to_user)) {
     LookupResult::Filter filter = result.makeFilter();
     while (filter.hasNext()) {
-      if (is_placeholder(filter.next())) filter.erase();
+      if (yields_to_user(filter.next())) filter.erase();
     }
     filter.done();
   }

@@ -1,9 +1,8 @@
 #include "compiler/frontend/token_adapter.hpp"
 
 #include <clang/Lex/LiteralSupport.h>
-#include <llvm/ADT/StringSwitch.h>
 
-#include "compiler/frontend/builtin_arguments.hpp"
+#include "compiler/frontend/attribute_kinds.hpp"
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/overload_hooks.hpp"
 #include "compiler/frontend/unavailable.hpp"
@@ -13,89 +12,6 @@ using namespace clang;
 namespace {
 
 using Tokens = ArrayRef<Token>;
-
-enum class AttributeKind : std::uint8_t {
-  foreign,   ///< C++'s or Clang's.
-  constant,  ///< Its argument, if it has one, is a constant expression.
-  deferred,  ///< Its argument may depend on function constants.
-  ignored,   ///< It means nothing to a compute kernel, even in a declaration that one uses.
-  graphics,  ///< A function or an argument that has it needs a graphics pipeline.
-  ray_tracing,
-};
-
-AttributeKind attribute_kind(StringRef name) {
-  if (find_builtin_argument(name)) return AttributeKind::constant;
-  return llvm::StringSwitch<AttributeKind>(name)
-      .Cases({"kernel", "host_name", "max_total_threads_per_threadgroup"}, AttributeKind::constant)
-      .Cases({"buffer", "threadgroup", "function_constant"}, AttributeKind::deferred)
-      .Cases({"id",
-              "visible",
-              "stitchable",
-              "function_groups",
-              "user_annotation",
-              "texture",
-              "sampler",
-              "raster_order_group",
-              "user",
-              "attribute",
-              "invariant",
-              "flat",
-              "shared",
-              "center_perspective",
-              "center_no_perspective",
-              "centroid_perspective",
-              "centroid_no_perspective",
-              "sample_perspective",
-              "sample_no_perspective",
-              "index",
-              "depth",
-              "stencil",
-              "point_size",
-              "clip_distance",
-              "primitive_culled",
-              "patch",
-              "early_fragment_tests",
-              "post_depth_coverage",
-              "max_total_threadgroups_per_mesh_grid",
-              "alias_implicit_imageblock",
-              "alias_implicit_imageblock_color"},
-             AttributeKind::ignored)
-      .Cases({"vertex",
-              "fragment",
-              "mesh",
-              "object",
-              "stage_in",
-              "position",
-              "color",
-              "payload",
-              "vertex_id",
-              "instance_id",
-              "base_vertex",
-              "base_instance",
-              "amplification_id",
-              "amplification_count",
-              "patch_id",
-              "position_in_patch",
-              "primitive_id",
-              "front_facing",
-              "point_coord",
-              "barycentric_coord",
-              "sample_id",
-              "sample_mask",
-              "render_target_array_index",
-              "viewport_array_index",
-              "imageblock_data",
-              "pixel_position_in_tile",
-              "pixels_per_tile",
-              "tile_index"},
-             AttributeKind::graphics)
-      .Cases({"intersection", "origin", "direction", "min_distance", "max_distance", "distance",
-              "accept_intersection", "continue_search", "geometry_id", "primitive_data", "opaque",
-              "user_instance_id", "world_space_origin", "world_space_direction", "time",
-              "object_to_world_transform", "world_to_object_transform", "curve_parameter"},
-             AttributeKind::ray_tracing)
-      .Default(AttributeKind::foreign);
-}
 
 StringRef name_of(const Token& token) {
   return token.is(tok::identifier) ? token.getIdentifierInfo()->getName() : StringRef();
@@ -122,12 +38,22 @@ bool starts_attribute(Tokens tokens) {
   return tokens.size() > 1 && tokens[0].is(tok::l_square) && tokens[1].is(tok::l_square);
 }
 
-/// The length of the array bounds that the tokens start with.
-std::size_t bounds_length(Tokens tokens) {
+/// The length of the whole `[[...]]` that the tokens start with, or 0.
+std::size_t attribute_length(Tokens tokens) {
+  if (!starts_attribute(tokens)) return 0;
+  const std::size_t end = 2 + span_until(tokens.drop_front(2), tok::r_square);
+  const bool is_closed =
+      end + 1 < tokens.size() && tokens[end].is(tok::r_square) && tokens[end + 1].is(tok::r_square);
+  return is_closed ? end + 2 : 0;
+}
+
+/// The length of the array bounds, or of the parameter list, that the tokens start with.
+std::size_t suffix_length(Tokens tokens) {
   Tokens rest = tokens;
-  while (!rest.empty() && rest.front().is(tok::l_square) && !starts_attribute(rest)) {
-    const std::size_t close = 1 + span_until(rest.drop_front(), tok::r_square);
-    if (close >= rest.size() || rest[close].isNot(tok::r_square)) break;
+  while (!rest.empty() && rest.front().isOneOf(tok::l_square, tok::l_paren) &&
+         !starts_attribute(rest)) {
+    const std::size_t close = 1 + span_until(rest.drop_front(), tok::eof);
+    if (close >= rest.size() || !rest[close].isOneOf(tok::r_square, tok::r_paren)) break;
     rest = rest.drop_front(close + 1);
   }
   return tokens.size() - rest.size();
@@ -258,6 +184,7 @@ class Adapter {
 
   /// A method's qualifier has to be a keyword. The hook for declarators reads which one it was.
   void add_unavailable_space(const UnavailableSpace& space, Tokens rest) {
+    result_.has_unavailable_marks = true;
     rest = rest.drop_while([](const Token& token) {
       return is_qualifier(token) || token.isOneOf(tok::amp, tok::ampamp);
     });
@@ -300,13 +227,24 @@ class Adapter {
   /// Returns 0 unless `input` starts with a whole `[[...]]`.
   std::size_t adapt_attributes(Tokens input) {
     if (!starts_attribute(input)) return 0;
-    const std::size_t end = 2 + span_until(input.drop_front(2), tok::r_square);
-    if (end + 1 >= input.size() || input[end].isNot(tok::r_square) ||
-        input[end + 1].isNot(tok::r_square)) {
-      return 0;
-    }
+    const bool follows_name = previous_kind() == tok::identifier;
     SmallVector<Tokens> metal;
-    for (Tokens rest = input.slice(2, end - 2); !rest.empty();) {
+    Tokens rest = input;
+    while (const std::size_t length = attribute_length(rest)) {
+      sort_attributes(rest.take_front(length), metal);
+      rest = rest.drop_front(length);
+    }
+    if (rest.size() == input.size()) return 0;
+    // C++ may have an attribute between a name and its bounds or parameters, and GNU only after.
+    const Tokens suffix = rest.take_front(follows_name ? suffix_length(rest) : 0);
+    adapt(suffix);
+    for (const Tokens attribute : metal) adapt_attribute(attribute);
+    return input.size() - rest.size() + suffix.size();
+  }
+
+  /// Passes on the foreign attributes of one `[[...]]`, and adds MSL's to `metal`.
+  void sort_attributes(Tokens list, SmallVectorImpl<Tokens>& metal) {
+    for (Tokens rest = list.drop_front(2).drop_back(2); !rest.empty();) {
       const Tokens attribute = rest.take_front(span_until(rest, tok::comma));
       rest = rest.drop_front(std::min(attribute.size() + 1, rest.size()));
       if (attribute.empty()) continue;
@@ -314,17 +252,10 @@ class Adapter {
         metal.push_back(attribute);
         continue;
       }
-      llvm::append_range(result_.tokens, input.take_front(2));
+      llvm::append_range(result_.tokens, list.take_front(2));
       llvm::append_range(result_.tokens, attribute);
-      llvm::append_range(result_.tokens, input.slice(end, 2));
+      llvm::append_range(result_.tokens, list.take_back(2));
     }
-    // C++ has an array's attribute before its bounds, and GNU after them.
-    const bool follows_name = previous_kind() == tok::identifier;
-    const Tokens rest = input.drop_front(end + 2);
-    const Tokens bounds = rest.take_front(follows_name ? bounds_length(rest) : 0);
-    adapt(bounds);
-    for (const Tokens attribute : metal) adapt_attribute(attribute);
-    return end + 2 + bounds.size();
   }
 
   void adapt_attribute(Tokens attribute) {
@@ -354,6 +285,7 @@ class Adapter {
   }
 
   void add_unavailable_mark(StringRef feature) {
+    result_.has_unavailable_marks = true;
     open_attribute("annotate");
     add_string(kUnavailableMark);
     add(tok::comma);

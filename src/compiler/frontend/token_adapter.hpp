@@ -20,6 +20,7 @@ struct NamedInstantiation {
 struct AdaptedSource {
   std::vector<clang::Token> tokens;  ///< Ends with the end-of-file token.
   std::vector<NamedInstantiation> instantiations;
+  bool has_unavailable_marks = false;  ///< Keywords or attributes of graphics or ray tracing.
 };
 
 AdaptedSource adapt_tokens(clang::Preprocessor& preprocessor, llvm::ArrayRef<clang::Token> input);

@@ -6,7 +6,6 @@
 
 #include "compiler/frontend/clang_instance.hpp"
 #include "compiler/frontend/reachable.hpp"
-#include "compiler/frontend/use_graph.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
@@ -79,16 +78,30 @@ bool UnavailableCode::is_meant(const Use& use) const {
   return sema_.getPreprocessor().getSpelling(written, buffer) == use.used->getName();
 }
 
-void UnavailableCode::excuse_errors(ArrayRef<const FunctionDecl*> kernels,
-                                    std::vector<SourceLocation> instantiations) {
-  if (first_feature_.empty() || !sema_.getDiagnostics().hasErrorOccurred()) return;
-  places_.emplace(sema_.getSourceManager(), std::move(instantiations));
+UseGraph UnavailableCode::build_graph(ArrayRef<const FunctionDecl*> kernels) {
   UseGraph graph;
   for (const FunctionDecl* kernel : kernels) graph.add(owner_of(*kernel));
   for (const Message& message : messages_) graph.add(places_->resolve(message.place));
   for (const Use& use : uses_) {
     if (is_meant(use)) graph.add_use(places_->resolve(use.place), owner_of(*use.used));
   }
+  // In an explicit instantiation, Clang puts `int` for a type that it cannot read, and carries on.
+  const Decl* file = sema_.getASTContext().getTranslationUnitDecl();
+  for (const Owner& owner : graph.owners().vec()) {
+    const auto* function = owner.second == 0 ? dyn_cast<FunctionDecl>(owner.first) : nullptr;
+    if (function &&
+        function->getTemplateSpecializationKind() == TSK_ExplicitInstantiationDefinition) {
+      graph.add_use(owner, places_->resolve({file, function->getPointOfInstantiation()}));
+    }
+  }
+  return graph;
+}
+
+void UnavailableCode::excuse_errors(ArrayRef<const FunctionDecl*> kernels,
+                                    std::vector<SourceLocation> instantiations) {
+  if (first_feature_.empty() || !sema_.getDiagnostics().hasErrorOccurred()) return;
+  places_.emplace(sema_.getSourceManager(), std::move(instantiations));
+  const UseGraph graph = build_graph(kernels);
 
   Features unavailable;
   for (const Owner& owner : graph.owners()) {
@@ -129,11 +142,7 @@ void UnavailableCode::remove_excused_messages(const Features& excused) {
 }
 
 FeatureUse UnavailableCode::need_of(const FunctionDecl& kernel) const {
-  const auto is_marked = [](const Decl* each) { return !feature_marked_on(*each).empty(); };
-  if (first_feature_.empty() && !is_marked(&kernel) &&
-      llvm::none_of(kernel.parameters(), is_marked)) {
-    return {};
-  }
+  if (first_feature_.empty() && !has_marks_) return {};
   if (const FeatureUse use = first_feature_use(kernel); !use.feature.empty()) return use;
   if (!has_broken_code()) return {};
   FeatureUse need;

@@ -15,6 +15,7 @@
 
 #include "compiler/frontend/places.hpp"
 #include "compiler/frontend/unavailable.hpp"
+#include "compiler/frontend/use_graph.hpp"
 
 namespace ingot::compiler {
 
@@ -30,6 +31,8 @@ class UnavailableCode {
   static UnavailableCode* current();
 
   void note_use(const clang::NamedDecl& used, clang::SourceLocation location);
+  /// Says that the source has keywords or attributes of an unavailable feature.
+  void note_marks() { has_marks_ = true; }
 
   /// Call this once, after the parse. It takes the excused errors out of the printed text, and
   /// makes Clang forget them if there are no others. `instantiations` are the starts of explicit
@@ -49,7 +52,7 @@ class UnavailableCode {
 
  private:
   class Listener;
-  using Features = llvm::DenseMap<Owner, llvm::StringRef>;
+  using Features = UseGraph::Labels;
 
   struct Use {
     Place place;
@@ -65,6 +68,7 @@ class UnavailableCode {
   };
 
   [[nodiscard]] bool is_meant(const Use& use) const;
+  UseGraph build_graph(llvm::ArrayRef<const clang::FunctionDecl*> kernels);
   void remove_excused_messages(const Features& excused);
 
   clang::Sema& sema_;
@@ -72,6 +76,7 @@ class UnavailableCode {
   std::vector<Use> uses_;
   std::vector<Message> messages_;
   llvm::StringRef first_feature_;  ///< Empty unless the source names something unavailable.
+  bool has_marks_ = false;
   std::optional<PlaceResolver> places_;
   Features broken_;
 };
