@@ -4,6 +4,13 @@
 
 #include "scalars.h"
 
+// Expands `define(op)` for every operator that has a compound assignment.
+// clang-format off
+#define __INGOT_EACH_COMPOUND(define)               \
+  define(+) define(-) define(*) define(/) define(%) \
+  define(&) define(|) define(^) define(<<) define(>>)
+// clang-format on
+
 namespace __ingot {
 
 template <class _T, int _N>
@@ -148,16 +155,7 @@ struct vector_base : vector_operators<_T, indices<_N>> {
   constexpr _Self& operator op## = (_U b) & { \
     return __self() = __self() op b;          \
   }
-  __INGOT_COMPOUND(+)
-  __INGOT_COMPOUND(-)
-  __INGOT_COMPOUND(*)
-  __INGOT_COMPOUND(/)
-  __INGOT_COMPOUND(%)
-  __INGOT_COMPOUND(&)
-  __INGOT_COMPOUND(|)
-  __INGOT_COMPOUND(^)
-  __INGOT_COMPOUND(<<)
-  __INGOT_COMPOUND(>>)
+  __INGOT_EACH_COMPOUND(__INGOT_COMPOUND)
 #undef __INGOT_COMPOUND
 
   constexpr _Self& operator++() & { return *this += 1; }
@@ -215,16 +213,7 @@ using when_volatile_vector = when<__is_volatile(_V) && is_vector<unqualified<_V>
   void operator op## = (_V & a, _U b) {                                           \
     a = _Value(a) op b;                                                           \
   }
-__INGOT_COMPOUND(+)
-__INGOT_COMPOUND(-)
-__INGOT_COMPOUND(*)
-__INGOT_COMPOUND(/)
-__INGOT_COMPOUND(%)
-__INGOT_COMPOUND(&)
-__INGOT_COMPOUND(|)
-__INGOT_COMPOUND(^)
-__INGOT_COMPOUND(<<)
-__INGOT_COMPOUND(>>)
+__INGOT_EACH_COMPOUND(__INGOT_COMPOUND)
 #undef __INGOT_COMPOUND
 
 #define __INGOT_STEP(op)                                       \

@@ -63,9 +63,11 @@ class KernelCollector final : public ASTConsumer {
       for (const Decl* member : cast<DeclContext>(declaration).decls()) collect(*member);
     }
     const auto* function = dyn_cast<FunctionDecl>(&declaration);
-    if (function && (is_kernel(*function) || is_other_stage(*function)) &&
-        !function->isTemplated() &&
-        (function->isThisDeclarationADefinition() || function->isInvalidDecl()) &&
+    if (!function || function->isTemplated()) return;
+    // An instantiation whose body had an error is left without one.
+    const bool is_defined = function->isThisDeclarationADefinition() ||
+                            (function->isTemplateInstantiation() && function->isInvalidDecl());
+    if ((is_kernel(*function) || is_other_stage(*function)) && is_defined &&
         function->getTemplateSpecializationKind() != TSK_ImplicitInstantiation) {
       kernels_.insert(function);
     }

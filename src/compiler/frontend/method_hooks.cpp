@@ -1,6 +1,10 @@
 // A method for an object's own address space is called in preference to an unqualified or `thread`
 // one. Those serve objects anywhere, so left to itself Clang would weigh the address space against
 // `const` and the arguments, and find the call ambiguous or choose the wrong method.
+//
+// These hooks see every use of a struct or a vector as an object, so they also let it be
+// `coherent`, and send an assignment to a choice of swizzles on its way.
+#include <clang/Basic/SourceManager.h>
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/Overload.h>
 
