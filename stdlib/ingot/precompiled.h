@@ -6,6 +6,9 @@
 
 #include <metal_stdlib>
 
+#include "host_names.h"
+#include "unavailable.h"
+
 namespace __ingot {
 
 // Nearly every kernel needs these, and here they are instantiated only once.

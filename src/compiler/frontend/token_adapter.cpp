@@ -1,31 +1,17 @@
 #include "compiler/frontend/token_adapter.hpp"
 
 #include <clang/Lex/LiteralSupport.h>
-#include <llvm/ADT/StringSwitch.h>
 
-#include "compiler/frontend/builtin_arguments.hpp"
+#include "compiler/frontend/attribute_kinds.hpp"
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/overload_hooks.hpp"
+#include "compiler/frontend/unavailable.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
 namespace {
 
 using Tokens = ArrayRef<Token>;
-
-enum class AttributeKind : std::uint8_t {
-  foreign,   ///< C++'s or Clang's.
-  constant,  ///< Its argument, if it has one, is a constant expression.
-  deferred,  ///< Its argument may depend on function constants.
-};
-
-AttributeKind attribute_kind(StringRef name) {
-  if (find_builtin_argument(name)) return AttributeKind::constant;
-  return llvm::StringSwitch<AttributeKind>(name)
-      .Cases({"kernel", "host_name", "max_total_threads_per_threadgroup"}, AttributeKind::constant)
-      .Cases({"buffer", "threadgroup", "function_constant", "id"}, AttributeKind::deferred)
-      .Default(AttributeKind::foreign);
-}
 
 StringRef name_of(const Token& token) {
   return token.is(tok::identifier) ? token.getIdentifierInfo()->getName() : StringRef();
@@ -44,6 +30,33 @@ std::size_t span_until(Tokens tokens, tok::TokenKind stop) {
     if (closes) --depth;
   }
   return tokens.size();
+}
+
+bool is_qualifier(const Token& token) { return token.isOneOf(tok::kw_const, tok::kw_volatile); }
+
+bool starts_attribute(Tokens tokens) {
+  return tokens.size() > 1 && tokens[0].is(tok::l_square) && tokens[1].is(tok::l_square);
+}
+
+/// The length of the whole `[[...]]` that the tokens start with, or 0.
+std::size_t attribute_length(Tokens tokens) {
+  if (!starts_attribute(tokens)) return 0;
+  const std::size_t end = 2 + span_until(tokens.drop_front(2), tok::r_square);
+  const bool is_closed =
+      end + 1 < tokens.size() && tokens[end].is(tok::r_square) && tokens[end + 1].is(tok::r_square);
+  return is_closed ? end + 2 : 0;
+}
+
+/// The length of the array bounds, or of the parameter list, that the tokens start with.
+std::size_t suffix_length(Tokens tokens) {
+  Tokens rest = tokens;
+  while (!rest.empty() && rest.front().isOneOf(tok::l_square, tok::l_paren) &&
+         !starts_attribute(rest)) {
+    const std::size_t close = 1 + span_until(rest.drop_front(), tok::eof);
+    if (close >= rest.size() || !rest[close].isOneOf(tok::r_square, tok::r_paren)) break;
+    rest = rest.drop_front(close + 1);
+  }
+  return tokens.size() - rest.size();
 }
 
 class Adapter {
@@ -114,22 +127,75 @@ class Adapter {
       add_word(tok::kw___constant);
     } else if (name == "kernel") {
       add_annotation(name, {});
+    } else if ((name == "vertex" || name == "fragment") && is_stage(input.drop_front())) {
+      add_unavailable_mark(kGraphicsStages);
     } else if (name == "coherent" && is_coherence_scope(input.drop_front())) {
       add_word(tok::kw_volatile);
       return 4;
+    } else if (name == "coherent" && is_beside_device(input.drop_front())) {
+      add_word(tok::kw_volatile);
     } else if (name == "thread") {
-      const Tokens rest = input.drop_front().drop_while(
-          [](const Token& token) { return token.isOneOf(tok::kw_const, tok::kw_volatile); });
+      const Tokens rest = input.drop_front().drop_while(is_qualifier);
       if (!rest.empty()) note_thread_qualifier(rest.front().getLocation());
+    } else if (const UnavailableSpace* space = find_unavailable_space(name)) {
+      add_unavailable_space(*space, input.drop_front());
     } else {
       result_.tokens.push_back(input.front());
     }
     return 1;
   }
 
+  /// The last token so far that is not `const` or `volatile`.
+  [[nodiscard]] tok::TokenKind previous_kind() const {
+    const auto found = llvm::find_if_not(llvm::reverse(result_.tokens), is_qualifier);
+    return found == result_.tokens.rend() ? tok::unknown : found->getKind();
+  }
+
+  /// Whether `vertex` or `fragment` stands beside a return type, and so is not itself a name.
+  [[nodiscard]] bool is_stage(Tokens rest) const {
+    if (rest.size() < 2) return false;
+    if (starts_attribute(rest)) {
+      return llvm::is_contained({tok::unknown, tok::semi, tok::r_brace}, previous_kind());
+    }
+    if (rest[0].isNot(tok::identifier)) {
+      return rest[0].isOneOf(tok::kw_void, tok::kw_float, tok::kw_int, tok::kw_unsigned,
+                             tok::kw_short, tok::kw_auto, tok::kw_decltype, tok::kw_struct,
+                             tok::kw_typename, tok::kw_static, tok::kw_inline);
+    }
+    if (rest[1].is(tok::l_paren)) {
+      return llvm::is_contained({tok::identifier, tok::kw_void, tok::kw_float}, previous_kind());
+    }
+    return rest[1].isOneOf(tok::identifier, tok::coloncolon, tok::less);
+  }
+
   static bool is_coherence_scope(Tokens input) {
     return input.size() > 3 && input[0].is(tok::l_paren) && input[2].is(tok::r_paren) &&
-           (name_of(input[1]) == "device" || name_of(input[1]) == "system");
+           (name_of(input[1]) == "device" || name_of(input[1]) == "system" ||
+            name_of(input[1]) == "threadgroup");
+  }
+
+  /// Without a scope, `coherent` is a qualifier only of `device`, or of the type that follows it.
+  [[nodiscard]] bool is_beside_device(Tokens rest) const {
+    rest = rest.drop_while(is_qualifier);
+    return previous_kind() == tok::kw___global ||
+           (!rest.empty() && (rest.front().is(tok::identifier) || rest.front().is(tok::kw_float) ||
+                              rest.front().is(tok::kw_int) || rest.front().is(tok::kw_unsigned)));
+  }
+
+  /// A method's qualifier has to be a keyword. The hook for declarators reads which one it was.
+  void add_unavailable_space(const UnavailableSpace& space, Tokens rest) {
+    result_.has_unavailable_marks = true;
+    rest = rest.drop_while([](const Token& token) {
+      return is_qualifier(token) || token.isOneOf(tok::amp, tok::ampamp);
+    });
+    if (previous_kind() == tok::r_paren && !rest.empty() &&
+        rest.front().isOneOf(tok::l_brace, tok::semi, tok::equal, tok::arrow, tok::colon,
+                             tok::l_square, tok::kw_noexcept, tok::kw___attribute)) {
+      return add_word(tok::kw___private);
+    }
+    open_attribute("address_space");
+    add_literal(tok::numeric_constant, std::to_string(space.number));
+    close_attribute();
   }
 
   void adapt_number(const Token& token) {
@@ -160,14 +226,25 @@ class Adapter {
   /// GNU attributes may stand in more places than C++'s, explicit instantiations among them.
   /// Returns 0 unless `input` starts with a whole `[[...]]`.
   std::size_t adapt_attributes(Tokens input) {
-    if (input.size() < 2 || input[1].isNot(tok::l_square)) return 0;
-    const std::size_t end = 2 + span_until(input.drop_front(2), tok::r_square);
-    if (end + 1 >= input.size() || input[end].isNot(tok::r_square) ||
-        input[end + 1].isNot(tok::r_square)) {
-      return 0;
-    }
+    if (!starts_attribute(input)) return 0;
+    const bool follows_name = previous_kind() == tok::identifier;
     SmallVector<Tokens> metal;
-    for (Tokens rest = input.slice(2, end - 2); !rest.empty();) {
+    Tokens rest = input;
+    while (const std::size_t length = attribute_length(rest)) {
+      sort_attributes(rest.take_front(length), metal);
+      rest = rest.drop_front(length);
+    }
+    if (rest.size() == input.size()) return 0;
+    // C++ may have an attribute between a name and its bounds or parameters, and GNU only after.
+    const Tokens suffix = rest.take_front(follows_name ? suffix_length(rest) : 0);
+    adapt(suffix);
+    for (const Tokens attribute : metal) adapt_attribute(attribute);
+    return input.size() - rest.size() + suffix.size();
+  }
+
+  /// Passes on the foreign attributes of one `[[...]]`, and adds MSL's to `metal`.
+  void sort_attributes(Tokens list, SmallVectorImpl<Tokens>& metal) {
+    for (Tokens rest = list.drop_front(2).drop_back(2); !rest.empty();) {
       const Tokens attribute = rest.take_front(span_until(rest, tok::comma));
       rest = rest.drop_front(std::min(attribute.size() + 1, rest.size()));
       if (attribute.empty()) continue;
@@ -175,32 +252,58 @@ class Adapter {
         metal.push_back(attribute);
         continue;
       }
-      llvm::append_range(result_.tokens, input.take_front(2));
+      llvm::append_range(result_.tokens, list.take_front(2));
       llvm::append_range(result_.tokens, attribute);
-      llvm::append_range(result_.tokens, input.slice(end, 2));
+      llvm::append_range(result_.tokens, list.take_back(2));
     }
-    for (const Tokens attribute : metal) {
-      location_ = attribute.front().getLocation();
-      add_annotation(name_of(attribute.front()), attribute.drop_front());
+  }
+
+  void adapt_attribute(Tokens attribute) {
+    location_ = attribute.front().getLocation();
+    const StringRef name = name_of(attribute.front());
+    switch (attribute_kind(name)) {
+      case AttributeKind::graphics: return add_unavailable_mark(kGraphicsStages);
+      case AttributeKind::ray_tracing: return add_unavailable_mark(kRayTracing);
+      case AttributeKind::ignored:
+        // Such a function may have a host name, but the host cannot launch it.
+        if (name == "visible" || name == "stitchable") instantiation_ = {};
+        return;
+      default: return add_annotation(name, attribute.drop_front());
     }
-    return end + 2;
+  }
+
+  void open_attribute(StringRef name) {
+    add_word(tok::kw___attribute);
+    add(tok::l_paren);
+    add(tok::l_paren);
+    add_word(tok::identifier, name);
+    add(tok::l_paren);
+  }
+
+  void close_attribute() {
+    for (int open = 3; open > 0; --open) add(tok::r_paren);
+  }
+
+  void add_unavailable_mark(StringRef feature) {
+    result_.has_unavailable_marks = true;
+    open_attribute("annotate");
+    add_string(kUnavailableMark);
+    add(tok::comma);
+    add_string(feature);
+    close_attribute();
   }
 
   /// `argument` has its parentheses.
   void add_annotation(StringRef name, Tokens argument) {
-    add_word(tok::kw___attribute);
-    add(tok::l_paren);
-    add(tok::l_paren);
-    add_word(tok::identifier, "annotate");
-    add(tok::l_paren);
-    add_literal(tok::string_literal, ("\"" + name + "\"").str());
+    open_attribute("annotate");
+    add_string(name);
     if (!argument.empty()) {
       add(tok::comma);
       // `annotate` wants a constant. `sizeof` is one, and keeps its operand in the AST.
       if (attribute_kind(name) == AttributeKind::deferred) add_word(tok::kw_sizeof);
       adapt(argument);
     }
-    for (int open = 3; open > 0; --open) add(tok::r_paren);
+    close_attribute();
     if (name == "host_name" && argument.size() > 2) {
       name_instantiation(argument.drop_front().drop_back());
     }
@@ -230,6 +333,8 @@ class Adapter {
   void add_literal(tok::TokenKind kind, const std::string& spelling) {
     preprocessor_.CreateString(spelling, add(kind), location_, location_);
   }
+
+  void add_string(StringRef text) { add_literal(tok::string_literal, ("\"" + text + "\"").str()); }
 
   Preprocessor& preprocessor_;
   AdaptedSource result_;
