@@ -18,6 +18,7 @@ if(NOT nanobind_FOUND)
 endif()
 
 nanobind_add_module(ingot-python-core STABLE_ABI NB_SUPPRESS_WARNINGS
+  bindings/allocations.cpp
   bindings/arrays.cpp
   bindings/body_kernels.cpp
   bindings/casters.cpp

@@ -19,6 +19,7 @@ add_library(ingot SHARED
   backends/cuda/graph.cpp
   backends/cuda/memory.cpp
   backends/cuda/module.cpp
+  backends/cuda/overflow_words.cpp
   backends/cuda/queue.cpp
   backends/cuda/recent_kernels.cpp
   backends/metal/device.cpp
@@ -40,6 +41,7 @@ add_library(ingot SHARED
   graph/script.cpp
   graph/trace.cpp
   kernels/aliasing.cpp
+  kernels/argument_block.cpp
   kernels/argument_checks.cpp
   kernels/arguments.cpp
   kernels/body/body_kernel.cpp

@@ -1,5 +1,6 @@
 #include "foreign_call.hpp"
 
+#include "allocations.hpp"
 #include "module.hpp"
 
 namespace ingot::python {
@@ -98,11 +99,12 @@ Array ForeignCall::view(std::size_t index, Elements elements) {
   }
   must_wait_ = must_wait_ || !is_ordered;
   const auto keep = is_ordered ? Loan::Keep::nothing : Loan::Keep::until_idle;
-  return without_gil([&] {
+  Array view = without_gil([&] {
     return elements == Elements::typed || has_dtype(guest.loan->tensor.type)
                ? guest.loan->view(stream, keep)
                : view_as_bytes(*guest.loan, stream, keep);
   });
+  return within_allocation(std::move(view), guest.object, *guest.loan, stream, keep);
 }
 
 std::optional<std::vector<std::byte>> ForeignCall::host_scalar(std::size_t index) {

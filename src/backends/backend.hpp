@@ -124,9 +124,11 @@ class Device : public Interface {
   /// Good only for `signal`, whose marker follows all the work of every library so far.
   virtual std::unique_ptr<Queue> new_outside_queue() { return nullptr; }
 
-  /// Recording is optional. The work may launch, fill and copy within the device.
+  /// Recording is optional. The work may launch, fill and copy within the device. It can be
+  /// replayed only on `player`.
   [[nodiscard]] virtual bool can_record() const { return false; }
-  virtual std::unique_ptr<Recording> record(const std::function<void(Queue&)>& /*work*/) {
+  virtual std::unique_ptr<Recording> record(const Queue& /*player*/,
+                                            const std::function<void(Queue&)>& /*work*/) {
     return nullptr;
   }
 

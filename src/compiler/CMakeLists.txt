@@ -56,9 +56,20 @@ add_library(ingot_passes OBJECT
     registry.cpp
     supervisor.cpp
     analysis/control_tree.cpp
+    analysis/kernel_lanes.cpp
     analysis/lane_analysis.cpp
     analysis/lane_shape.cpp
     analysis/shape_rules.cpp
+    bounds/attach.cpp
+    bounds/bounds.cpp
+    bounds/careful_access.cpp
+    bounds/lookup.cpp
+    bounds/proofs.cpp
+    calls/function_pointers.cpp
+    calls/globals.cpp
+    calls/inlining.cpp
+    calls/recursion.cpp
+    calls/tidy_blocks.cpp
     cpu/barriers.cpp
     cpu/driver.cpp
     cpu/image.cpp
@@ -66,6 +77,7 @@ add_library(ingot_passes OBJECT
     cpu/prefetch.cpp
     cpu/prepare/access_groups.cpp
     cpu/prepare/arithmetic.cpp
+    cpu/prepare/guards.cpp
     cpu/prepare/inductions.cpp
     cpu/prepare/joins.cpp
     cpu/prepare/pacing.cpp
@@ -74,8 +86,10 @@ add_library(ingot_passes OBJECT
     cpu/prepare/tiles.cpp
     cpu/routines.cpp
     cpu/vectorize/atomics.cpp
+    cpu/vectorize/calls.cpp
     cpu/vectorize/checks.cpp
     cpu/vectorize/cross_lane.cpp
+    cpu/vectorize/guards.cpp
     cpu/vectorize/lanes.cpp
     cpu/vectorize/memory.cpp
     cpu/vectorize/operations.cpp
@@ -84,6 +98,7 @@ add_library(ingot_passes OBJECT
     cpu/vectorize/single_lanes.cpp
     cpu/vectorize/transpose.cpp
     cpu/vectorize/vectorize.cpp
+    cuda/address_spaces.cpp
     cuda/aligned_paths.cpp
     cuda/array_loops.cpp
     cuda/batching.cpp
@@ -91,25 +106,35 @@ add_library(ingot_passes OBJECT
     cuda/early_loads.cpp
     cuda/early_start.cpp
     cuda/entry.cpp
+    cuda/guards.cpp
     cuda/instructions.cpp
     cuda/lane_masks.cpp
     cuda/lane_order.cpp
+    cuda/range_tests.cpp
     cuda/split_products.cpp
+    cuda/stretches.cpp
     cuda/tensor_cores.cpp
     cuda/tile_loads.cpp
     cuda/tile_registers.cpp
     cuda/warp_barriers.cpp
     cuda/warp_operations.cpp
     cuda/wrapping_indices.cpp
+    ir/calls.cpp
     ir/editing.cpp
     ir/entry_name.cpp
     ir/optimizer.cpp
+    ir/origins.cpp
     ir/primitives.cpp
     ir/text_form.cpp
+    lockstep/lane_addresses.cpp
+    lockstep/order.cpp
+    lockstep/shared_accesses.cpp
+    lockstep/waiting_loops.cpp
+    passes/aliasing.cpp
     passes/arguments.cpp
     passes/control_flow.cpp
+    passes/defined_behaviour.cpp
     passes/early_exits.cpp
-    passes/flatten.cpp
     passes/globals.cpp
     passes/llvm_passes.cpp
     passes/memory_intrinsics.cpp
@@ -141,6 +166,10 @@ set(quick_start -no-pie -static-libstdc++ -static-libgcc)
 check_linker_flag(CXX "${quick_start}" INGOT_HAVE_QUICK_START)
 if(INGOT_HAVE_QUICK_START AND NOT APPLE)
   target_link_options(ingot-compiler PRIVATE ${quick_start})
+endif()
+
+if(NOT APPLE)
+  target_link_options(ingot-compiler PRIVATE $<$<CONFIG:Release>:LINKER:-s>)
 endif()
 
 include(${CMAKE_CURRENT_SOURCE_DIR}/SemaHooks.cmake)

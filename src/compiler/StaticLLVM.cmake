@@ -52,7 +52,7 @@ target_link_libraries(ingot_llvm INTERFACE
 if(APPLE)
   target_link_options(ingot_llvm INTERFACE LINKER:-dead_strip)
 else()
-  target_link_options(ingot_llvm INTERFACE LINKER:--gc-sections $<$<CONFIG:Release>:LINKER:-s>)
+  target_link_options(ingot_llvm INTERFACE LINKER:--gc-sections)
 endif()
 # The time goes into LLVM's code and not ours, so a higher level would only slow the build.
 target_compile_options(ingot_llvm INTERFACE $<$<CONFIG:Release>:-O1>)

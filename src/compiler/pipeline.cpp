@@ -17,18 +17,32 @@ using namespace llvm;
 using protocol::Architecture;
 namespace {
 
-/// Every device starts with these. They settle what the kernel does with its arguments.
-constexpr std::array kSharedPasses = {
+/// Every kernel starts with these.
+constexpr std::array kSemanticPasses = {
     "apply-metal-semantics",
-    "inline-calls",
+    "define-behaviour",
+};
+
+constexpr std::array kCallPasses = {
+    "inline-small-calls", "evaluate-initializers", "lower-function-pointers", "localize-globals",
+    "peel-recursion",     "inline-large-calls",    "limit-recursion",
+};
+
+/// These settle what the kernel does with its arguments.
+constexpr std::array kSharedPasses = {
     "promote-locals",
+    "keep-locks-in-loops",
+    "order-lanes",
+    "simplify-calls",
     "describe-memory",
     "simplify",
     "expand-copies",
     // Unrolling has put arrays in registers, which can give more loops constant bounds.
+    "order-lanes",
     "describe-memory",
     "simplify",
     "expand-copies",
+    "order-lanes",
     "resolve-constants",
     "check-memory-limits",
     "version-unit-strides",
@@ -38,24 +52,23 @@ constexpr std::array kSharedPasses = {
 
 /// The checks go in before the optimizer can take a fault for undefined behaviour and remove it,
 /// and before vectorization, which gives them the active lanes.
-constexpr std::array kSanitizerPasses = {
-    "describe-unchecked-kernel",
-    "apply-metal-semantics",
+constexpr std::array kFaultKeepingPasses = {
     "guard-subscripts",
-    "inline-keeping-faults",
-    "lower-printing",
-    "instrument-accesses",
-    "promote-locals",
-    "simplify",
-    "expand-copies",
-    "simplify",
-    "expand-copies",
-    "finish-checks",
+    "preserve-faults",
+};
+constexpr std::array kSanitizerPasses = {
+    "unroll-recursion", "settle-locals",  "keep-locks-in-loops",
+    "order-lanes",      "lower-printing", "instrument-accesses",
+    "promote-locals",   "simplify",       "expand-copies",
+    "simplify",         "expand-copies",  "finish-checks",
 };
 
 constexpr std::array kCpuPasses = {
     "scalarize",
     "pace-reductions",
+    "yield-in-waiting-loops",
+    "prove-accesses",
+    "attach-bounds",
     "create-thread-function",
     "recompute-after-joins",
     "lower-arithmetic",
@@ -66,6 +79,7 @@ constexpr std::array kCpuPasses = {
     "split-inductions",
     "group-accesses",
     "place-tiles",
+    "bind-guards",
     "vectorize",
     "suspend-at-barriers",
     "create-driver",
@@ -75,18 +89,24 @@ constexpr std::array kCpuPasses = {
 };
 
 constexpr std::array kCudaPasses = {
+    "prove-accesses",
     "expand-tile-products",
     "derive-lane-masks",
     "use-tensor-cores",
+    "attach-bounds",
     "lower-warp-operations",
+    "assign-address-spaces",
     "create-cuda-entry",
     "mark-array-loops",
     "optimize-for-cuda",
     "select-cuda-instructions",
     "batch-threadgroups",
+    "guard-cuda-accesses",
+    "infer-alignment",
     "add-aligned-paths",
     "protect-wrapping-indices",
     "await-earlier-kernel",
+    "unroll-recursion",
     "name-entry",
 };
 
@@ -110,11 +130,23 @@ Pipeline pipeline_for(const protocol::Target& target) {
   const auto add = [&](ArrayRef<const char*> names) {
     for (const char* name : names) pipeline.push_back(&find_pass(name));
   };
+  if (target.checked) add({"describe-unchecked-kernel"});
+  add(kSemanticPasses);
+  if (target.checked) add(kFaultKeepingPasses);
+  add(kCallPasses);
   add(target.checked ? ArrayRef(kSanitizerPasses) : ArrayRef(kSharedPasses));
   switch (target.architecture) {
     case Architecture::cpu: add(kCpuPasses); break;
     case Architecture::cuda: add(kCudaPasses); break;
     case Architecture::metal: add(kMetalPasses); break;
+  }
+  const auto leave_out = [&](std::initializer_list<const char*> names) {
+    for (const char* name : names) std::erase(pipeline, &find_pass(name));
+  };
+  // The sanitizer keeps checked code in its bounds, and Apple's GPUs need no help with lockstep.
+  if (target.trusted || target.checked) leave_out({"prove-accesses", "attach-bounds"});
+  if (target.trusted || target.architecture == Architecture::metal) {
+    leave_out({"keep-locks-in-loops", "order-lanes"});
   }
   for (const std::string& name : target.disabled_passes) {
     const Pass& pass = find_pass(name);

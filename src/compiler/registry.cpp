@@ -2,16 +2,20 @@
 
 #include <array>
 
+#include "compiler/bounds/passes.hpp"
+#include "compiler/calls/calls.hpp"
 #include "compiler/cpu/barriers.hpp"
 #include "compiler/cpu/driver.hpp"
 #include "compiler/cpu/prefetch.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/cpu/vectorize/vectorize.hpp"
+#include "compiler/cuda/address_spaces.hpp"
 #include "compiler/cuda/aligned_paths.hpp"
 #include "compiler/cuda/array_loops.hpp"
 #include "compiler/cuda/batching.hpp"
 #include "compiler/cuda/early_start.hpp"
 #include "compiler/cuda/entry.hpp"
+#include "compiler/cuda/guards.hpp"
 #include "compiler/cuda/instructions.hpp"
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
@@ -19,6 +23,7 @@
 #include "compiler/cuda/wrapping_indices.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/ir/entry_name.hpp"
+#include "compiler/lockstep/lockstep.hpp"
 #include "compiler/passes/llvm_passes.hpp"
 #include "compiler/passes/passes.hpp"
 #include "compiler/pipeline.hpp"
@@ -44,7 +49,20 @@ using enum Role;
 constexpr std::array kPasses = std::to_array<Pass>({
     // For every device.
     {"apply-metal-semantics", lowering, run<apply_metal_semantics>},
-    {"inline-calls", lowering, run<inline_calls>},
+    {"define-behaviour", guarantee, run<define_behaviour>},
+    {"inline-small-calls", optimization, run<inline_small_calls>},
+    {"evaluate-initializers", lowering, run<evaluate_initializers>},
+    {"lower-function-pointers", lowering, run<lower_function_pointers>},
+    {"localize-globals", lowering, run<localize_globals>},
+    {"peel-recursion", optimization, run<peel_recursion>},
+    {"inline-large-calls", lowering, run<inline_large_calls>},
+    {"limit-recursion", lowering, run<limit_recursion>},
+    {"unroll-recursion", lowering, run<unroll_recursion>},
+    {"simplify-calls", optimization, run<simplify_calls>},
+    {"keep-locks-in-loops", guarantee, run<keep_locks_in_loops>},
+    {"order-lanes", guarantee, run<order_lanes>},
+    {"prove-accesses", optimization, run<prove_accesses>},
+    {"attach-bounds", guarantee, run<attach_bounds>},
     {"promote-locals", optimization, run<promote_locals>},
     {"describe-memory", optimization, run<describe_memory>},
     {"simplify", optimization, run<simplify>},
@@ -61,13 +79,15 @@ constexpr std::array kPasses = std::to_array<Pass>({
     // For the sanitizer.
     {"describe-unchecked-kernel", lowering, run<describe_unchecked_kernel>},
     {"guard-subscripts", guarantee, run<guard_subscripts>},
-    {"inline-keeping-faults", lowering, run<inline_keeping_faults>},
+    {"preserve-faults", lowering, run<preserve_faults>},
+    {"settle-locals", lowering, run<settle_locals>},
     {"instrument-accesses", lowering, run<instrument_accesses>},
     {"finish-checks", lowering, run<finish_checks>},
 
     // For CPUs.
     {"scalarize", optimization, run<scalarize>},
     {"pace-reductions", guarantee, run<pace_reductions>},
+    {"yield-in-waiting-loops", guarantee, run<yield_in_waiting_loops>},
     {"create-thread-function", lowering, run<create_thread_function>},
     {"recompute-after-joins", optimization, run<recompute_after_joins>},
     {"lower-arithmetic", lowering, run<lower_arithmetic>},
@@ -77,6 +97,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"split-inductions", optimization, run<split_inductions>},
     {"group-accesses", optimization, run<group_accesses>},
     {"place-tiles", lowering, run<place_tiles>},
+    {"bind-guards", lowering, run<bind_guards>},
     {"vectorize", lowering, run<vectorize>},
     {"suspend-at-barriers", lowering, run<suspend_at_barriers>},
     {"create-driver", lowering, run<create_driver>},
@@ -88,11 +109,14 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"derive-lane-masks", lowering, run<derive_lane_masks>},
     {"use-tensor-cores", optimization, run<use_tensor_cores>},
     {"lower-warp-operations", lowering, run<lower_warp_operations>},
+    {"assign-address-spaces", optimization, run<assign_address_spaces>},
     {"create-cuda-entry", lowering, run<create_cuda_entry>},
     {"mark-array-loops", optimization, run<mark_array_loops>},
     {"optimize-for-cuda", optimization, run<optimize_for_cuda>},
     {"select-cuda-instructions", lowering, run<select_cuda_instructions>},
     {"batch-threadgroups", optimization, run<batch_threadgroups>},
+    {"guard-cuda-accesses", lowering, run<guard_cuda_accesses>},
+    {"infer-alignment", optimization, run<infer_alignment>},
     {"add-aligned-paths", optimization, run<add_aligned_paths>},
     {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
     {"await-earlier-kernel", optimization, run<await_earlier_kernel>},

@@ -41,7 +41,8 @@ void Player::play(backend::Queue& queue, Addresses bases) {
   takes_.splice(takes_.begin(), takes_, take);
   if (!take->recording) {
     try {
-      take->recording = recorder_->record([&](backend::Queue& into) { enqueue_each(into, bases); });
+      take->recording =
+          recorder_->record(queue, [&](backend::Queue& into) { enqueue_each(into, bases); });
     } catch (const Error&) {
       // Another thread of the host spoils a recording if it waits for the whole device meanwhile.
       return enqueue_each(queue, bases);

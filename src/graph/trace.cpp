@@ -34,8 +34,7 @@ Trace::Trace(DeviceState& device, List<Array> examples) : device_(device) {
     const ArrayState& view = state_of(example);
     const std::size_t before = view.offset - view.begin;
     const std::size_t offset = round_up(before, kBlockBytes) + representative_offset(example);
-    auto storage = add_placeholder(offset + view.end - view.offset);
-    storages_.back().first_byte = offset - before;
+    auto storage = add_placeholder(offset + view.end - view.offset, offset - before);
     inputs.push_back(Array::strided(Access::wrap<Buffer>(std::move(storage)), view.dtype,
                                     view.shape, view.strides, offset));
   }
@@ -49,8 +48,10 @@ std::optional<std::size_t> Trace::find(const Storage* storage) const {
   return found == outsiders_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::shared_ptr<Storage> Trace::add_placeholder(std::size_t bytes) {
-  auto storage = std::make_shared<Storage>(device_, bytes, Placeholder{storages_.size()});
+std::shared_ptr<Storage> Trace::add_placeholder(std::size_t bytes,
+                                                std::optional<std::size_t> first_input_byte) {
+  auto storage =
+      std::make_shared<Storage>(device_, bytes, Placeholder{storages_.size(), first_input_byte});
   storages_.push_back({storage});
   return storage;
 }
@@ -71,11 +72,10 @@ void Trace::adopt(const Storage& intermediate) {
 }
 
 void Trace::note_use(const Storage& storage, std::size_t offset) {
-  const std::optional<std::size_t> number = find(&storage);
-  if (!number) {
+  if (!find(&storage)) {
     storage.check_is_real();
     add_outsider(storage);
-  } else if (offset < storages_[*number].first_byte) {
+  } else if (offset < storage.first_input_byte.value_or(0)) {
     fail(ErrorKind::invalid_trace,
          "a compiled function may use only the elements of an input, not the buffer around them");
   }

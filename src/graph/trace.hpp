@@ -80,11 +80,11 @@ class Trace final : public Tracer {
   struct Known {
     std::shared_ptr<const Storage> owner;
     bool made_directly = false;
-    std::size_t first_byte = 0;  ///< What lies before it in an input is not the caller's to touch.
   };
 
   [[nodiscard]] std::optional<std::size_t> find(const Storage* storage) const;
-  std::shared_ptr<Storage> add_placeholder(std::size_t bytes);
+  std::shared_ptr<Storage> add_placeholder(std::size_t bytes,
+                                           std::optional<std::size_t> first_input_byte = {});
   void add_outsider(const Storage& storage);
   void note_use(const Storage& storage, std::size_t offset);
   void note_uses(List<Array> arrays);

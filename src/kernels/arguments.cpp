@@ -20,6 +20,15 @@ void check_index(std::string_view what, std::uint32_t index) {
   }
 }
 
+/// A compiled function may be called with any array, also one that it has captured.
+bool may_overlap(const Storage& a, const Storage& b) {
+  const auto is_callers = [](const Storage& storage) {
+    return storage.first_input_byte || !storage.is_placeholder();
+  };
+  return a.overlaps(b) ||
+         ((a.first_input_byte || b.first_input_byte) && is_callers(a) && is_callers(b));
+}
+
 }  // namespace
 
 std::uint32_t capacity_for(std::size_t bytes) {
@@ -29,6 +38,8 @@ std::uint32_t capacity_for(std::size_t bytes) {
 Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
   check_index("buffer", index);
   byte_slots_ &= ~(1U << index);
+  memory_slots_ &= ~(1U << index);
+  if (kind == Slot::Kind::memory) memory_slots_ |= 1U << index;
   Slot& slot = slots_[index];
   slot.kind = kind;
   slot.broadcast = false;
@@ -79,6 +90,21 @@ std::span<std::byte> Arguments::bind_bytes(std::uint32_t index, std::size_t size
   slot.size = size;
   byte_slots_ |= 1U << index;
   return std::span(slot.data).first(size);
+}
+
+protocol::Overlaps Arguments::overlaps() const {
+  protocol::Overlaps found;
+  for (std::uint32_t rest = memory_slots_; rest != 0;) {
+    const int first = std::countr_zero(rest);
+    rest &= rest - 1;
+    for (std::uint32_t others = rest; others != 0; others &= others - 1) {
+      const int second = std::countr_zero(others);
+      if (may_overlap(*slots_[first].storage, *slots_[second].storage)) {
+        found.join(1U << first | 1U << second);
+      }
+    }
+  }
+  return found;
 }
 
 void Arguments::set_threadgroup_memory(std::uint32_t index, std::size_t length) {

@@ -11,6 +11,7 @@
 
 #include "ingot/array.hpp"
 #include "protocol/launch.hpp"
+#include "protocol/overlaps.hpp"
 #include "runtime/storage.hpp"
 
 namespace ingot::detail {
@@ -33,6 +34,12 @@ struct Slot {
   std::size_t below = 0;  ///< The bytes before the offset, which negative strides reach.
   std::weak_ptr<const ArrayState> strided_view;  ///< For the sanitizer, which knows of gaps.
   std::vector<std::byte> data;
+
+  /// How far the storage reaches on each side of the offset. A kernel may touch all of that.
+  [[nodiscard]] std::size_t storage_below() const {
+    return offset - storage->first_input_byte.value_or(0);
+  }
+  [[nodiscard]] std::size_t storage_above() const { return storage->size - offset; }
 };
 
 /// Memory that a kernel reaches through an address inside another argument.
@@ -67,6 +74,8 @@ class Arguments {
   [[nodiscard]] const Slot& slot(std::uint32_t index) const { return slots_[index]; }
   /// Bit `i` is set if slot `i` holds bytes.
   [[nodiscard]] std::uint32_t byte_slots() const { return byte_slots_; }
+  /// It judges by whole storages, since a kernel may reach all of one through any view of it.
+  [[nodiscard]] protocol::Overlaps overlaps() const;
   [[nodiscard]] std::optional<std::uint32_t> threadgroup_memory(std::uint32_t index) const {
     return threadgroup_memory_[index];
   }
@@ -79,6 +88,7 @@ class Arguments {
   std::array<std::optional<std::uint32_t>, protocol::kBufferSlots> threadgroup_memory_;
   std::vector<IndirectUse> indirect_uses_;
   std::uint32_t byte_slots_ = 0;
+  std::uint32_t memory_slots_ = 0;
 };
 
 }  // namespace ingot::detail

@@ -1,6 +1,7 @@
 #include "kernels/checked_launch.hpp"
 
 #include "backends/cpu/queue.hpp"
+#include "backends/recursion.hpp"
 #include "runtime/array_state.hpp"
 #include "runtime/command.hpp"
 #include "sanitizer/checked_kernel.hpp"
@@ -27,7 +28,9 @@ void enqueue(const std::shared_ptr<const PendingLaunch>& pending, backend::Queue
         addresses[i];
   }
   backend::cpu::enqueue_call(queue, [pending, launch = std::move(launch)] {
-    pending->log->add(pending->kernel->run(launch));
+    auto [findings, recursed_too_deep] = pending->kernel->run(launch);
+    pending->log->add(std::move(findings));
+    if (recursed_too_deep) backend::refuse_deep_recursion(launch.kernel);
   });
 }
 
@@ -38,9 +41,15 @@ void bind_slot(PendingLaunch& pending, std::vector<Operand>& operands, const Str
   if (slot.kind == Slot::Kind::bytes) {
     pending.bytes[index] = slot.data;
     pending.launch.buffers[index] = {
-        reinterpret_cast<backend::Address>(pending.bytes[index].data()), slot.size, 0, true};
+        reinterpret_cast<backend::Address>(pending.bytes[index].data()),
+        slot.size,
+        0,
+        0,
+        slot.data.size(),
+        true};
   } else if (slot.kind == Slot::Kind::memory && &slot.storage->device == &stream.device) {
-    pending.launch.buffers[index] = {0, slot.size, slot.below, true};
+    pending.launch.buffers[index] = {
+        0, slot.size, slot.below, slot.storage_below(), slot.storage_above(), true};
     if (const auto view = slot.strided_view.lock()) {
       pending.launch.buffers[index].elements =
           sanitizer::ViewElements::of(view->shape.lengths(), view->strides, size_of(view->dtype));
@@ -70,7 +79,7 @@ void launch_checked(const StreamState& stream, const std::shared_ptr<FunctionSta
     }
   }
   for (const auto& [storage, effect] : arguments.indirect_uses()) {
-    pending->launch.indirect.push_back({0, storage->size, 0, true});
+    pending->launch.indirect.push_back({0, storage->size, 0, 0, storage->size, true});
     operands.push_back({storage, 0, effect});
   }
 

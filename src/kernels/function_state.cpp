@@ -8,8 +8,11 @@
 namespace ingot::detail {
 
 FunctionState::FunctionState(std::shared_ptr<const TranslationUnit> unit, std::string name,
-                             ConstantBits constants)
-    : unit_(std::move(unit)), name_(std::move(name)), constants_(std::move(constants)) {}
+                             ConstantBits constants, bool is_trusted)
+    : unit_(std::move(unit)),
+      name_(std::move(name)),
+      constants_(std::move(constants)),
+      is_trusted_(is_trusted) {}
 
 const KernelInfo& FunctionState::info() {
   return info_.get([&] {
@@ -22,12 +25,21 @@ const KernelInfo& FunctionState::info() {
 }
 
 const Pipeline& FunctionState::pipeline(const PipelineKey& key) {
-  return *entry_for(key).pipeline.get([&] { return compile(key); });
+  return *entry_for(key).pipeline.get([&] {
+    std::unique_ptr<Pipeline> compiled = compile(key);
+    writable_buffers_ = compiled->writable_buffers;
+    return compiled;
+  });
 }
 
 FunctionState::Entry& FunctionState::entry_for(const PipelineKey& key) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find(entries_, key, &Entry::key);
+  const auto essence = [writable = writable_buffers_.load()](PipelineKey whole) {
+    whole.overlaps = whole.overlaps.involving(writable);
+    return whole;
+  };
+  const auto found = std::ranges::find(entries_, essence(key),
+                                       [&](const Entry& entry) { return essence(entry.key); });
   return found != entries_.end() ? *found : entries_.emplace_back(key);
 }
 
@@ -35,6 +47,8 @@ std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
   protocol::Target target = key.device->backend().target();
   target.shape = key.shape;
   target.checked = key.checked;
+  target.overlaps = key.overlaps;
+  target.trusted = is_trusted_;
   for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
     const std::uint32_t capacity = key.inline_capacity[index];
     if (capacity != 0) target.inline_slots.push_back({index, capacity});

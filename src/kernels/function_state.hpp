@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <memory>
 #include <mutex>
@@ -15,9 +16,11 @@ namespace ingot::detail {
 /// One specialization of a kernel, with the code that has been compiled for it.
 class FunctionState {
  public:
+  /// For `is_trusted`, see `protocol::Target`.
   FunctionState(std::shared_ptr<const TranslationUnit> unit, std::string name,
-                ConstantBits constants);
+                ConstantBits constants, bool is_trusted = false);
 
+  [[nodiscard]] bool is_trusted() const { return is_trusted_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   const KernelInfo& info();
 
@@ -38,6 +41,9 @@ class FunctionState {
   std::shared_ptr<const TranslationUnit> unit_;
   std::string name_;
   ConstantBits constants_;
+  bool is_trusted_;
+  /// Every buffer counts as writable until some code has been compiled.
+  std::atomic<std::uint32_t> writable_buffers_ = ~0U;
   Lazy<KernelInfo> info_;
 
   std::mutex mutex_;

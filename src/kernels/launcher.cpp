@@ -1,10 +1,9 @@
 #include "kernels/launcher.hpp"
 
 #include <array>
-#include <bit>
-#include <cstring>
 #include <utility>
 
+#include "kernels/argument_block.hpp"
 #include "kernels/checked_launch.hpp"
 #include "sanitizer/environment.hpp"
 #include "support/fail.hpp"
@@ -12,67 +11,10 @@
 namespace ingot::detail {
 namespace {
 
-using protocol::kArgumentBlockAlignment;
-using protocol::kBufferSlots;
-
-/// What remains of the argument block after the geometry, an address for every buffer, an offset
-/// for every threadgroup argument, and the padding after each of those three parts.
-constexpr std::size_t kInlineBudget =
-    backend::kMaxArgumentBlockBytes - sizeof(protocol::Geometry) -
-    kBufferSlots * (sizeof(std::uint64_t) + sizeof(std::uint32_t)) - 3 * kArgumentBlockAlignment;
-
-/// One for each buffer, and the code.
-constexpr std::size_t kMaxDirectUses = kBufferSlots + 1;
+/// One for each buffer, the code and the table of ranges.
+constexpr std::size_t kMaxDirectUses = protocol::kBufferSlots + 2;
 
 constexpr std::size_t kStagedSlotBytes = protocol::kMaxInlineBytes;
-
-void choose_inline_slots(const Arguments& arguments, PipelineKey& key) {
-  std::size_t budget = kInlineBudget;
-  for (std::uint32_t rest = arguments.byte_slots(); rest != 0; rest &= rest - 1) {
-    const int index = std::countr_zero(rest);
-    const std::uint32_t capacity = capacity_for(arguments.slot(index).size);
-    const std::size_t padded = capacity + kArgumentBlockAlignment;
-    if (padded > budget) continue;
-    budget -= padded;
-    key.inline_capacity[index] = static_cast<std::uint16_t>(capacity);
-  }
-}
-
-/// The argument block of one launch, and the resources that the launch uses.
-class Packet {
- public:
-  template <class T>
-  void put(std::uint32_t offset, const T& value) {
-    std::memcpy(&block_[offset], &value, sizeof value);
-  }
-
-  void put_bytes(std::uint32_t offset, std::span<const std::byte> bytes) {
-    std::memcpy(&block_[offset], bytes.data(), bytes.size());
-  }
-
-  void add(Use use) { uses_[use_count_++] = use; }
-
-  [[nodiscard]] std::span<const std::byte> block(std::size_t bytes) const {
-    return std::span(block_).first(bytes);
-  }
-  [[nodiscard]] std::span<const Use> uses() const { return std::span(uses_).first(use_count_); }
-
- private:
-  // Left uninitialized: a launch touches only the start of each.
-  alignas(kArgumentBlockAlignment) std::array<std::byte, backend::kMaxArgumentBlockBytes> block_;
-  std::array<Use, kMaxDirectUses> uses_;
-  std::size_t use_count_ = 0;
-};
-
-/// Puts in what is not a buffer, and returns the bytes of dynamic threadgroup memory.
-std::uint32_t put_layout(Packet& packet, const Pipeline& pipeline,
-                         const protocol::Geometry& geometry, const Arguments& arguments) {
-  packet.put(0, geometry);
-  return lay_out_threadgroup_memory(pipeline, arguments,
-                                    [&](const protocol::Binding& binding, std::uint32_t offset) {
-                                      if (binding.used) packet.put(binding.offset, offset);
-                                    });
-}
 
 /// A launch that lacks only its addresses.
 struct RecordedLaunch {
@@ -80,17 +22,15 @@ struct RecordedLaunch {
   const backend::Kernel* code;
   protocol::Geometry geometry;
   std::uint32_t threadgroup_bytes = 0;
-  std::vector<std::byte> block = {};
-  std::vector<std::uint32_t> address_fields = {};  ///< For the first operands.
+  std::vector<std::byte> bytes = {};
+  std::vector<BufferFields> buffers = {};  ///< For the first operands.
 
   void operator()(backend::Queue& queue, Addresses addresses) const {
-    Packet packet;
-    packet.put_bytes(0, block);
-    for (std::size_t i = 0; i < address_fields.size(); ++i) {
-      packet.put<std::uint64_t>(address_fields[i], addresses[i]);
-    }
-    queue.launch({*code, geometry, packet.block(block.size()), threadgroup_bytes,
-                  addresses.subspan(address_fields.size())});
+    ArgumentBlock block;
+    block.put_bytes(0, bytes);
+    for (std::size_t i = 0; i < buffers.size(); ++i) block.put_buffer(buffers[i], addresses[i]);
+    queue.launch({*code, geometry, block.first(bytes.size()), threadgroup_bytes,
+                  addresses.subspan(buffers.size())});
   }
 };
 
@@ -104,9 +44,18 @@ Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
 
 void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments) {
   const bool same_geometry = key_.device != nullptr && geometry == geometry_;
-  if (same_geometry && byte_slots_ == 0 && arguments.byte_slots() == 0) return;
+  // Our own kernels write to no argument that overlaps another, the sanitizer sees to overlaps as
+  // it runs, and Apple's compiler allows for them always.
+  const bool minds_overlaps = !function_->is_trusted() && !key_.checked &&
+                              device_.architecture != protocol::Architecture::metal;
+  const protocol::Overlaps overlaps = minds_overlaps ? arguments.overlaps() : protocol::Overlaps();
+  if (same_geometry && byte_slots_ == 0 && arguments.byte_slots() == 0 &&
+      overlaps == key_.overlaps) {
+    return;
+  }
   PipelineKey key{&device_, same_geometry ? key_.shape : device_.backend().launch_shape(geometry)};
   key.checked = key_.checked;
+  key.overlaps = overlaps;
   if (!key.checked) choose_inline_slots(arguments, key);
   if (key != key_) {
     pipeline_ = &function_->pipeline(key);
@@ -124,6 +73,7 @@ void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& argu
   if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
     all_uses_.reserve(kMaxDirectUses + indirect);
     indirect_addresses_.reserve(indirect);
+    if (pipeline_->ranges_offset != 0) reserve_ranges(indirect);
   }
 }
 
@@ -155,24 +105,38 @@ void Launcher::reserve_staging(const Arguments& arguments) {
   }
 }
 
+void Launcher::reserve_ranges(std::size_t count) {
+  ranges_.reserve(count);
+  const std::size_t bytes = count * sizeof(protocol::DeclaredRange);
+  if (bytes > (range_table_ ? range_table_->size : 0)) {
+    range_table_ = std::make_unique<Storage>(device_, bytes, nullptr);
+  }
+}
+
 void Launcher::record(Recorder& recorder, const StreamState& stream,
                       const protocol::Geometry& geometry, const Arguments& arguments) const {
   RecordedLaunch launch{function_, pipeline_->kernel().code.get(), geometry};
   std::vector<Operand> operands;
   std::vector<std::shared_ptr<Storage>> constants;
-  Packet packet{};
+  const auto add_constant = [&](std::span<const std::byte> bytes) {
+    constants.push_back(upload_constant(stream, bytes));
+    operands.push_back({constants.back().get(), 0, Effect::read});
+    return constants.back()->address();
+  };
+  ArgumentBlock block{};
   for (const protocol::Binding& binding : pipeline_->buffers) {
     const Slot& slot = arguments.slot(binding.argument.index);
     if (slot.kind == Slot::Kind::memory) {
       operands.push_back(
           {slot.storage, slot.offset, binding.written ? Effect::write : Effect::read});
-      launch.address_fields.push_back(binding.offset);
+      launch.buffers.emplace_back(binding, slot);
+    } else if (slot.kind == Slot::Kind::null) {
+      block.put_buffer({binding, 0, 0}, 0);
     } else if (is_staged(slot, binding.argument.index)) {
-      constants.push_back(upload_constant(stream, slot.data));
-      operands.push_back({constants.back().get(), 0, Effect::read});
-      launch.address_fields.push_back(binding.offset);
-    } else if (slot.kind == Slot::Kind::bytes) {
-      packet.put_bytes(binding.offset, slot.data);
+      add_constant(slot.data);
+      launch.buffers.emplace_back(binding, 0, slot.data.size());
+    } else {
+      block.put_bytes(binding.offset, slot.data);
     }
   }
   for (const auto& [storage, effect] : arguments.indirect_uses()) {
@@ -184,9 +148,14 @@ void Launcher::record(Recorder& recorder, const StreamState& stream,
     }
     operands.push_back({storage, 0, effect});
   }
-  launch.threadgroup_bytes = put_layout(packet, *pipeline_, geometry, arguments);
-  const std::span block = packet.block(pipeline_->argument_block_bytes);
-  launch.block.assign(block.begin(), block.end());
+  if (pipeline_->ranges_offset != 0 && !ranges_.empty()) {
+    block.put(
+        pipeline_->ranges_offset,
+        protocol::RangeTable{add_constant(std::as_bytes(std::span(ranges_))), ranges_.size()});
+  }
+  launch.threadgroup_bytes = block.put_layout(*pipeline_, geometry, arguments);
+  const std::span bytes = block.first(pipeline_->argument_block_bytes);
+  launch.bytes.assign(bytes.begin(), bytes.end());
   recorder.record({function_->name(), std::move(operands), std::move(launch)});
 }
 
@@ -200,37 +169,50 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
   if (checked != key_.checked) key_ = {.device = nullptr, .shape = {}, .checked = checked};
   prepare(geometry, arguments, Unbound::refused);
   if (checked) return launch_checked(stream, function_, *pipeline_, geometry, arguments);
+  if (pipeline_->ranges_offset != 0) list_declared_ranges(arguments, ranges_);
   if (Recorder* recorder = recorder_of(stream))
     return record(*recorder, stream, geometry, arguments);
 
-  Packet packet;
-  packet.add({&pipeline_->kernel().uses, Effect::read});
+  ArgumentBlock block;
+  std::array<Use, kMaxDirectUses> uses;
+  std::size_t use_count = 0;
+  uses[use_count++] = {&pipeline_->kernel().uses, Effect::read};
+  const auto upload = [&](const Storage& to, std::size_t offset, std::span<const std::byte> bytes) {
+    const backend::Address address = to.address() + offset;
+    stream.timeline.submit(std::array{to.use(Effect::write)},
+                           [&](backend::Queue& queue) { queue.upload(address, bytes); });
+    uses[use_count++] = to.use(Effect::read);
+    return address;
+  };
   std::size_t staged_bytes = 0;
   for (const protocol::Binding& binding : pipeline_->buffers) {
     const Slot& slot = arguments.slot(binding.argument.index);
     if (slot.kind == Slot::Kind::memory) {
-      packet.put<std::uint64_t>(binding.offset, slot.storage->address() + slot.offset);
-      packet.add(slot.storage->use(binding.written ? Effect::write : Effect::read));
+      block.put_buffer({binding, slot}, slot.storage->address() + slot.offset);
+      uses[use_count++] = slot.storage->use(binding.written ? Effect::write : Effect::read);
     } else if (slot.kind == Slot::Kind::null) {
-      packet.put<std::uint64_t>(binding.offset, 0);
+      block.put_buffer({binding, 0, 0}, 0);
     } else if (is_staged(slot, binding.argument.index)) {
-      const backend::Address address = staging_->address() + staged_bytes;
+      block.put_buffer({binding, 0, slot.data.size()}, upload(*staging_, staged_bytes, slot.data));
       staged_bytes += kStagedSlotBytes;
-      stream.timeline.submit(std::array{staging_->use(Effect::write)},
-                             [&](backend::Queue& queue) { queue.upload(address, slot.data); });
-      packet.put<std::uint64_t>(binding.offset, address);
-      packet.add(staging_->use(Effect::read));
     } else {
-      packet.put_bytes(binding.offset, slot.data);
+      block.put_bytes(binding.offset, slot.data);
     }
   }
-  const std::uint32_t threadgroup_bytes = put_layout(packet, *pipeline_, geometry, arguments);
+  if (pipeline_->ranges_offset != 0) {
+    const std::span table = std::as_bytes(std::span(ranges_));
+    block.put(
+        pipeline_->ranges_offset,
+        protocol::RangeTable{table.empty() ? 0 : upload(*range_table_, 0, table), ranges_.size()});
+  }
+  const std::uint32_t threadgroup_bytes = block.put_layout(*pipeline_, geometry, arguments);
 
-  stream.timeline.submit(with_indirect_uses(packet.uses(), arguments), [&](backend::Queue& queue) {
-    queue.launch({*pipeline_->kernel().code, geometry,
-                  packet.block(pipeline_->argument_block_bytes), threadgroup_bytes,
-                  indirect_addresses_});
-  });
+  stream.timeline.submit(with_indirect_uses(std::span(uses).first(use_count), arguments),
+                         [&](backend::Queue& queue) {
+                           queue.launch({*pipeline_->kernel().code, geometry,
+                                         block.first(pipeline_->argument_block_bytes),
+                                         threadgroup_bytes, indirect_addresses_});
+                         });
 }
 
 }  // namespace ingot::detail

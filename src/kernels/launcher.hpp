@@ -14,8 +14,8 @@
 
 namespace ingot::detail {
 
-/// Launches one function on one device. It remembers the last pipeline, so while the launch shape
-/// and the sizes of bytes stay in their classes it neither searches nor allocates.
+/// Launches one function on one device. It remembers the last pipeline, so while the launch shape,
+/// the overlaps and the sizes of bytes stay in their classes it neither searches nor allocates.
 class Launcher {
  public:
   Launcher(std::shared_ptr<FunctionState> function, DeviceState& device);
@@ -31,6 +31,7 @@ class Launcher {
   void record(Recorder& recorder, const StreamState& stream, const protocol::Geometry& geometry,
               const Arguments& arguments) const;
   void reserve_staging(const Arguments& arguments);
+  void reserve_ranges(std::size_t count);
   std::span<const Use> with_indirect_uses(std::span<const Use> direct, const Arguments& arguments);
 
   std::shared_ptr<FunctionState> function_;
@@ -45,6 +46,8 @@ class Launcher {
   /// Only launches with indirect uses need these, since only their count is unbounded.
   std::vector<Use> all_uses_;
   std::vector<backend::Address> indirect_addresses_;
+  std::vector<protocol::DeclaredRange> ranges_;
+  std::unique_ptr<Storage> range_table_;  ///< The device's copy of those.
 };
 
 }  // namespace ingot::detail

@@ -39,6 +39,8 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool w
     : buffers(select(program, is_used_buffer)),
       threadgroup_buffers(select(program, is_threadgroup)),
       argument_block_bytes(program.argument_block_bytes),
+      ranges_offset(program.ranges_offset),
+      writable_buffers(program.writable_buffers()),
       static_threadgroup_bytes(program.static_threadgroup_bytes),
       max_threads(program.max_threads),
       has_inline_slots(with_inline_slots),

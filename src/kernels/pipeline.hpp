@@ -17,6 +17,7 @@ struct PipelineKey {
   /// The room in the argument block for each slot's bytes; 0 where the slot is an address.
   std::array<std::uint16_t, protocol::kBufferSlots> inline_capacity{};
   bool checked = false;  ///< For the sanitizer.
+  protocol::Overlaps overlaps = {};
 
   friend bool operator==(const PipelineKey&, const PipelineKey&) = default;
 };
@@ -34,6 +35,8 @@ class Pipeline {
   /// All of them: on Metal, an unused one still counts against the limit.
   const std::vector<protocol::Binding> threadgroup_buffers;
   const std::uint32_t argument_block_bytes;
+  const std::uint32_t ranges_offset;
+  const std::uint32_t writable_buffers;
   const std::uint32_t static_threadgroup_bytes;
   std::uint32_t max_threads;
   /// Precompiled code takes an address in every slot, whatever its key asks for.

@@ -94,7 +94,8 @@ std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::stri
   add_headers(text, source.includes);
   source.text = std::move(text);
   auto unit = std::make_shared<const TranslationUnit>(std::move(source), std::string(name));
-  return std::make_shared<FunctionState>(std::move(unit), std::string(name), ConstantBits());
+  return std::make_shared<FunctionState>(std::move(unit), std::string(name), ConstantBits(),
+                                         /*is_trusted=*/true);
 }
 
 int processor_count(const Stream& stream) {

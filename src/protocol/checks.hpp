@@ -1,5 +1,6 @@
 // How checked code and the sanitizer work together. The code calls the sanitizer once for all the
-// active lanes of a SIMD-group, and the sanitizer carries out the accesses that it allows.
+// active lanes of a SIMD-group, and the sanitizer carries out the accesses as a plain run
+// would.
 //
 // A pointer holds a tag above its address, which names the variable that it was derived from. So
 // the variable is known however far the pointer has strayed, and whatever lies there.
@@ -61,6 +62,7 @@ enum class SiteRole : std::uint8_t {
   // For `CheckedBlock::access`.
   access,
   refusal,     ///< An access that the code has judged bad. Its addresses are offsets.
+  subscript,   ///< One beyond an array inside a variable. The access follows. Likewise.
   definition,  ///< Gives the address of a constant.
   // For `CheckedBlock::event`.
   threadgroup_barrier,
@@ -108,6 +110,7 @@ struct LanePointers {
 struct CheckedBlock {
   Geometry geometry;
   void* checker;
+  std::uint32_t* overflow;  ///< As `Program::overflow_offset` describes.
   /// `values` has a slot for each lane: its value, or for an atomic the address to operate on.
   void (*access)(void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
                  const LanePointers* pointers, std::byte* values);

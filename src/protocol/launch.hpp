@@ -26,6 +26,28 @@ struct Geometry {
 
 inline constexpr std::uint32_t kArgumentBlockAlignment = 32;
 
+/// The storage that a buffer argument lies in. Guarded code touches nothing outside it.
+struct AddressRange {
+  std::uint64_t begin;
+  std::uint64_t end;
+};
+
+/// Both ends of the range of a null buffer. It is far enough from zero for a guard to subtract the
+/// size of an access from it.
+inline constexpr std::uint64_t kNowhere = 1 << 16;
+
+/// Storage that a kernel may reach through an address in an argument buffer.
+struct DeclaredRange {
+  AddressRange range;
+  std::uint64_t is_writable;
+};
+
+/// Names an array of those in device memory. They are sorted, and do not overlap.
+struct RangeTable {
+  std::uint64_t address;
+  std::uint64_t count;
+};
+
 /// What generated code may assume about a launch. Code is specialized on these few classes and not
 /// on sizes, so that changing a grid seldom compiles anything.
 struct LaunchShape {

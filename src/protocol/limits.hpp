@@ -13,6 +13,8 @@ namespace ingot::protocol {
 inline constexpr std::uint64_t kMaxSourceBytes = std::uint64_t{64} << 20;
 /// NVIDIA's limit, which holds on every device.
 inline constexpr std::uint64_t kMaxPrivateBytes = 512 << 10;
+/// Calls of one function, or of several that call each other, that are under way at once.
+inline constexpr std::uint32_t kMaxRecursionDepth = 32;
 /// Of the tables and other program-scope constants that one kernel uses.
 inline constexpr std::uint64_t kMaxConstantDataBytes = std::uint64_t{64} << 20;
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "protocol/launch.hpp"
+#include "protocol/overlaps.hpp"
 
 namespace ingot::protocol {
 
@@ -88,6 +89,9 @@ struct Binding {
   /// inline slot, the bytes themselves. A threadgroup argument's field is a 32-bit offset into the
   /// launch's dynamic threadgroup memory.
   std::uint32_t offset = 0;
+  /// Where a buffer's `AddressRange` lies, or a threadgroup argument's 32-bit length. 0 if the code
+  /// needs none.
+  std::uint32_t bounds_offset = 0;
 };
 
 /// A buffer slot whose contents travel inside the argument block. The kernel must not write it.
@@ -109,6 +113,9 @@ struct Target {
   std::vector<InlineSlot> inline_slots;
   bool checked = false;  ///< CPU: code for the sanitizer, as `checks.hpp` describes.
   std::vector<std::string> disabled_passes;
+  Overlaps overlaps;
+  /// The kernel is one of Ingot's own. Those are clean under the sanitizer, and go without guards.
+  bool trusted = false;
 };
 
 /// A 64-bit word of a CPU image to which the loader adds an address.
@@ -138,6 +145,21 @@ struct Program {
   /// grid is narrower than the dispatch, and then needs a block for each batch.
   std::uint32_t threadgroups_per_block = 1;
   std::string entry;  ///< The kernel's name, as an assembler can take it.
+  /// Where the argument block has a `RangeTable`, or 0.
+  std::uint32_t ranges_offset = 0;
+  /// Where it has the address of a 32-bit word that the kernel sets if a recursion passes its
+  /// limit, or 0. The back end fills this field in.
+  std::uint32_t overflow_offset = 0;
+
+  /// A bit for each buffer index that the kernel may write through.
+  [[nodiscard]] std::uint32_t writable_buffers() const {
+    std::uint32_t buffers = 0;
+    for (const Binding& binding : bindings) {
+      if (binding.argument.kind == ArgumentKind::threadgroup) continue;
+      if (binding.argument.writable || binding.written) buffers |= 1U << binding.argument.index;
+    }
+    return buffers;
+  }
 };
 
 enum class Action : std::uint8_t {

@@ -38,16 +38,19 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Argument, name, type, kind, buil
                                                 optional, writable, reference, element_bytes,
                                                 alignment)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, arguments, constants, max_threads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, used, written, offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, used, written, offset,
+                                                bounds_offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InlineSlot, index, capacity)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Overlaps, sets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, architecture, processor,
                                                 cuda_driver_version, shape, inline_slots, checked,
-                                                disabled_passes)
+                                                disabled_passes, overlaps, trusted)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, relocations, entry_offset,
                                                 scratch_bytes, bindings, argument_block_bytes,
                                                 static_threadgroup_bytes, max_threads, checks,
-                                                starts_early, threadgroups_per_block, entry)
+                                                starts_early, threadgroups_per_block, entry,
+                                                ranges_offset, overflow_offset)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredProgram, target, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constants, programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,

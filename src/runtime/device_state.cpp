@@ -9,6 +9,7 @@ DeviceState::DeviceState(DeviceKind kind, int index, std::unique_ptr<backend::De
       index(index),
       name(kind == DeviceKind::cpu ? "cpu" : "gpu:" + std::to_string(index)),
       description(device->description()),
+      architecture(device->target().architecture),
       backend_(std::move(device)),
       allocator_(*backend_, name) {}
 

@@ -30,6 +30,7 @@ class DeviceState {
   const int index;
   const std::string name;
   const std::string description;
+  const protocol::Architecture architecture;
 
   [[nodiscard]] backend::Device& backend() const { return *backend_; }
   Allocator& allocator() { return allocator_; }

@@ -21,6 +21,8 @@ struct ForeignMemory {
 /// Stands for memory in a trace, and has none.
 struct Placeholder {
   std::size_t number;
+  /// It stands for an input, which may be any array of the caller's, and only for its elements.
+  std::optional<std::size_t> first_input_byte = {};
 };
 
 /// What a `Buffer` names: a block, on loan from its device's allocator or from another library.
@@ -30,7 +32,10 @@ class Storage : public std::enable_shared_from_this<Storage> {
   Storage(DeviceState& owner, std::size_t bytes, const Timeline* user)
       : device(owner), size(bytes), block_(owner.allocator().allocate(bytes, user)) {}
   Storage(DeviceState& owner, std::size_t bytes, Placeholder placeholder)
-      : device(owner), size(bytes), number(placeholder.number) {}
+      : device(owner),
+        size(bytes),
+        number(placeholder.number),
+        first_input_byte(placeholder.first_input_byte) {}
   Storage(DeviceState& owner, std::size_t bytes, ForeignMemory memory)
       : device(owner), size(bytes), block_(std::make_unique<Block>()), foreign_(std::move(memory)) {
     block_->address = foreign_->address;
@@ -48,6 +53,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   DeviceState& device;
   const std::size_t size;
   const std::size_t number = 0;  ///< A placeholder's, in the trace that made it.
+  const std::optional<std::size_t> first_input_byte;  ///< Likewise.
 
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }

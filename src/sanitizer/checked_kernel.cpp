@@ -58,12 +58,32 @@ Finding describe(const LaunchState& launch, const std::string& kernel, const Inc
   return finding;
 }
 
+/// An access with a subscript beyond a member array goes on, and may leave the whole variable too.
+/// The first finding says all there is to say.
+bool follows_bad_subscript(const LaunchState& launch, const Incidents& incidents,
+                           const Incident& incident) {
+  const auto site_of = [&](const Incident& any) -> const protocol::Site& {
+    return launch.checks.sites[launch.format.site_of(any.access)];
+  };
+  const protocol::Site& site = site_of(incident);
+  if (incident.kind != FindingKind::out_of_bounds || site.role == protocol::SiteRole::subscript) {
+    return false;
+  }
+  bool follows = false;
+  incidents.for_each([&](const Incident& other) {
+    const protocol::Site& earlier = site_of(other);
+    follows |= earlier.role == protocol::SiteRole::subscript && earlier.kind == site.kind &&
+               earlier.stack == site.stack;
+  });
+  return follows;
+}
+
 }  // namespace
 
 CheckedKernel::CheckedKernel(const protocol::Program& program)
     : image_(program), checks_(protocol::decode_checks(program.checks)) {}
 
-std::vector<Finding> CheckedKernel::run(const CheckedLaunch& launch) const {
+Verdict CheckedKernel::run(const CheckedLaunch& launch) const {
   constexpr std::uint64_t kTurnsPerCore = 64;
   const LaunchState state(checks_, launch);
   const std::uint64_t groups = backend::threadgroup_count(launch.geometry);
@@ -72,6 +92,7 @@ std::vector<Finding> CheckedKernel::run(const CheckedLaunch& launch) const {
 
   std::atomic<std::uint64_t> next = 0;
   std::mutex mutex;
+  bool recursed_too_deep = false;
   Incidents incidents(state.format);
   backend::cpu::share_range(0, cores, 1, [&](auto... /*part*/) {
     Checker checker(image_, state);
@@ -81,12 +102,15 @@ std::vector<Finding> CheckedKernel::run(const CheckedLaunch& launch) const {
       }
     }
     const std::lock_guard lock(mutex);
+    recursed_too_deep |= checker.recursed_too_deep();
     checker.incidents().for_each([&](const Incident& incident) { incidents.add(incident); });
   });
 
   std::vector<Finding> findings;
   incidents.for_each([&](const Incident& incident) {
-    findings.push_back(describe(state, launch.kernel, incident));
+    if (!follows_bad_subscript(state, incidents, incident)) {
+      findings.push_back(describe(state, launch.kernel, incident));
+    }
   });
   std::ranges::sort(findings, {}, [](const Finding& finding) {
     const std::vector<SourceFrame>& stack = finding.access.stack;
@@ -94,7 +118,7 @@ std::vector<Finding> CheckedKernel::run(const CheckedLaunch& launch) const {
     return std::tuple(stack.back().line, stack.front().line, stack.front().column, finding.kind,
                       finding.access.kind);
   });
-  return findings;
+  return {std::move(findings), recursed_too_deep};
 }
 
 }  // namespace ingot::sanitizer

@@ -15,6 +15,9 @@ struct BoundMemory {
   backend::Address address = 0;
   std::size_t size = 0;   ///< From the address on.
   std::size_t below = 0;  ///< Before it, which negative strides reach.
+  /// How far its storage reaches on each side. An access there is reported, but carried out.
+  std::size_t storage_below = 0;
+  std::size_t storage_above = 0;
   bool is_bound = false;  ///< An empty buffer is, though it may have no address.
   std::optional<ViewElements> elements = {};  ///< If not all bytes between the ends are its own.
 
@@ -30,6 +33,11 @@ struct CheckedLaunch {
   std::vector<BoundMemory> indirect = {};
 };
 
+struct Verdict {
+  std::vector<Finding> findings;
+  bool recursed_too_deep;
+};
+
 /// Code that was compiled for the sanitizer.
 class CheckedKernel final : public backend::Kernel {
  public:
@@ -38,7 +46,7 @@ class CheckedKernel final : public backend::Kernel {
   [[nodiscard]] const protocol::Checks& checks() const { return checks_; }
 
   /// Runs every threadgroup, and returns when all have finished.
-  [[nodiscard]] std::vector<Finding> run(const CheckedLaunch& launch) const;
+  [[nodiscard]] Verdict run(const CheckedLaunch& launch) const;
 
  private:
   backend::cpu::Image image_;

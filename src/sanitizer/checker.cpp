@@ -35,15 +35,19 @@ void Checker::place_variables() {
   auto next = reinterpret_cast<std::uint64_t>(hosted_.data());
   for (const LaunchVariable& variable : launch_.variables) {
     const auto number = static_cast<std::int32_t>(places_.size());
-    const BoundMemory memory =
-        variable.hosted ? BoundMemory{next, variable.declared.size} : variable.memory;
-    Place& place = places_.emplace_back(
-        Place{.begin = memory.begin(),
-              .size = memory.end() - memory.begin(),
-              .zero = memory.address,
-              .tag = memory.address == 0 && !memory.is_bound ? 0 : protocol::tag_of(number),
-              .elements = variable.memory.elements ? &*variable.memory.elements : nullptr,
-              .device = variable.shadow});
+    const BoundMemory memory = variable.hosted
+                                   ? BoundMemory{.address = next,
+                                                 .size = variable.declared.size,
+                                                 .storage_above = variable.declared.size}
+                                   : variable.memory;
+    Place& place = places_.emplace_back(Place{
+        .begin = memory.begin(),
+        .size = memory.end() - memory.begin(),
+        .storage = {memory.address - memory.storage_below, memory.address + memory.storage_above},
+        .zero = memory.address,
+        .tag = memory.address == 0 && !memory.is_bound ? 0 : protocol::tag_of(number),
+        .elements = variable.memory.elements ? &*variable.memory.elements : nullptr,
+        .device = variable.shadow});
     if (!variable.hosted) continue;
     next += room_for(variable) * copies_of(variable);
     if (variable.declared.space == AddressSpace::thread) {
@@ -59,6 +63,7 @@ void Checker::make_block() {
   const protocol::CheckedBlock header{
       .geometry = launch_.geometry,
       .checker = this,
+      .overflow = &overflow_,
       .access =
           [](void* checker, std::uint32_t site, std::uint32_t first_thread, std::uint32_t lanes,
              const protocol::LanePointers* pointers, std::byte* values) noexcept {
@@ -134,6 +139,7 @@ void Checker::on_access(Request&& request) {
         request.pointer(std::countr_zero(request.lanes)) & protocol::kAddressMask;
     places_[site.variable] = {.begin = address,
                               .size = size,
+                              .storage = {address, address + size},
                               .zero = address,
                               .tag = protocol::tag_of(site.variable),
                               .is_writable = false};
@@ -174,7 +180,8 @@ void Checker::access_any_variable(const Request& request) {
     part.tag = pointer & ~protocol::kAddressMask;
     part.lanes = 1U << leader;
     if (part.variable == protocol::kAnyVariable) {
-      refuse(part, leader, FindingKind::out_of_bounds, pointer);
+      part.tag = 0;
+      refuse(part, leader, FindingKind::out_of_bounds, Place());
     } else {
       const Place& place = places_[part.variable];
       for_each_bit(rest, [&](unsigned lane) {
@@ -197,8 +204,7 @@ void Checker::access_any_variable(const Request& request) {
         is_allowed && offset < place.size && site.size <= place.size - offset &&
         (place.elements == nullptr || place.elements->contain(offset, site.size));
     if (is_inside && address % site.alignment == 0) return;
-    refuse(request, lane, is_inside ? FindingKind::misaligned : FindingKind::out_of_bounds,
-           address - place.zero);
+    refuse(request, lane, is_inside ? FindingKind::misaligned : FindingKind::out_of_bounds, place);
     request.lanes &= ~(1U << lane);
   });
 }
@@ -231,15 +237,36 @@ void Checker::access_any_variable(const Request& request) {
   });
 }
 
-void Checker::refuse(const Request& request, unsigned lane, FindingKind kind,
-                     std::uint64_t offset) {
-  incidents_.add({kind, request.variable, request.stamp + lane, static_cast<std::int64_t>(offset)});
+void Checker::refuse(const Request& request, unsigned lane, FindingKind kind, const Place& place) {
+  const protocol::Site& site = request.site;
+  const std::uint64_t address = request.address(lane);
+  incidents_.add({kind, request.variable, request.stamp + lane,
+                  static_cast<std::int64_t>(address - place.zero)});
+
+  // An address near the top wraps around, and then has no bytes to move either.
+  const std::uint64_t begin = std::max(address, place.storage.begin);
+  const std::uint64_t end = std::min(address + site.size, place.storage.end);
+  const bool is_allowed = place.is_writable || !protocol::Usage::is_write(site.kind);
+  const std::uint64_t bytes = is_allowed && begin < end ? end - begin : 0;
+  const std::uint64_t own =
+      begin + StampFormat::thread_of(request.stamp + lane) * place.thread_stride;
+  if (place.threadgroup != nullptr && bytes != 0 && site.kind == AccessKind::store) {
+    place.threadgroup->count_as_written(
+        {request.stamp + lane, own, static_cast<std::uint32_t>(bytes)});
+  }
   if (request.is_atomic()) {
     decoys_[lane] = 0;
-    request.direct(lane, reinterpret_cast<std::uint64_t>(&decoys_[lane]));
-  } else if (request.site.kind == AccessKind::load) {
-    std::memset(request.values + std::size_t{lane} * request.site.size, 0, request.site.size);
+    const bool is_possible = bytes == site.size && address % site.size == 0;
+    return request.direct(lane,
+                          is_possible ? own : reinterpret_cast<std::uint64_t>(&decoys_[lane]));
   }
+  std::byte* value = request.values + std::size_t{lane} * site.size;
+  if (site.kind == AccessKind::load) std::memset(value, 0, site.size);
+  if (bytes == 0) return;
+  std::byte* memory = backend::cpu::to_pointer(own);
+  value += begin - address;
+  const bool is_load = site.kind == AccessKind::load;
+  std::memcpy(is_load ? value : memory, is_load ? memory : value, bytes);
 }
 
 }  // namespace ingot::sanitizer

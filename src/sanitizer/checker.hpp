@@ -19,13 +19,15 @@ class Checker {
 
   void run_threadgroup(std::uint64_t group);
   [[nodiscard]] const Incidents& incidents() const { return incidents_; }
+  [[nodiscard]] bool recursed_too_deep() const { return overflow_ != 0; }
 
  private:
   /// Where a variable lies on this core.
   struct Place {
     std::uint64_t begin = 0;
     std::uint64_t size = 0;
-    std::uint64_t zero = 0;           ///< The address of offset 0.
+    protocol::AddressRange storage = {};  ///< What a plain run would let an access reach.
+    std::uint64_t zero = 0;               ///< The address of offset 0.
     std::uint64_t tag = 0;            ///< None if nothing is bound, so that the pointer is null.
     std::uint64_t thread_stride = 0;  ///< From one thread's copy of a local to the next.
     bool is_writable = true;
@@ -46,8 +48,8 @@ class Checker {
   void access_variable(Request& request);
   /// Takes the lanes whose access is out of bounds or misaligned out of the request.
   void refuse_bad_lanes(Request& request, const Place& place);
-  /// `offset` counts from the variable's start.
-  void refuse(const Request& request, unsigned lane, FindingKind kind, std::uint64_t offset);
+  /// Reports one, and moves those of its bytes that lie in the storage. They get no history.
+  void refuse(const Request& request, unsigned lane, FindingKind kind, const Place& place);
 
   const backend::cpu::Image& image_;
   const LaunchState& launch_;
@@ -60,6 +62,7 @@ class Checker {
   std::vector<Place> places_;
   std::deque<ThreadgroupShadow> threadgroup_shadows_;
   std::vector<std::byte> block_;
+  std::uint32_t overflow_ = 0;
   /// What the atomic operations of refused lanes work on.
   std::array<std::uint64_t, protocol::kSimdWidth> decoys_ = {};
 };

@@ -133,6 +133,21 @@ void ThreadgroupShadow::note_written(const Touch& touch) {
   unwritten_ -= (touch.size >> history_.shift) - count_written(touch.address, touch.size);
 }
 
+void ThreadgroupShadow::clear(std::size_t granule) const {
+  std::memset(to_pointer(history_.start + (granule << history_.shift)), 0,
+              std::size_t{1} << history_.shift);
+}
+
+void ThreadgroupShadow::count_as_written(const Touch& touch) {
+  const std::size_t last = history_.granule_of(touch.address + touch.size - 1);
+  for (std::size_t granule = history_.granule_of(touch.address); granule <= last; ++granule) {
+    if (is_written(granule)) continue;
+    clear(granule);
+    history_.stores[granule] = touch.stamp;
+    --unwritten_;
+  }
+}
+
 void ThreadgroupShadow::check_initialized(const Request& request, const Touch& read) {
   const std::size_t first = history_.granule_of(read.address);
   const std::size_t end = history_.granule_of(read.address + read.size - 1) + 1;
@@ -141,9 +156,7 @@ void ThreadgroupShadow::check_initialized(const Request& request, const Touch& r
     return;
   }
   for (std::size_t granule = first; granule < end; ++granule) {
-    if (is_written(granule)) continue;
-    std::memset(to_pointer(history_.start + (granule << history_.shift)), 0,
-                std::size_t{1} << history_.shift);
+    if (!is_written(granule)) clear(granule);
   }
 
   const protocol::Site& site = request.site;

@@ -26,6 +26,8 @@ class ThreadgroupShadow {
 
   /// Checks and carries out accesses that are in bounds.
   void perform(const Request& request);
+  /// Before a store that bypasses the history, since it covers no whole granules.
+  void count_as_written(const Touch& touch);
 
  private:
   static constexpr std::size_t kMostListed = 4096;
@@ -40,6 +42,7 @@ class ThreadgroupShadow {
   [[nodiscard]] std::size_t count_written(std::uint64_t address, std::uint32_t size) const;
   [[nodiscard]] bool is_written(const Span& span) const;
   void note_written(const Touch& touch);
+  void clear(std::size_t granule) const;
   /// Reports a read of what no thread has written, and makes that memory zero.
   void check_initialized(const Request& request, const Touch& read);
 

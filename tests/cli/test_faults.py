@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 SOURCE = """
-kernel void stray(device int* y, uint i [[thread_position_in_grid]]) { y[(i + 1ul) << 40] = 1; }
+kernel void stray(device int* y, uint i [[thread_position_in_grid]]) {
+  *(device int*)((y[i] + 1ul) << 40) = 1;
+}
 kernel void mark(device int* y, uint i [[thread_position_in_grid]]) { y[i] = 1; }
 """
 LAUNCH = "--threads 64 --threadgroup 4 --buffer 0=y.npy"
@@ -33,7 +35,7 @@ def fill_the_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
 
 
-def test_a_wild_access_names_the_kernel_and_suggests_the_sanitizer(ingot, device):
+def test_a_made_up_address_names_the_kernel_and_suggests_the_sanitizer(ingot, device):
     result = ingot(f"run k.metal stray {LAUNCH} --save 0=out.npy --device {device}", status=1)
     last_words = result.stderr.splitlines()[-1]
     assert "kernel 'stray'" in last_words

@@ -146,11 +146,11 @@ def test_constant_data(ingot):
     )
 
 
-# Inlining it would take 2 ** 40 copies of f0.
+# A function that returns a pointer is always inlined, which takes 2 ** 40 copies of f0.
 ENDLESS = kernel(
-    "f40(y);",
-    "void f0(device int* y) { ++y[*y]; }"
-    + "".join(f"void f{i + 1}(device int* y) {{ f{i}(y); f{i}(y); }}" for i in range(40)),
+    "*f40(y) = 1;",
+    "using P = device int*; P f0(P y) { return y + ++y[*y]; }"
+    + "".join(f"P f{i + 1}(P y) {{ return f{i}(f{i}(y)); }}" for i in range(40)),
 )
 
 

@@ -1,6 +1,8 @@
 ingot_add_test(compiler_test
   atomics_test.cpp
+  calls_test.cpp
   control_flow_test.cpp
+  defined_behaviour_test.cpp
   diagnostics_test.cpp
   early_start_test.cpp
   features_test.cpp
@@ -9,10 +11,13 @@ ingot_add_test(compiler_test
   hooks_test.cpp
   language_test.cpp
   large_grid_test.cpp
+  lockstep_test.cpp
   matrix_test.cpp
   memory_test.cpp
+  overlap_test.cpp
   overloading_test.cpp
   scalars_test.cpp
+  stray_access_test.cpp
   unavailable_test.cpp
   variables_test.cpp)
 target_link_libraries(compiler_test PRIVATE ingot_protocol)

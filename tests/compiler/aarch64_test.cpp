@@ -19,7 +19,7 @@ namespace {
 
 class GuestMemory {
  public:
-  /// Returns the address, after which a kernel may read a little too far.
+  /// Returns the address.
   long add(std::string_view contents) {
     constexpr std::size_t kPage = 4096;
     const std::size_t start = (bytes.size() / kPage + 1) * kPage;
@@ -44,7 +44,7 @@ protocol::Geometry to_geometry(const random::Geometry& given) {
   return geometry;
 }
 
-/// The first program assumes whole rows of threads, and the last nothing.
+/// The first program assumes whole rows of threads and buffers apart, and the last nothing.
 protocol::Program compile_for(const std::string& target, const random::RandomKernel& kernel) {
   constexpr std::size_t kFrameBytes = 40;
   const std::vector<std::byte> file = random::precompile_for(kernel, target).bytes;
@@ -55,6 +55,7 @@ protocol::Program compile_for(const std::string& target, const random::RandomKer
           .functions.at(0)
           .programs;
   const bool is_best =
+      !kernel.features.contains(random::Feature::overlapping_arguments) &&
       programs.front().target.shape == protocol::cpu_launch_shape(to_geometry(kernel.geometry));
   return (is_best ? programs.front() : programs.back()).program;
 }
@@ -94,18 +95,32 @@ void check_launch(const protocol::Program& program, const random::RandomKernel& 
   memory.put(aarch64::kBase, request);
   memory.put(request.arguments, geometry);
   std::map<std::size_t, long> objects;
-  std::vector<long> buffers;
+  std::vector<random::Argument> buffers;
+  std::uint32_t threadgroup_bytes = 0;
   for (const random::Argument& argument : kernel.arguments) {
-    if (argument.space == random::Space::threadgroup_argument) continue;
     const random::Bytes& before = launch[argument.object].before;
+    if (argument.space == random::Space::threadgroup_argument) {
+      threadgroup_bytes = before.size();
+      continue;
+    }
     if (!objects.contains(argument.object)) {
       objects[argument.object] = memory.add(std::string(before.begin(), before.end()));
     }
-    buffers.push_back(objects[argument.object] + argument.offset);
+    buffers.push_back(argument);
   }
+  const auto put_field = [&](std::uint32_t offset, const auto& value) {
+    if (offset != 0) memory.put(request.arguments + offset, value);
+  };
   for (const protocol::Binding& binding : program.bindings) {
-    if (!binding.used || binding.argument.kind == protocol::ArgumentKind::threadgroup) continue;
-    memory.put(request.arguments + binding.offset, buffers.at(binding.argument.index));
+    if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
+      put_field(binding.bounds_offset, threadgroup_bytes);
+      continue;
+    }
+    const random::Argument& argument = buffers.at(binding.argument.index);
+    const std::uint64_t start = objects[argument.object];
+    put_field(binding.offset, start + argument.offset);
+    put_field(binding.bounds_offset,
+              protocol::AddressRange{start, start + launch[argument.object].before.size()});
   }
 
   ASSERT_NO_FATAL_FAILURE(emulate(memory));

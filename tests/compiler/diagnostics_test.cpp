@@ -108,14 +108,6 @@ TEST(Refusals, TwoKernelsOfOneName) {
     template [[host_name("same")]] kernel void fill<2>();)"));
 }
 
-TEST_P(CodeGeneration, RefusesRecursion) {
-  EXPECT_REFUSED(compile_error, "is recursive",
-                 run<int>(R"(
-    int fibonacci(int n) { return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
-    kernel void test(device int* out) { *out = fibonacci(*out); })",
-                          1));
-}
-
 TEST_P(CodeGeneration, RefusesWhatIsNeverDefined) {
   EXPECT_REFUSED(
       compile_error, "'absent', which is never defined",

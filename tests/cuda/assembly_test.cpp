@@ -8,7 +8,7 @@
 #include <ingot/ingot.hpp>
 #include <random>
 
-#include "compiler/random/random_kernel.hpp"
+#include "compiler/random/loading.hpp"
 #include "support/device_test.hpp"
 
 namespace ingot::test {
@@ -99,16 +99,15 @@ TEST_F(Assembly, OfASampleOfTheOtherOperations) {
 TEST_F(Assembly, OfRandomKernels) {
   for (int index = 0; index < 6; ++index) {
     const std::uint64_t seed = 1000 * capability_ + index;
-    const random::RandomKernel kernel = random::generate_kernel(seed);
-    const Library library = Library::from_source(
-        kernel.source, {.math = kernel.safe_math ? MathMode::safe : MathMode::fast});
+    const random::KernelSource kernel = random::generate_source(seed);
+    const Function function =
+        random::library_of(kernel).function("test", random::constants_of(kernel));
     // A large grid gets other code: its threadgroups are batched.
     const auto& [x, y, z] = kernel.geometry.grid;
     const auto& [width, height, depth] = kernel.geometry.threadgroup;
     const Dispatch dispatch(Threads(index % 2 == 0 ? x : x + 4096 * width, y, z),
                             {width, height, depth});
-    EXPECT_NO_THROW(static_cast<void>(
-        library.function(library.kernel_names().front()).prepare(stream_.device(), dispatch)))
+    EXPECT_NO_THROW(static_cast<void>(function.prepare(stream_.device(), dispatch)))
         << "seed " << seed;
   }
 }

@@ -53,7 +53,8 @@ TEST_P(Gpus, AFaultFailsEveryLaterCallAndSparesTheCpu) {
       kernel void stray(device uint* y) {
         uint state = y[0];
         for (uint i = 0; i < 30000000; ++i) state = (state ^ (state >> 7)) * 1664525u;
-        y[(1ul << 40) + state] = 1;
+        // Nothing guards an address that is no argument's.
+        *(device uint*)((1ul << 40) + 4ul * state) = 1;
       })");
     const Stream host = Device::cpu().new_stream();
     const Stream other = device().new_stream();

@@ -144,3 +144,23 @@ def test_cupy_arrays(cuda, library):
     y = cupy.ones(4, cupy.float32)
     library.axpy(y, y, 2.0, 1)
     assert y.tolist() == [4] * 4
+
+
+NEIGHBOURS = """kernel void around(device const int* x, device int* y, uint i [[thread_position_in_grid]]) {
+  y[i] = x[int(i) - 3] + 100;
+}"""
+AROUND_THE_MIDDLE = [100, 101, 102, 103, 104, 105, 106, 100]
+
+
+def test_a_kernel_reaches_a_tensors_storage_through_a_slice_and_no_further(torch, place):
+    y = torch.zeros(8, dtype=torch.int32, device=place)
+    x = torch.arange(1, 7, dtype=torch.int32, device=place)
+    ingot.compile_shader(NEIGHBOURS).around(x[2:4], y, threads=8)
+    assert y.tolist() == AROUND_THE_MIDDLE
+
+
+def test_a_kernel_reaches_a_numpy_array_through_a_slice_and_no_further():
+    y = np.zeros(8, np.int32)
+    x = np.arange(1, 7, dtype=np.int32)
+    ingot.compile_shader(NEIGHBOURS).around(x.reshape(3, 2)[1], y, threads=8)
+    assert y.tolist() == AROUND_THE_MIDDLE

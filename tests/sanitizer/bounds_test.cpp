@@ -44,7 +44,7 @@ TEST_F(Bounds, AViewEndsWhereItEndsAndNotWhereItsBufferDoes) {
   EXPECT_THAT(summarize(stream_.take_findings()),
               ElementsAre("out_of_bounds x load:1", "out_of_bounds y store:1"));
   const std::vector<int> values = y();
-  EXPECT_THAT(std::span(values).first(4), ElementsAre(-1, 1, 9, -1));
+  EXPECT_THAT(std::span(values).first(4), ElementsAre(-1, 8, 9, 10));
 }
 
 TEST_F(Bounds, AReversedViewReachesBelowItsStart) {
@@ -55,7 +55,7 @@ TEST_F(Bounds, AReversedViewReachesBelowItsStart) {
   ASSERT_THAT(summarize(findings), ElementsAre("out_of_bounds x load:1"));
   EXPECT_EQ(findings[0].access.offset, -16);
   const std::vector<int> values = y();
-  EXPECT_THAT(std::span(values).first(5), ElementsAre(10, 9, 8, 7, 0));
+  EXPECT_THAT(std::span(values).first(5), ElementsAre(10, 9, 8, 7, 6));
 }
 
 TEST_F(Bounds, AStridedViewHasItsElementsAndNotWhatLiesBetween) {
@@ -72,7 +72,7 @@ TEST_F(Bounds, AStridedViewHasItsElementsAndNotWhatLiesBetween) {
     mark.dispatch(stream_, bindings().buffer(1, Array::strided(y_.buffer(), DType::int32, {2, 3, 2},
                                                                strides, 64 * sizeof(int))));
     EXPECT_EQ(stream_.take_findings().at(0).count, std::ranges::count(expected, 0));
-    EXPECT_EQ(y(), expected);
+    EXPECT_THAT(y(), Each(1));
   }
 }
 
@@ -148,7 +148,7 @@ TEST_F(Bounds, AMemberArrayAndARowHaveTheirOwnBounds) {
       y[i] = pair.after + tile[0][x[8]] + (&tile[0][0])[t];)",
                     "struct Pair { int items2[2]; int after; };"),
               ElementsAre("out_of_bounds pair.items2 store:2", "out_of_bounds tile[] load:6"));
-  EXPECT_THAT(y(), Each(4));
+  EXPECT_THAT(y(), Each(11));
 }
 
 TEST_F(Bounds, AMemberOfOneElementMayStandForMany) {
@@ -158,7 +158,7 @@ TEST_F(Bounds, AMemberOfOneElementMayStandForMany) {
   EXPECT_EQ(y()[9], 10);
 }
 
-TEST_F(Bounds, AVectorIsJudgedAndRefusedWhole) {
+TEST_F(Bounds, AVectorIsJudgedWholeAndMovedAsInAPlainRun) {
   EXPECT_THAT(check(R"(
       if (i == 0) *(device int4*)(y + 1) = int4(5);
       if (i == 1) *(device packed_int4*)(y + 126) = int4(5);
@@ -168,8 +168,9 @@ TEST_F(Bounds, AVectorIsJudgedAndRefusedWhole) {
               ElementsAre("misaligned sized store:5", "misaligned x load:3", "misaligned x load:4",
                           "misaligned y store:1", "out_of_bounds y store:2"));
   std::vector<int> expected(kThreads, -1);
-  expected[64] = 50;
-  expected[65] = 60;
+  for (const int index : {1, 2, 3, 4, 126, 127}) expected[index] = 5;
+  expected[64] = 53;
+  expected[65] = (2 << 16) + 60;
   EXPECT_EQ(y(), expected);
 }
 
@@ -180,7 +181,17 @@ TEST_F(Bounds, AlignmentIsThatOfTheAddressAndNotOfTheOffset) {
       "v.y;")
       .dispatch(stream_, bindings().buffer(0, shifted));
   EXPECT_THAT(summarize(stream_.take_findings()), ElementsAre("misaligned x load:1"));
-  EXPECT_THAT(y(), Each(5));
+  EXPECT_THAT(y(), Each(6));
+}
+
+TEST_F(Bounds, AStructWithABfloatVectorIsLoadedWhole) {
+  EXPECT_THAT(check(R"(
+      Record record = ((device const Record*)x)[t % 8];
+      if (x[i] == 0) return;
+      y[i] = record.a[0] + int(record.v.x + record.v.y);)",
+                    "struct Record { short a[4]; ushort b[2]; packed_bfloat2 v; };"),
+              IsEmpty());
+  EXPECT_EQ(y()[3], 12);
 }
 
 TEST_F(Bounds, ALongCopyStopsAtTheEnd) {

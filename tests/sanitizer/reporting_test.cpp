@@ -98,10 +98,12 @@ TEST_F(Reports, OnePlanServesStreamsOfBothKinds) {
   PreparedDispatch plan = kernel_with("y[i] = x[i] + 1;").prepare(Device::cpu(), bindings());
   plan.bindings().buffer(0, Array(x_.buffer(), DType::int32, {kThreads - 1}));
   for (int round = 0; round < 2; ++round) {
+    stream_.fill(y_.buffer(), std::byte{0});
     plan.dispatch(stream_);
     EXPECT_THAT(stream_.take_findings(), SizeIs(1));
-    EXPECT_EQ(y().back(), 1);
+    EXPECT_EQ(y().back(), kThreads);
     if (plain.sanitizes()) GTEST_SKIP() << "INGOT_SANITIZE leaves no plain stream";
+    plain.fill(y_.buffer(), std::byte{0});
     plan.dispatch(plain);
     EXPECT_EQ(y().back(), kThreads);
   }

@@ -14,6 +14,7 @@
 
 #include "backends/cpu/pool.hpp"
 #include "backends/cpu/slack.hpp"
+#include "backends/recursion.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::backend::cpu {
@@ -141,8 +142,12 @@ void enlist_thread() {
   enlisted = true;
 }
 
-void execute(const Image& image, const std::byte* argument_block) {
-  Execution(image, argument_block).run();
+void execute(const Image& image, std::span<const std::byte> argument_block) {
+  if (image.overflow_offset() == 0) return Execution(image, argument_block.data()).run();
+  std::uint32_t overflow = 0;
+  Execution(image, WatchedBlock(argument_block, image.overflow_offset(), &overflow).bytes.data())
+      .run();
+  if (overflow != 0) refuse_deep_recursion(image.name());
 }
 
 void copy_bytes(std::byte* destination, const std::byte* source, std::size_t bytes) {

@@ -54,6 +54,8 @@ Pages map_code(const protocol::Program& program) {
 Image::Image(const protocol::Program& program)
     : pages_(map_code(program)),
       entry_(reinterpret_cast<protocol::CpuEntry>(pages_.data() + program.entry_offset)),
-      scratch_bytes_(program.scratch_bytes) {}
+      scratch_bytes_(program.scratch_bytes),
+      name_(program.entry),
+      overflow_offset_(program.overflow_offset) {}
 
 }  // namespace ingot::backend::cpu

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <string>
 
 #include "backends/backend.hpp"
 #include "backends/cpu/memory.hpp"
@@ -22,6 +23,9 @@ class Image final : public Kernel {
     entry_(arguments, first, end, scratch);
   }
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  /// As in `protocol::Program`.
+  [[nodiscard]] std::uint32_t overflow_offset() const { return overflow_offset_; }
 
   /// What one kernel thread cost lately, in seconds; negative before the first measurement.
   [[nodiscard]] float thread_cost() const { return thread_cost_.load(std::memory_order_relaxed); }
@@ -33,6 +37,8 @@ class Image final : public Kernel {
   Pages pages_;
   protocol::CpuEntry entry_;
   std::size_t scratch_bytes_;
+  std::string name_;
+  std::uint32_t overflow_offset_;
   mutable std::atomic<float> thread_cost_ = -1;
 };
 

@@ -50,7 +50,9 @@ class CpuQueue final : public Queue {
 
   void launch(const Launch& launch) override {
     const auto* image = static_cast<const Image*>(&launch.kernel);
-    ring_->push([image](const std::byte* block) { execute(*image, block); }, launch.argument_block);
+    ring_->push([image, bytes = launch.argument_block.size()](
+                    const std::byte* block) { execute(*image, {block, bytes}); },
+                launch.argument_block);
   }
 
   void upload(Address destination, std::span<const std::byte> source) override {

@@ -77,8 +77,9 @@ class CudaDevice final : public Device {
   std::unique_ptr<Queue> new_outside_queue() override { return make_outside_queue(context()); }
 
   [[nodiscard]] bool can_record() const override { return true; }
-  std::unique_ptr<Recording> record(const std::function<void(Queue&)>& work) override {
-    return record_graph(context(), work);
+  std::unique_ptr<Recording> record(const Queue& player,
+                                    const std::function<void(Queue&)>& work) override {
+    return record_graph(context(), player, work);
   }
 
   [[nodiscard]] protocol::Target target() const override {

@@ -86,6 +86,7 @@ inline StreamHandle legacy_stream() { return reinterpret_cast<StreamHandle>(0x1)
 
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
+inline constexpr unsigned kHostMemoryMapped = 2;
 
 // Each row gives our name, the driver's symbol and the parameters.
 #define INGOT_CUDA_SYMBOLS(X)                                                                      \
@@ -104,6 +105,8 @@ inline constexpr unsigned kEventDisableTiming = 2;
   X(context_synchronize, cuCtxSynchronize, void)                                                   \
   X(allocate, cuMemAlloc_v2, DevicePointer*, std::size_t)                                          \
   X(release, cuMemFree_v2, DevicePointer)                                                          \
+  X(host_allocate, cuMemHostAlloc, void**, std::size_t, unsigned)                                  \
+  X(host_release, cuMemFreeHost, void*)                                                            \
   X(pool_create, cuMemPoolCreate, PoolHandle*, const PoolProperties*)                              \
   X(pool_allocate, cuMemAllocFromPoolAsync, DevicePointer*, std::size_t, PoolHandle, StreamHandle) \
   X(pool_release, cuMemFreeAsync, DevicePointer, StreamHandle)                                     \

@@ -33,10 +33,11 @@ class RecordedGraph final : public Recording {
 
 }  // namespace
 
-std::unique_ptr<Recording> record_graph(Context context, const std::function<void(Queue&)>& work) {
+std::unique_ptr<Recording> record_graph(Context context, const Queue& player,
+                                        const std::function<void(Queue&)>& work) {
   const RelaxedScope scope(context);
   // A stream of its own, and the relaxed mode, leave other threads free to call the driver.
-  const std::unique_ptr<Queue> queue = make_graph_queue(context);
+  const std::unique_ptr<Queue> queue = make_graph_queue(context, player);
   check(driver().capture_begin(stream_of(*queue), CaptureMode::relaxed), "record a graph");
   GraphHandle graph = nullptr;
   try {

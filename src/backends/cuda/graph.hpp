@@ -9,6 +9,7 @@
 namespace ingot::backend::cuda {
 
 /// Captures the work as a CUDA graph.
-std::unique_ptr<Recording> record_graph(Context context, const std::function<void(Queue&)>& work);
+std::unique_ptr<Recording> record_graph(Context context, const Queue& player,
+                                        const std::function<void(Queue&)>& work);
 
 }  // namespace ingot::backend::cuda

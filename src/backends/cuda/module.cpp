@@ -13,7 +13,8 @@ Module::Module(Context context, const protocol::Program& program)
     : context_(context),
       name_(lasting_name(program.entry)),
       starts_early_(program.starts_early),
-      threadgroups_per_block_(program.threadgroups_per_block) {
+      threadgroups_per_block_(program.threadgroups_per_block),
+      overflow_offset_(program.overflow_offset) {
   const RelaxedScope scope(context_);
   std::array<char, 8192> log{};
   std::array options = {JitOption::error_log_buffer, JitOption::error_log_buffer_bytes};

@@ -1,8 +1,11 @@
 #include "backends/cuda/queue.hpp"
 
+#include <optional>
 #include <thread>
 
 #include "backends/cuda/module.hpp"
+#include "backends/cuda/overflow_words.hpp"
+#include "backends/recursion.hpp"
 #include "support/arithmetic.hpp"
 
 namespace ingot::backend::cuda {
@@ -111,6 +114,13 @@ class CudaQueue : public Queue {
       grid[0] = divide_rounding_up(grid[0], batch);
     }
     void* parameter = const_cast<std::byte*>(launch.argument_block.data());
+    std::optional<WatchedBlock> watched;
+    if (module.overflow_offset() != 0) {
+      parameter = watched
+                      .emplace(launch.argument_block, module.overflow_offset(),
+                               overflow_words_->word_for(module.name()))
+                      .bytes.data();
+    }
     const ContextScope scope(context_);
     const unsigned shared = launch.dynamic_threadgroup_bytes;
     const unsigned attributes = overlaps_ && module.starts_early() ? 1 : 0;
@@ -130,7 +140,7 @@ class CudaQueue : public Queue {
     const auto host = reinterpret_cast<Address>(source.data());
     const ContextScope scope(context_);
     transfer(destination, host, source.size());
-    if (is_registered(host)) synchronize();
+    if (is_registered(host)) finish();
   }
 
   void download(std::span<std::byte> destination, Address source) override {
@@ -164,13 +174,13 @@ class CudaQueue : public Queue {
   }
 
   void synchronize() override {
-    const RelaxedScope scope(context_);
-    check(driver().stream_synchronize(stream_), "finish earlier work");
-    recent_.clear();
+    finish();
+    overflow_words_->check_all();
   }
 
   RecentKernels& recent_kernels() { return recent_; }
   void overlap_launches() { overlaps_ = true; }
+  void report_to(const CudaQueue& other) { overflow_words_ = other.overflow_words_; }
 
   [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
     return reinterpret_cast<std::uintptr_t>(stream_);
@@ -180,6 +190,12 @@ class CudaQueue : public Queue {
   [[nodiscard]] Context context() const { return context_; }
 
  private:
+  void finish() {
+    const RelaxedScope scope(context_);
+    check(driver().stream_synchronize(stream_), "finish earlier work");
+    recent_.clear();
+  }
+
   /// With unified addressing, the driver tells from each address whose memory it is.
   void transfer(Address destination, Address source, std::size_t bytes) {
     const RelaxedScope scope(context_);
@@ -188,6 +204,7 @@ class CudaQueue : public Queue {
 
   Context context_;
   RecentKernels recent_;
+  std::shared_ptr<OverflowWords> overflow_words_ = std::make_shared<OverflowWords>(context_);
   StreamHandle stream_ = nullptr;
   bool owns_stream_ = false;
   bool overlaps_ = false;
@@ -212,12 +229,13 @@ class OutsideQueue final : public CudaQueue {
 
 std::unique_ptr<Queue> make_queue(Context context) { return std::make_unique<CudaQueue>(context); }
 
-std::unique_ptr<Queue> make_graph_queue(Context context) {
+std::unique_ptr<Queue> make_graph_queue(Context context, const Queue& player) {
   // Graphs of earlier drivers have no such edges.
   constexpr int kLeastVersion = 12030;
   int version = 0;
   driver().driver_version(&version);
   auto queue = std::make_unique<CudaQueue>(context);
+  queue->report_to(static_cast<const CudaQueue&>(player));
   if (version >= kLeastVersion) queue->overlap_launches();
   return queue;
 }

@@ -11,7 +11,8 @@ namespace ingot::backend::cuda {
 /// A CUDA stream that does not synchronize with the default one.
 std::unique_ptr<Queue> make_queue(Context context);
 /// One to record a graph from, in which each kernel is set up while the one before it still runs.
-std::unique_ptr<Queue> make_graph_queue(Context context);
+/// The graph is to run on `player`.
+std::unique_ptr<Queue> make_graph_queue(Context context, const Queue& player);
 /// See `Device::adopt_queue` and `Device::new_outside_queue`.
 std::unique_ptr<Queue> borrow_queue(Context context, StreamHandle stream);
 std::unique_ptr<Queue> make_outside_queue(Context context);

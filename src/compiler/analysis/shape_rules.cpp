@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
@@ -28,6 +29,11 @@ class Rules {
   InferredShape infer() {
     if (const auto primitive = called_primitive(&instruction_)) {
       if (is_cross_lane(*primitive)) return certain(cross_lane(*primitive));
+      if (*primitive == Primitive::bounded) {
+        // Lanes with one address may still have different bounds, and so load different values.
+        const bool only_bounds_differ = is_uniform(0) && !(is_uniform(1) && is_uniform(2));
+        return certain(only_bounds_differ ? LaneShape::varying() : operand(0));
+      }
       if (*primitive == Primitive::checked_access) {
         return certain(uniform_if(constant(1)->isZero() && is_uniform(2)));
       }
@@ -35,7 +41,10 @@ class Rules {
     if (const auto* load = dyn_cast<LoadInst>(&instruction_)) {
       return certain(uniform_if(load->isSimple() && is_uniform(0)));
     }
-    if (isa<AllocaInst>(instruction_) || instruction_.mayReadOrWriteMemory()) return {};
+    if (isa<AllocaInst>(instruction_) || instruction_.mayReadOrWriteMemory() ||
+        callee_of(&instruction_)) {
+      return {};
+    }
     if (Constant* lanes = fold_lanes()) return certain(LaneShape::of_constant(lanes));
     if (Rule rule = bits_ > 1 && bits_ <= 64 ? arithmetic() : comparison()) return *rule;
     return certain(equal_where_operands_are());

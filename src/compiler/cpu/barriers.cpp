@@ -4,6 +4,7 @@
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/lane_layout.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
@@ -11,6 +12,8 @@
 namespace ingot::compiler {
 using namespace llvm;
 namespace {
+
+constexpr Align kCacheLine = Align::Constant<64>();
 
 /// In instructions. Saving and reloading a vector takes several, and a scalar two.
 constexpr unsigned kVectorBudget = 10;
@@ -86,7 +89,6 @@ class Repair {
   }
 
   [[nodiscard]] Align alignment_of(const Value& value) const {
-    constexpr Align kCacheLine = Align::Constant<64>();
     return std::min(step_.getDataLayout().getPrefTypeAlign(value.getType()), kCacheLine);
   }
 
@@ -127,7 +129,8 @@ void suspend_at_barriers(Function& step) {
 
   for (const auto& [barrier, primitive] : barriers) {
     BasicBlock* before = barrier->getParent();
-    ConstantInt* state = builder.getInt32(kStart + resume->getNumCases());
+    ConstantInt* state = builder.getInt32((kStart + resume->getNumCases()) |
+                                          (primitive == Primitive::yield ? kYielded : 0));
     resume->addCase(state, before->splitBasicBlock(barrier));
     barrier->eraseFromParent();
     before->getTerminator()->eraseFromParent();
@@ -135,7 +138,13 @@ void suspend_at_barriers(Function& step) {
     builder.CreateRet(state);
   }
   argument_of(step, StepArgument::saved)->addAttr(Attribute::NoAlias);
-  set_fact(step, kSavedBytes, Repair(step).run());
+  const std::uint64_t bytes = alignTo(Repair(step).run(), kCacheLine);
+  set_fact(step, kSavedBytes, bytes);
+  for (CallInst* call : calls_in(step)) {
+    builder.SetInsertPoint(call);
+    call->setArgOperand(position_of(StepArgument::saved),
+                        byte_offset(builder, argument_of(step, StepArgument::saved), bytes));
+  }
 }
 
 }  // namespace ingot::compiler

@@ -3,6 +3,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/bounds/lookup.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/facts.hpp"
 
@@ -119,11 +121,21 @@ class DriverBuilder {
         byte_offset(builder_, argument(StepArgument::scratch), scratch_.states));
     Value* waiting =
         IRBuilder<>(&driver_.getEntryBlock().front()).CreateAlloca(builder_.getInt32Ty());
+    builder_.CreateStore(builder_.getInt32(kFinished), waiting);
     BasicBlock* round = continue_in_new_block();
+    Value* yielded =
+        builder_.CreateAnd(builder_.CreateLoad(builder_.getInt32Ty(), waiting), kYielded);
     builder_.CreateStore(builder_.getInt32(kFinished), waiting);
     for_each_vector(size, [&] {
-      Value* next = call_step(frame(), builder_.CreateLoad(builder_.getInt32Ty(), state()));
-      builder_.CreateStore(next, state());
+      const auto current = [&] { return builder_.CreateLoad(builder_.getInt32Ty(), state()); };
+      const auto step = [&] { builder_.CreateStore(call_step(frame(), current()), state()); };
+      if (layout_.yields) {
+        // While any vector has only yielded, those at a barrier go on waiting.
+        only_if(builder_.CreateICmpUGE(current(), yielded), step);
+      } else {
+        step();
+      }
+      Value* next = current();
       builder_.CreateStore(builder_.CreateOr(builder_.CreateLoad(next->getType(), waiting), next),
                            waiting);
     });
@@ -199,6 +211,16 @@ class DriverBuilder {
     return block;
   }
 
+  void only_if(Value* condition, function_ref<void()> body) {
+    BasicBlock* then = BasicBlock::Create(driver_.getContext(), "", &driver_);
+    BasicBlock* after = BasicBlock::Create(driver_.getContext(), "", &driver_);
+    builder_.CreateCondBr(condition, then, after);
+    builder_.SetInsertPoint(then);
+    body();
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
+  }
+
   void loop_back_if(Value* condition, BasicBlock* top) {
     BasicBlock* after = BasicBlock::Create(driver_.getContext(), "", &driver_);
     builder_.CreateCondBr(condition, top, after);
@@ -240,7 +262,15 @@ class DriverBuilder {
 void create_driver(Compilation& compilation) {
   Function& step = *compilation.kernel.function;
   const LaneLayout layout = lane_layout_of(compilation);
-  const FrameSizes frame{fact(step, kPrivateBytes), fact(step, kSavedBytes)};
+  const auto stack_of = [&](StringRef bytes) {
+    return deepest_stack(compilation.module(), [&](Function& one) { return fact(one, bytes); });
+  };
+  const FrameSizes frame{stack_of(kPrivateBytes), stack_of(kSavedBytes)};
+  define_lookup(compilation, [&](IRBuilderBase& builder, Value* /*address*/, Value* scratch) {
+    const std::uint64_t end = ScratchLayout(layout, frame).states - kScratchMargin;
+    return Bounds{byte_offset(builder, scratch, kScratchMargin),
+                  byte_offset(builder, scratch, end)};
+  });
   IRBuilder<> types(step.getContext());
   auto* type = FunctionType::get(
       types.getVoidTy(),
@@ -250,7 +280,9 @@ void create_driver(Compilation& compilation) {
   driver.setDoesNotThrow();
   driver.addParamAttr(
       3, Attribute::getWithAlignment(step.getContext(), Align(protocol::kScratchAlignment)));
-  for (Function* function : {&driver, &step}) {
+  SmallVector<Function*> functions = defined_functions(compilation.module());
+  functions.push_back(&driver);
+  for (Function* function : functions) {
     function->addFnAttr("prefer-vector-width", "512");
     // LLVM's refined estimates give NaN at zero and infinity.
     function->addFnAttr("reciprocal-estimates", "none");

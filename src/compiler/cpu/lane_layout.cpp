@@ -5,6 +5,7 @@
 #include "compiler/failure.hpp"
 #include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
+#include "compiler/lockstep/lockstep.hpp"
 
 namespace ingot::compiler {
 using protocol::kSimdWidth;
@@ -17,6 +18,7 @@ constexpr std::array kLayoutFlags =
         {"ingot.merges-groups", &LaneLayout::merges_groups},
         {"ingot.always-full", &LaneLayout::always_full},
         {"ingot.has-barriers", &LaneLayout::has_barriers},
+        {"ingot.yields", &LaneLayout::yields},
     });
 
 }  // namespace
@@ -32,21 +34,26 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
   constexpr unsigned kNarrowest = 8;
   LaneLayout layout;
   layout.shape = shape;
-  bool cooperates = llvm::any_of(kernel.bindings,
-                                 [](const protocol::Binding& binding) {
-                                   return binding.used && binding.argument.kind ==
-                                                              protocol::ArgumentKind::threadgroup;
-                                 }) ||
-                    llvm::any_of(kernel.module->globals(), [](const llvm::GlobalVariable& global) {
-                      return global.getSection() == kThreadgroupSection && !global.use_empty();
-                    });
-  bool sees_group = false;
-  for (const auto& [call, primitive] : primitive_calls(*kernel.function)) {
-    layout.has_barriers |= primitive == Primitive::threadgroup_barrier;
-    cooperates |= layout.has_barriers || is_cross_lane(primitive) || is_check(primitive);
-    sees_group |= primitive == Primitive::thread_index || primitive == Primitive::local_id ||
-                  primitive == Primitive::group_id || primitive == Primitive::group_size;
-  }
+  const auto uses = [&](llvm::function_ref<bool(Primitive)> kind) {
+    return llvm::any_of(*kernel.module, [&](const llvm::Function& function) {
+      const auto primitive = primitive_of(function);
+      return primitive && !function.use_empty() && kind(*primitive);
+    });
+  };
+  const auto is_used_threadgroup_memory = [&](const llvm::Value& object) {
+    return kernel.is_threadgroup_memory(&object) && !object.use_empty();
+  };
+  layout.yields = calls_primitive(*kernel.module, Primitive::yield);
+  layout.has_barriers =
+      layout.yields || calls_primitive(*kernel.module, Primitive::threadgroup_barrier);
+  const bool cooperates = layout.has_barriers || uses(is_cross_lane) || uses(is_check) ||
+                          lanes_may_share_memory(*kernel.module) ||
+                          llvm::any_of(kernel.function->args(), is_used_threadgroup_memory) ||
+                          llvm::any_of(kernel.module->globals(), is_used_threadgroup_memory);
+  const bool sees_group = uses([](Primitive primitive) {
+    return primitive == Primitive::thread_index || primitive == Primitive::local_id ||
+           primitive == Primitive::group_id || primitive == Primitive::group_size;
+  });
 
   if (cooperates) {
     // A vector has to be exactly a SIMD-group.

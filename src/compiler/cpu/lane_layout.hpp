@@ -21,8 +21,9 @@ struct LaneLayout {
   bool by_rows = true;
   /// The kernel cannot tell its threadgroup, so neighbouring ones run as one long row.
   bool merges_groups = false;
-  bool always_full = false;  ///< No vector lacks a thread.
-  bool has_barriers = false;
+  bool always_full = false;   ///< No vector lacks a thread.
+  bool has_barriers = false;  ///< Or anything else at which a vector stops to let others run.
+  bool yields = false;
   protocol::LaunchShape shape;
 };
 
@@ -39,7 +40,8 @@ inline constexpr llvm::StringLiteral kPrivateBytes = "ingot.private-bytes";
 inline constexpr llvm::StringLiteral kSavedBytes = "ingot.saved-bytes";
 
 /// The parameters of the function that runs one thread, and of its vectorized form, the step
-/// function. Those with three axes are followed by the other two.
+/// function. Those with three axes are followed by the other two. A function that the kernel calls
+/// has its own parameters after these.
 enum class StepArgument : std::uint8_t {
   block,           ///< The argument block.
   scratch,         ///< Starts with `kScratchMargin` bytes that hold nothing.
@@ -72,6 +74,8 @@ inline constexpr unsigned kInverseBits = 21;
 /// States of a step function. Each greater one names a barrier.
 inline constexpr std::uint32_t kFinished = 0;
 inline constexpr std::uint32_t kStart = 1;
+/// Set in the state of a vector that has only let others run, and so holds any barrier closed.
+inline constexpr std::uint32_t kYielded = 1U << 30;
 
 /// Threadgroup and private memory have this much slack on each side, so a vector access that has
 /// one active lane may touch the addresses of the others.

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 
+#include "compiler/bounds/careful_access.hpp"
 #include "compiler/ir/editing.hpp"
 
 namespace ingot::compiler {
@@ -15,6 +16,7 @@ Function& start_routine(Module& module, StringRef name, ArrayRef<Type*> paramete
                         IRBuilderBase& builder) {
   Function& routine = *Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
                                         GlobalValue::InternalLinkage, name, module);
+  routine.addFnAttr(kRoutineAttribute);
   routine.setDoesNotThrow();
   routine.setWillReturn();
   builder.SetInsertPoint(BasicBlock::Create(module.getContext(), "", &routine));
@@ -83,22 +85,56 @@ bool is_tile_product_call(const Instruction& instruction) {
   return call && call->getCalledOperand()->getName() == kTileProductName;
 }
 
-Function& transfer_routine(Module& module, Transfer transfer, unsigned width, std::uint64_t bytes) {
+void copy_row(IRBuilderBase& builder, Transfer transfer, Value* memory, Value* row,
+              std::uint64_t bytes, const std::optional<Bounds>& bounds) {
   const bool gathers = transfer == Transfer::gather;
-  const std::string name = (gathers ? "ingot.gather." : "ingot.scatter.") + std::to_string(bytes);
+  const auto copy_whole = [&] {
+    builder.CreateMemCpyInline(gathers ? row : memory, Align(1), gathers ? memory : row, Align(1),
+                               builder.getInt64(bytes));
+  };
+  if (!bounds) return copy_whole();
+  const auto create_block = [&] {
+    return BasicBlock::Create(builder.getContext(), "", builder.GetInsertBlock()->getParent());
+  };
+  BasicBlock* inside = create_block();
+  BasicBlock* outside = create_block();
+  BasicBlock* after = create_block();
+  builder.CreateCondBr(create_inside_test(builder, memory, bytes, *bounds), inside, outside);
+  builder.SetInsertPoint(inside);
+  copy_whole();
+  builder.CreateBr(after);
+  builder.SetInsertPoint(outside);
+  Type* bits = builder.getIntNTy(8 * bytes);
+  if (gathers) {
+    builder.CreateAlignedStore(load_carefully(builder, bits, memory, *bounds), row, Align(1));
+  } else {
+    store_carefully(builder, builder.CreateAlignedLoad(bits, row, Align(1)), memory, *bounds);
+  }
+  builder.CreateBr(after);
+  builder.SetInsertPoint(after);
+}
+
+Function& transfer_routine(Module& module, Transfer transfer, unsigned width, std::uint64_t bytes,
+                           bool is_guarded) {
+  const bool gathers = transfer == Transfer::gather;
+  const std::string name = (gathers ? "ingot.gather." : "ingot.scatter.") + std::to_string(bytes) +
+                           (is_guarded ? ".guarded" : "");
   if (Function* known = module.getFunction(name)) return *known;
   IRBuilder<> builder(module.getContext());
   Type* word = builder.getInt64Ty();
-  Function& routine = start_routine(
-      module, name, {word, builder.getPtrTy(), builder.getInt32Ty(), builder.getPtrTy()}, builder);
+  SmallVector<Type*> parameters = {word, builder.getPtrTy(), builder.getInt32Ty(),
+                                   builder.getPtrTy()};
+  if (is_guarded) parameters.append(2, builder.getPtrTy());
+  Function& routine = start_routine(module, name, parameters, builder);
   const auto copy_lane = [&](Value* lane) {
     Value* offset = builder.CreateLoad(word, builder.CreateGEP(word, routine.getArg(1), lane));
     Value* memory =
         builder.CreateIntToPtr(builder.CreateAdd(routine.getArg(0), offset), builder.getPtrTy());
     Value* row =
         builder.CreateGEP(ArrayType::get(builder.getInt8Ty(), bytes), routine.getArg(3), lane);
-    builder.CreateMemCpyInline(gathers ? row : memory, Align(1), gathers ? memory : row, Align(1),
-                               builder.getInt64(bytes));
+    std::optional<Bounds> bounds;
+    if (is_guarded) bounds = {routine.getArg(4), routine.getArg(5)};
+    copy_row(builder, transfer, memory, row, bytes, bounds);
   };
 
   BasicBlock* all = BasicBlock::Create(module.getContext(), "", &routine);
@@ -116,7 +152,7 @@ Function& transfer_routine(Module& module, Transfer transfer, unsigned width, st
   copy_lane(builder.CreateBinaryIntrinsic(Intrinsic::cttz, remaining, builder.getTrue()));
   Value* rest = builder.CreateAnd(remaining, builder.CreateSub(remaining, builder.getInt32(1)));
   remaining->addIncoming(mask, &routine.getEntryBlock());
-  remaining->addIncoming(rest, some);
+  remaining->addIncoming(rest, builder.GetInsertBlock());
   builder.CreateCondBr(builder.CreateIsNotNull(rest), some, done);
   builder.SetInsertPoint(done);
   builder.CreateRetVoid();

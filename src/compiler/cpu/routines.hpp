@@ -4,6 +4,7 @@
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/bounds/bounds.hpp"
 #include "compiler/cpu/lane_layout.hpp"
 
 namespace ingot::compiler {
@@ -17,9 +18,13 @@ bool is_tile_product_call(const llvm::Instruction& instruction);
 
 enum class Transfer : std::uint8_t { gather, scatter };
 
+/// Copies what one lane accesses, as far as it lies inside the bounds, if there are any.
+void copy_row(llvm::IRBuilderBase& builder, Transfer transfer, llvm::Value* memory,
+              llvm::Value* row, std::uint64_t bytes, const std::optional<Bounds>& bounds);
+
 /// `void(i64 base, ptr offsets, i32 mask, ptr rows)` copies `bytes` for each active lane, between
-/// `base + offsets[lane]` and the lane's row.
+/// `base + offsets[lane]` and the lane's row. A guarded one also takes the two bounds.
 llvm::Function& transfer_routine(llvm::Module& module, Transfer transfer, unsigned width,
-                                 std::uint64_t bytes);
+                                 std::uint64_t bytes, bool is_guarded);
 
 }  // namespace ingot::compiler

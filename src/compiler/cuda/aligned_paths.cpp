@@ -2,11 +2,10 @@
 
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
 
+#include "compiler/cuda/stretches.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
 
@@ -19,8 +18,6 @@ constexpr unsigned kWidestLog2 = 4;
 constexpr unsigned kRoundLog2 = 7;
 /// Fewer would not pay for the check.
 constexpr unsigned kLeastSavedAccesses = 3;
-/// Arithmetic on the loaded values is better done where they are still packed, but it is copied.
-constexpr unsigned kMostTrailingInstructions = 256;
 
 /// Loads, or stores, at constant distances from each other.
 struct Neighbours {
@@ -51,30 +48,6 @@ bool is_candidate(const Instruction& instruction) {
                                 getLoadStoreAddressSpace(&instruction));
 }
 
-bool ends_stretch(const Instruction& instruction) {
-  const auto* call = dyn_cast<CallBase>(&instruction);
-  return instruction.isTerminator() || isa<PHINode, AllocaInst>(instruction) ||
-         (call && (call->isConvergent() || call->mayHaveSideEffects()));
-}
-
-/// Computes a value before `point`, if it does not depend on what happens from there on.
-bool hoist(Value* value, Instruction& point) {
-  auto* instruction = dyn_cast<Instruction>(value);
-  if (!instruction || instruction->getParent() != point.getParent() ||
-      instruction->comesBefore(&point)) {
-    return true;
-  }
-  const bool is_movable =
-      !instruction->mayReadOrWriteMemory() ||
-      (instruction->hasMetadata(LLVMContext::MD_invariant_load) && !is_candidate(*instruction));
-  if (!is_movable ||
-      !all_of(instruction->operands(), [&](Value* operand) { return hoist(operand, point); })) {
-    return false;
-  }
-  instruction->moveBefore(point.getIterator());
-  return true;
-}
-
 class Search {
  public:
   explicit Search(ScalarEvolution& evolution) : evolution_(evolution) {}
@@ -91,18 +64,17 @@ class Search {
     }
     std::size_t saved = 0;
     for (Neighbours& neighbours : groups) {
-      if (!hoist(neighbours.lowest_address(), *stretch.first)) continue;
+      if (!hoist(neighbours.lowest_address(), *stretch.first,
+                 [](LoadInst& load) { return !is_candidate(load); })) {
+        continue;
+      }
       const std::size_t count = neighbours.by_offset.size();
       saved += count - divideCeil(count * bytes_of(*neighbours.by_offset.begin()->second),
                                   neighbours.width.value());
       stretch.groups.push_back(std::move(neighbours));
     }
     if (saved < kLeastSavedAccesses) return std::nullopt;
-    for (unsigned count = 0;
-         count < kMostTrailingInstructions && !ends_stretch(*stretch.last->getNextNode());
-         ++count) {
-      stretch.last = stretch.last->getNextNode();
-    }
+    stretch.last = with_trailing_code(stretch.last, [](Instruction& /*next*/) { return false; });
     return stretch;
   }
 
@@ -174,7 +146,8 @@ class Search {
     return likely_zeros_[value] = zeros;
   }
 
-  /// What a division by a power of two divides, and by how many bits. Packed weights are found so.
+  /// What a division by a power of two divides, and by how many bits. Quantized kernels find a
+  /// weight by dividing its index by the number that one word holds.
   std::pair<const SCEV*, unsigned> as_shift(const SCEV* value) {
     using namespace PatternMatch;
     const APInt* divisor = nullptr;
@@ -210,40 +183,23 @@ SmallVector<Stretch> find_stretches(Function& function) {
 }
 
 void add_path(const Stretch& stretch) {
-  BasicBlock* head = stretch.first->getParent();
-  BasicBlock* plain = SplitBlock(head, stretch.first);
-  BasicBlock* tail = SplitBlock(plain, stretch.last->getNextNode());
-  ValueToValueMapTy copies;
-  BasicBlock* aligned = CloneBasicBlock(plain, copies, "", head->getParent());
-  aligned->moveAfter(head);
-  remapInstructionsInBlocks({aligned}, copies);
-
-  IRBuilder<> check(head->getTerminator());
+  IRBuilder<> check(stretch.first);
   Value* stray_bits = check.getInt32(0);
   for (const Neighbours& neighbours : stretch.groups) {
-    Value* base = neighbours.lowest_address();
-    stray_bits = check.CreateOr(check.CreateAnd(check.CreatePtrToInt(base, check.getInt32Ty()),
-                                                neighbours.width.value() - 1),
-                                stray_bits);
+    Value* low_bits = check.CreatePtrToInt(neighbours.lowest_address(), check.getInt32Ty());
+    stray_bits =
+        check.CreateOr(check.CreateAnd(low_bits, neighbours.width.value() - 1), stray_bits);
+  }
+  ValueToValueMapTy copies;
+  add_version(*stretch.first, *stretch.last, check.CreateIsNull(stray_bits), copies);
+  for (const Neighbours& neighbours : stretch.groups) {
     for (const auto [offset, access] : neighbours.by_offset) {
       auto* copy = cast<Instruction>(copies[access]);
       IRBuilder<> builder(copy);
       const std::int64_t distance = offset - neighbours.by_offset.begin()->first;
-      address_of(*copy)->set(byte_offset(builder, base, distance));
+      address_of(*copy)->set(byte_offset(builder, neighbours.lowest_address(), distance));
       setLoadStoreAlignment(copy, commonAlignment(neighbours.width, distance));
     }
-  }
-  ReplaceInstWithInst(head->getTerminator(),
-                      BranchInst::Create(aligned, plain, check.CreateIsNull(stray_bits)));
-
-  for (Instruction& value : *plain) {
-    if (all_of(value.users(),
-               [&](User* user) { return cast<Instruction>(user)->getParent() == plain; }))
-      continue;
-    PHINode* either = PHINode::Create(value.getType(), 2, "", tail->begin());
-    value.replaceUsesOutsideBlock(either, plain);
-    either->addIncoming(&value, plain);
-    either->addIncoming(copies[&value], aligned);
   }
 }
 

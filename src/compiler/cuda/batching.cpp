@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/cuda/early_loads.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "protocol/launch.hpp"
 
@@ -27,7 +28,8 @@ bool can_run_in_sequence(Function& entry) {
   SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> back_edges;
   FindFunctionBackedges(entry, back_edges);
   const PostDominatorTree post_dominators(entry);
-  return back_edges.empty() && all_of(collect<IntrinsicInst>(entry), [&](IntrinsicInst* call) {
+  return back_edges.empty() && calls_in(entry).empty() &&
+         all_of(collect<IntrinsicInst>(entry), [&](IntrinsicInst* call) {
            switch (call->getIntrinsicID()) {
              case Intrinsic::nvvm_exit:
              case Intrinsic::nvvm_barrier_cta_sync_all: return false;
@@ -49,12 +51,6 @@ unsigned choose_batch(const Function& entry, const EarlyLoads& loads) {
     batch /= 2;
   }
   return batch;
-}
-
-MDNode* without_unrolling(LLVMContext& context) {
-  return makePostTransformationMetadata(
-      context, nullptr, {},
-      {MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
 }
 
 class Batcher {

@@ -19,7 +19,8 @@ bool must_wait(Instruction& instruction) {
   if (const Use* address = address_of(instruction)) {
     return !isa<Argument, AllocaInst, GlobalVariable>(getUnderlyingObject(*address, 0));
   }
-  return isa<CallInst>(instruction) && instruction.mayHaveSideEffects() &&
+  return isa<CallInst>(instruction) &&
+         (instruction.mayHaveSideEffects() || instruction.mayReadFromMemory()) &&
          !isa<AssumeInst, NoAliasScopeDeclInst>(instruction) && !instruction.isLifetimeStartOrEnd();
 }
 

@@ -5,6 +5,7 @@
 
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/lane_order.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/passes.hpp"
@@ -162,11 +163,11 @@ void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::T
     return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
   };
   for (const auto& [global, offset] : variables) {
-    replace_global(*global, generic(create_shared(module, global->getValueType(),
-                                                  *global->getAlign(), /*dynamic=*/false)));
+    Value* shared = generic(
+        create_shared(module, global->getValueType(), *global->getAlign(), /*dynamic=*/false));
+    replace_global(*global, [&](Function& /*function*/) { return shared; });
   }
-  GlobalVariable* dynamic =
-      create_shared(module, ArrayType::get(builder.getInt8Ty(), 0), Align(32), /*dynamic=*/true);
+  GlobalVariable* dynamic = &dynamic_shared_memory(module);
   for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
     if (!binding.used) continue;
     Value* pointer = nullptr;
@@ -183,7 +184,40 @@ void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::T
   }
 }
 
+/// Replaces a primitive, in every function, with a value that the entry point has from its start.
+void replace_everywhere(Function& entry, Primitive primitive, unsigned axis,
+                        function_ref<Value*()> compute) {
+  const auto asks = [&](Instruction& call) {
+    return called_primitive(&call) == primitive && axis_of(cast<CallInst>(call)) == axis;
+  };
+  const FunctionSet asking = functions_reaching(*entry.getParent(), asks);
+  if (asking.empty()) return;
+  for (const auto [function, value] : hand_down(entry, *compute(), asking)) {
+    for (Instruction* call : collect(*function)) {
+      if (asks(*call)) replace(*call, value);
+    }
+  }
+}
+
 }  // namespace
+
+GlobalVariable& dynamic_shared_memory(Module& module) {
+  if (GlobalVariable* known = module.getNamedGlobal("ingot_dynamic")) return *known;
+  Type* bytes = ArrayType::get(Type::getInt8Ty(module.getContext()), 0);
+  return *create_shared(module, bytes, Align(32), /*dynamic=*/true);
+}
+
+void pass_argument_block(Function& entry) {
+  replace_everywhere(entry, Primitive::argument_block, 0, [&] { return entry.getArg(0); });
+  for (Function* function : defined_functions(*entry.getParent())) {
+    for (const auto& [call, primitive] : primitive_calls(*function)) {
+      // The GPU's lookup tells its own memory from the address alone.
+      if (primitive == Primitive::scratch_memory) {
+        replace(*call, Constant::getNullValue(call->getType()));
+      }
+    }
+  }
+}
 
 void create_cuda_entry(Compilation& compilation) {
   KernelModule& kernel = compilation.kernel;
@@ -191,8 +225,9 @@ void create_cuda_entry(Compilation& compilation) {
   protocol::Program& program = compilation.program;
   LLVMContext& context = kernel.module->getContext();
   IRBuilder<> builder(context);
+  lower_depth_reports(compilation);
   const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
-  Function& entry = *move_body(*kernel.function, {builder.getPtrTy()}, "ingot.entry", builder);
+  Function& entry = *move_body(*kernel.function, {builder.getPtrTy()}, builder);
   entry.setCallingConv(CallingConv::PTX_Kernel);
   entry.addFnAttr("nvvm.maxntid",
                   std::to_string(std::min(target.shape.max_threads, kernel.max_threads)));
@@ -209,9 +244,15 @@ void create_cuda_entry(Compilation& compilation) {
   std::exchange(kernel.function, &entry)->eraseFromParent();
   Positions positions(builder, block, target.shape, uses_warps(*kernel.module),
                       LaneOrder(*kernel.module));
-  for (const auto& [call, primitive] : primitive_calls(entry)) {
-    if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
+  for (const Primitive primitive :
+       {Primitive::thread_index, Primitive::position, Primitive::local_id, Primitive::group_id,
+        Primitive::group_size, Primitive::dispatch_size, Primitive::group_count,
+        Primitive::grid_size}) {
+    for (const unsigned axis : {0, 1, 2}) {
+      replace_everywhere(entry, primitive, axis, [&] { return positions.lower(primitive, axis); });
+    }
   }
+  pass_argument_block(entry);
 
   auto* proceed = cast<BranchInst>(entry.getEntryBlock().getTerminator());
   BasicBlock* leave = BasicBlock::Create(context, "", &entry);

@@ -6,6 +6,7 @@
 
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -26,6 +27,25 @@ Value* special_function(IRBuilderBase& builder, Primitive primitive, Value* oper
   }
 }
 
+/// The reciprocal of a divisor above 2^126 is subnormal and would be flushed, although the quotient
+/// need not be small. So both are scaled down first, in steps that a loop can hoist.
+Value* quotient(IRBuilderBase& builder, Value* dividend, Value* divisor) {
+  const auto number = [&](double value) { return ConstantFP::get(builder.getFloatTy(), value); };
+  const APFloat* known = nullptr;
+  if (!match(dividend, m_APFloat(known)) || abs(*known) > APFloat(1.0F)) {
+    Value* is_large = builder.CreateFCmpOGT(builder.CreateUnaryIntrinsic(Intrinsic::fabs, divisor),
+                                            number(0x1p126));
+    for (Value** operand : {&dividend, &divisor}) {
+      *operand =
+          builder.CreateSelect(is_large, builder.CreateFMul(*operand, number(0.25)), *operand);
+    }
+  }
+  FastMathFlags may_fuse;
+  may_fuse.setAllowContract();
+  return builder.CreateFMulFMF(
+      dividend, builder.CreateIntrinsic(Intrinsic::nvvm_rcp_approx_ftz_f, {divisor}), may_fuse);
+}
+
 /// Fast math may flush subnormals, which saves the instructions that rescale them.
 Value* approximate(IRBuilderBase& builder, Instruction& instruction) {
   if (!instruction.getType()->isFloatTy() || !isa<FPMathOperator>(instruction) ||
@@ -35,9 +55,7 @@ Value* approximate(IRBuilderBase& builder, Instruction& instruction) {
   Value* left = nullptr;
   Value* right = nullptr;
   if (match(&instruction, m_FDiv(m_Value(left), m_Value(right)))) {
-    builder.setFastMathFlags(instruction.getFastMathFlags());
-    return builder.CreateFMul(left,
-                              builder.CreateIntrinsic(Intrinsic::nvvm_rcp_approx_ftz_f, {right}));
+    return quotient(builder, left, right);
   }
   if (match(&instruction, m_Sqrt(m_Value(left)))) {
     return builder.CreateIntrinsic(Intrinsic::nvvm_sqrt_approx_ftz_f, {left});
@@ -111,6 +129,7 @@ void select_instructions(Function& function) {
   for (Instruction* instruction : collect(function)) {
     if (getAtomicSyncScopeID(instruction) == SyncScope::System)
       setAtomicSyncScopeID(instruction, device);
+    avoid_double_rounding(*instruction);
     IRBuilder<> builder(instruction);
     if (auto* update = dyn_cast<AtomicRMWInst>(instruction)) subtract_by_adding(builder, *update);
     Value* native = nullptr;

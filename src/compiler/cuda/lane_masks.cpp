@@ -6,6 +6,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "compiler/failure.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
@@ -28,28 +29,6 @@ void attach_mask(CallInst& call, Value* mask) {
       CallBase::Create(&call, OperandBundleDef(kLanes.str(), mask), call.getIterator());
   replace(call, masked);
   set_fact(*masked->getModule(), kUsesWarps, 1);
-}
-
-LaneAnalysis::Sources geometry_shapes(const protocol::LaunchShape& shape) {
-  return [shape](const Value& value) -> std::optional<LaneShape> {
-    const auto primitive = called_primitive(&value);
-    if (!primitive || !is_geometry(*primitive)) return std::nullopt;
-    const bool along_x = axis_of(cast<CallInst>(value)) == 0;
-    const auto consecutive = [](unsigned run, unsigned multiple) {
-      return LaneShape::consecutive(kSimdWidth, run, Log2_32(multiple));
-    };
-    switch (*primitive) {
-      case Primitive::thread_index: return consecutive(kSimdWidth, kSimdWidth);
-      case Primitive::local_id:
-        return along_x ? consecutive(shape.row_lanes, shape.row_lanes)
-                       : LaneShape::uniform(shape.row_lanes);
-      case Primitive::position:
-        return along_x
-                   ? consecutive(shape.row_lanes, std::min(shape.row_lanes, shape.width_alignment))
-                   : LaneShape::uniform(shape.row_lanes);
-      default: return LaneShape::uniform(kSimdWidth);
-    }
-  };
 }
 
 /// The lanes of this warp that have a thread.
@@ -121,10 +100,23 @@ class MaskBuilder {
   DenseMap<const BranchInst*, Value*> ballots_;
 };
 
-bool has_divergent_barrier(Function& function, const LaneAnalysis& analysis) {
-  return any_of(primitive_calls(function), [&](const auto& call) {
-    return call.second == Primitive::threadgroup_barrier &&
-           !analysis.has_all_lanes(analysis.tree().node(call.first->getParent()));
+bool is_barrier_call(Instruction& instruction) {
+  return called_primitive(&instruction) == Primitive::threadgroup_barrier;
+}
+
+/// A function with a barrier counts whether or not that turns out to need a mask.
+FunctionSet find_cooperating(Module& module) {
+  return functions_reaching(module, [](Instruction& instruction) {
+    const auto primitive = called_primitive(&instruction);
+    return is_barrier_call(instruction) || (primitive && is_cross_lane(*primitive));
+  });
+}
+
+bool has_divergent_barrier(Function& function, const KernelLanes& lanes) {
+  const LaneAnalysis analysis = lanes.analyse(function);
+  return any_of(instructions(function), [&](Instruction& at) {
+    return is_barrier_call(at) && !(lanes.has_all_lanes(function) &&
+                                    analysis.has_all_lanes(analysis.tree().node(at.getParent())));
   });
 }
 
@@ -136,7 +128,9 @@ void open_endless_loops(Function& function) {
     if (!loop->hasNoExitBlocks()) continue;
     BasicBlock* latch = loop->getLoopLatch();
     IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
-    BasicBlock* exit = builder.CreateRetVoid()->getParent();
+    Type* type = function.getReturnType();
+    BasicBlock* exit =
+        builder.CreateRet(type->isVoidTy() ? nullptr : Constant::getNullValue(type))->getParent();
     BasicBlock* test = BasicBlock::Create(function.getContext(), "", &function);
     builder.SetInsertPoint(test);
     builder.CreateCondBr(builder.CreateIsNull(create_thread_count(builder)), exit,
@@ -146,38 +140,97 @@ void open_endless_loops(Function& function) {
   }
 }
 
-LaneAnalysis analyse(Function& function, const protocol::LaunchShape& shape,
-                     const Optimizer& optimizer) {
-  canonicalize_control_flow(function, optimizer);
-  return analyse_warp(function, shape);
-}
+/// Gives masks to the calls that need one, in all functions.
+class MaskDerivation {
+ public:
+  MaskDerivation(Compilation& compilation, bool lanes_end_early)
+      : compilation_(compilation), lanes_end_early_(lanes_end_early) {}
 
-bool try_derive(Function& function, const protocol::LaunchShape& shape,
-                const LaneAnalysis& analysis, bool lanes_end_early) {
-  Barriers barriers = lanes_end_early ? Barriers::unaligned : Barriers::aligned;
-  if (has_divergent_barrier(function, analysis)) barriers = Barriers::counting_warps;
-  set_fact(*function.getParent(), kBarriers, static_cast<std::uint32_t>(barriers));
-  SmallVector<std::pair<CallInst*, const Node*>> calls;
-  for (const auto& [call, primitive] : primitive_calls(function)) {
-    if (is_cross_lane(primitive) ||
-        (primitive == Primitive::threadgroup_barrier && barriers == Barriers::counting_warps)) {
-      calls.emplace_back(call, &analysis.tree().node(call->getParent()));
+  void run() {
+    Module& module = compilation_.module();
+    choose_barriers();
+    for (Function* function : find_cooperating(module)) {
+      if (!is_kernel(*function))
+        append_parameters(*function, {Type::getInt32Ty(module.getContext())});
+    }
+    users_ = find_cooperating(module);
+    for (std::size_t round = 0; !make_derivable(); ++round) {
+      if (round == users_.size()) {
+        internal_error("cannot derive the active lanes of a SIMD-group function");
+      }
+      // Structuring can make more branches look divergent.
+      choose_barriers();
+    }
+    const KernelLanes lanes = analyse_warps(compilation_);
+    for (Function* function : users_) derive(*function, lanes);
+    set_fact(module, kBarriers, static_cast<std::uint32_t>(barriers_));
+  }
+
+ private:
+  void choose_barriers() {
+    const KernelLanes lanes = analyse_warps(compilation_);
+    if (lanes_end_early_) barriers_ = Barriers::unaligned;
+    if (any_of(functions_reaching(compilation_.module(), is_barrier_call),
+               [&](Function* function) { return has_divergent_barrier(*function, lanes); })) {
+      barriers_ = Barriers::counting_warps;
     }
   }
-  MaskBuilder builder(analysis, existing_lanes(function, shape));
-  if (!all_of(calls, [&](const auto& call) { return builder.can_derive(*call.second); })) {
-    return false;
+
+  [[nodiscard]] bool needs_mask(Instruction& instruction) const {
+    const auto primitive = called_primitive(&instruction);
+    return (primitive && is_cross_lane(*primitive)) || users_.contains(callee_of(&instruction)) ||
+           (is_barrier_call(instruction) && barriers_ == Barriers::counting_warps);
   }
-  for (const auto [call, node] : calls) {
-    Value* mask = builder.mask_of(*node);
-    // The mask still names lanes that have ended, and those do not vote.
-    if (IRBuilder<> here(call); lanes_end_early) {
-      mask = here.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, here.getTrue()});
+
+  /// In structured control flow, every branch has one place where all its lanes meet. Returns
+  /// whether no function needed structuring.
+  bool make_derivable() {
+    const KernelLanes lanes = analyse_warps(compilation_);
+    SmallVector<Function*> tangled;
+    copy_if(users_, std::back_inserter(tangled), [&](Function* function) {
+      const LaneAnalysis analysis = lanes.analyse(*function);
+      MaskBuilder builder(analysis, nullptr);
+      return any_of(instructions(*function), [&](Instruction& at) {
+        return needs_mask(at) && !builder.can_derive(analysis.tree().node(at.getParent()));
+      });
+    });
+    for (Function* function : tangled) {
+      compilation_.optimizer.run(*function, "unify-loop-exits,structurizecfg");
+      canonicalize_control_flow(*function, compilation_.optimizer);
     }
-    attach_mask(*call, mask);
+    return tangled.empty();
   }
-  return true;
-}
+
+  void derive(Function& function, const KernelLanes& lanes) {
+    const protocol::LaunchShape& shape = compilation_.target.shape;
+    const LaneAnalysis analysis = lanes.analyse(function);
+    const bool is_whole = shape.whole && !lanes_end_early_ && lanes.has_all_lanes(function);
+    MaskBuilder builder(analysis, is_kernel(function) || is_whole ? existing_lanes(function, shape)
+                                                                  : std::prev(function.arg_end()));
+    SmallVector<std::pair<CallInst*, Value*>> masks;
+    for (CallInst* call : collect<CallInst>(function)) {
+      if (!needs_mask(*call)) continue;
+      Value* mask = builder.mask_of(analysis.tree().node(call->getParent()));
+      // The mask still names lanes that have ended, and those do not vote.
+      if (IRBuilder<> here(call); lanes_end_early_ && is_kernel(function)) {
+        mask = here.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, here.getTrue()});
+      }
+      masks.emplace_back(call, mask);
+    }
+    for (const auto [call, mask] : masks) {
+      if (callee_of(call)) {
+        call->setArgOperand(call->arg_size() - 1, mask);
+      } else {
+        attach_mask(*call, mask);
+      }
+    }
+  }
+
+  Compilation& compilation_;
+  bool lanes_end_early_;
+  Barriers barriers_ = Barriers::aligned;
+  FunctionSet users_;
+};
 
 /// Lanes that return before a barrier end on the spot, and only on paper does their path go on with
 /// the others'. So the barrier is not divergent, and they never wait at a later ballot for lanes
@@ -205,8 +258,8 @@ bool exit_in_place(Function& function, const LaneAnalysis& analysis) {
 
 }  // namespace
 
-LaneAnalysis analyse_warp(Function& function, const protocol::LaunchShape& shape) {
-  return {function, kSimdWidth, geometry_shapes(shape)};
+KernelLanes analyse_warps(const Compilation& compilation) {
+  return {compilation.module(), kSimdWidth, geometry_shapes(compilation.target.shape)};
 }
 
 Barriers barriers_of(const Module& module) {
@@ -222,24 +275,14 @@ Value* lane_mask_of(const CallInst& call) {
 }
 
 void derive_lane_masks(Compilation& compilation) {
-  Function& function = *compilation.kernel.function;
-  const protocol::LaunchShape& shape = compilation.target.shape;
-  const Optimizer& optimizer = compilation.optimizer;
-  if (none_of(primitive_calls(function),
-              [](const auto& call) { return call.second >= Primitive::threadgroup_barrier; })) {
-    return;
-  }
-  const bool lanes_end_early = exit_in_place(function, analyse(function, shape, optimizer));
-  canonicalize_control_flow(function, optimizer);
-  open_endless_loops(function);
-  const auto attempt = [&] {
-    return try_derive(function, shape, analyse(function, shape, optimizer), lanes_end_early);
-  };
-  if (attempt()) return;
-  // In structured control flow, every branch has one place where all its lanes meet.
-  optimizer.run(*function.getParent(), "function(unify-loop-exits,structurizecfg)");
-  if (attempt()) return;
-  internal_error("cannot derive the active lanes of a SIMD-group function");
+  if (find_cooperating(compilation.module()).empty()) return;
+  Function& kernel = *compilation.kernel.function;
+  canonicalize_functions(compilation);
+  const bool lanes_end_early = exit_in_place(kernel, analyse_warps(compilation).analyse(kernel));
+  canonicalize_functions(compilation);
+  for (Function* function : defined_functions(compilation.module())) open_endless_loops(*function);
+  canonicalize_functions(compilation);
+  MaskDerivation(compilation, lanes_end_early).run();
 }
 
 }  // namespace ingot::compiler

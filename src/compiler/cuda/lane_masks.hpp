@@ -2,7 +2,7 @@
 
 #include <llvm/IR/Instructions.h>
 
-#include "compiler/analysis/lane_analysis.hpp"
+#include "compiler/analysis/kernel_lanes.hpp"
 #include "compiler/compilation.hpp"
 
 namespace ingot::compiler {
@@ -21,14 +21,15 @@ bool uses_warps(const llvm::Module& module);
 /// The lanes that run a cross-lane call together.
 llvm::Value* lane_mask_of(const llvm::CallInst& call);
 
-/// The function's control flow must be canonical, as `derive_lane_masks` leaves it if it has any
+/// Control flow must be canonical, as `derive_lane_masks` leaves it if the kernel has any
 /// SIMD-group function.
-LaneAnalysis analyse_warp(llvm::Function& function, const protocol::LaunchShape& shape);
+KernelLanes analyse_warps(const Compilation& compilation);
 
 /// Metal's SIMD-group functions act on the lanes that control flow brings to them, and lanes that
 /// part meet again after the branch or loop. A warp promises neither, and `activemask` only tells
 /// who happens to be there. So each divergent branch on the way takes a ballot, and the result
-/// names the lanes that the `.sync` instructions below it wait for.
+/// names the lanes that the `.sync` instructions below it wait for. A function that the kernel
+/// calls gets the lanes that call it as a parameter.
 ///
 ///     %sum = call float @__ingot_simd_reduce_fadd(float %x) [ "ingot.lanes"(i32 %ballot) ]
 void derive_lane_masks(Compilation& compilation);

@@ -3,7 +3,6 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -229,33 +228,35 @@ void choose_tile_products(Compilation& compilation) {
   // Renumbering the lanes of a partial warp would leave gaps among its threads.
   const bool are_usable = has_tensor_cores(target) && target.shape.whole &&
                           !is_contained(target.disabled_passes, "use-tensor-cores");
-  expand_tile_products(*compilation.kernel.function, [&](const CallInst& product) {
-    const bool suits = are_usable && (narrow_type(product) || product.hasApproxFunc());
-    if (suits) LaneOrder::rotate_for_tensor_cores(compilation.module());
-    return suits;
-  });
+  for (Function* function : defined_functions(compilation.module())) {
+    expand_tile_products(*function, [&](const CallInst& product) {
+      const bool suits = are_usable && (narrow_type(product) || product.hasApproxFunc());
+      if (suits) LaneOrder::rotate_for_tensor_cores(compilation.module());
+      return suits;
+    });
+  }
 }
 
 void use_tensor_cores(Compilation& compilation) {
   if (LaneOrder(compilation.module()).is_natural()) return;
-  const KernelModule& kernel = compilation.kernel;
-  const protocol::LaunchShape& shape = compilation.target.shape;
-  Function& function = *kernel.function;
-  MapVector<BasicBlock*, SmallVector<CallInst*>> by_block;
-  for (const auto& [call, primitive] : primitive_calls(function)) {
-    if (primitive != Primitive::tile_product) continue;
-    if (narrow_type(*call)) {
-      by_block[call->getParent()].push_back(call);
-    } else {
-      gather_warp(*call);
-      lower_split_product(*call);
+  const KernelLanes lanes = analyse_warps(compilation);
+  for (Function* function : defined_functions(compilation.module())) {
+    MapVector<BasicBlock*, SmallVector<CallInst*>> by_block;
+    for (const auto& [call, primitive] : primitive_calls(*function)) {
+      if (primitive != Primitive::tile_product) continue;
+      if (narrow_type(*call)) {
+        by_block[call->getParent()].push_back(call);
+      } else {
+        gather_warp(*call);
+        lower_split_product(*call);
+      }
+    }
+    const LaneAnalysis analysis = lanes.analyse(*function);
+    TileLoader loader(compilation.kernel, analysis);
+    for (const auto& [block, products] : by_block) {
+      BlockLowering(analysis.tree().loops(), loader).run(products);
     }
   }
-  const DominatorTree dominators(function);
-  const LoopInfo loops(dominators);
-  const LaneAnalysis analysis = analyse_warp(function, shape);
-  TileLoader loader(kernel, analysis);
-  for (const auto& [block, products] : by_block) BlockLowering(loops, loader).run(products);
 }
 
 }  // namespace ingot::compiler

@@ -5,6 +5,7 @@
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
+#include "compiler/bounds/bounds.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 
@@ -110,7 +111,7 @@ Instruction* common_point(SmallVector<Instruction*, 8> loads) {
   for (Instruction* between = loads.front(); between != loads.back();
        between = between->getNextNode()) {
     // The warp's other lanes run this block too, so its own barrier has no store to let through.
-    if (between->mayWriteToMemory() && called_primitive(between) != Primitive::simdgroup_barrier &&
+    if (between->mayWriteToMemory() &&
         !is_cross_lane(called_primitive(between).value_or(Primitive::threadgroup_barrier))) {
       return nullptr;
     }
@@ -131,15 +132,6 @@ Intrinsic::ID instruction_for(std::size_t tiles, bool transposes) {
 
 }  // namespace
 
-TileLoader::TileLoader(const KernelModule& kernel, const LaneAnalysis& analysis)
-    : analysis_(analysis) {
-  for (const auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
-    if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
-      threadgroup_arguments_.insert(&argument);
-    }
-  }
-}
-
 std::optional<TileLoader::Place> TileLoader::find_place(const Tile& tile) const {
   const auto [first, first_index] = source_of(tile.first);
   const auto [second, second_index] = source_of(tile.second);
@@ -155,9 +147,7 @@ std::optional<TileLoader::Place> TileLoader::find_place(const Tile& tile) const 
   }
   // Both kinds of threadgroup memory start at a multiple of a line's size.
   const bool is_shared = any_of(make_first_range(one.terms), [&](const Value* term) {
-    const auto* global = dyn_cast<GlobalVariable>(term);
-    return global ? global->getSection() == kThreadgroupSection
-                  : threadgroup_arguments_.contains(term);
+    return kernel_.is_threadgroup_memory(term);
   });
   const std::uint16_t corner = one.lanes[0];
   const std::uint16_t right = other.lanes[0] + second_index * kElementBytes - corner;
@@ -230,6 +220,7 @@ SmallVector<Value*, 4> TileLoader::load(ArrayRef<Tile> tiles, bool by_columns) {
       instruction_for(tiles.size(), by_columns != places.front().layout.lines_are_columns),
       {address->getType()}, {address});
   call->setConvergent();
+  inherit_proofs(*call, loads);
   for (const unsigned index : seq<unsigned>(tiles.size())) {
     registers.push_back(tiles.size() == 1 ? call : builder.CreateExtractValue(call, index));
   }

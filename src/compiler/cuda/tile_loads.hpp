@@ -1,6 +1,5 @@
 #pragma once
 
-#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include <array>
@@ -21,7 +20,8 @@ namespace ingot::compiler {
 /// tensor cores.
 class TileLoader {
  public:
-  TileLoader(const KernelModule& kernel, const LaneAnalysis& analysis);
+  TileLoader(const KernelModule& kernel, const LaneAnalysis& analysis)
+      : kernel_(kernel), analysis_(analysis) {}
 
   /// A register for each of one, two or four tiles; empty if they do not lie in memory that way.
   llvm::SmallVector<llvm::Value*, 4> load(llvm::ArrayRef<Tile> tiles, bool by_columns);
@@ -46,8 +46,8 @@ class TileLoader {
   [[nodiscard]] std::optional<Place> find_place(const Tile& tile) const;
   llvm::Value* line_address(llvm::IRBuilderBase& builder, llvm::ArrayRef<Place> places);
 
+  const KernelModule& kernel_;
   const LaneAnalysis& analysis_;
-  llvm::SmallPtrSet<const llvm::Value*, 4> threadgroup_arguments_;
   /// Addresses are constant distances from one tile's, so that they share a register.
   std::map<Layout, Place> anchors_;
   std::map<std::pair<std::vector<Tile>, bool>, llvm::SmallVector<llvm::Value*, 4>> loaded_;

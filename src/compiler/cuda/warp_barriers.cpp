@@ -118,18 +118,21 @@ class WarpCounter {
 
 }  // namespace
 
-void count_warps_at_barriers(Function& function) {
-  WarpCounter counter(function);
-  for (Instruction* instruction : collect(function)) {
-    const auto* call = dyn_cast<IntrinsicInst>(instruction);
-    if (isa<ReturnInst>(instruction) || (call && call->getIntrinsicID() == Intrinsic::nvvm_exit)) {
-      counter.leave(instruction);
-    } else if (called_primitive(instruction) == Primitive::threadgroup_barrier) {
-      auto* barrier = cast<CallInst>(instruction);
-      counter.wait(*barrier, lane_mask_of(*barrier));
+void count_warps_at_barriers(Function& kernel) {
+  WarpCounter counter(kernel);
+  for (Function* function : defined_functions(*kernel.getParent())) {
+    for (Instruction* instruction : collect(*function)) {
+      const auto* call = dyn_cast<IntrinsicInst>(instruction);
+      if ((isa<ReturnInst>(instruction) && function == &kernel) ||
+          (call && call->getIntrinsicID() == Intrinsic::nvvm_exit)) {
+        counter.leave(instruction);
+      } else if (called_primitive(instruction) == Primitive::threadgroup_barrier) {
+        auto* barrier = cast<CallInst>(instruction);
+        counter.wait(*barrier, lane_mask_of(*barrier));
+      }
     }
   }
-  counter.initialize(&*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
+  counter.initialize(start_of(kernel));
 }
 
 }  // namespace ingot::compiler

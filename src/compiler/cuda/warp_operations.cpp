@@ -35,10 +35,11 @@ class WarpOperation {
       : builder_(&call), call_(call), primitive_(primitive), mask_(mask), order_(order) {}
 
   Value* lower(bool has_redux) {
+    if (is_lane_barrier(primitive_)) {
+      return builder_.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask_});
+    }
     Value* value = call_.getArgOperand(0);
     switch (primitive_) {
-      case Primitive::simdgroup_barrier:
-        return builder_.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask_});
       case Primitive::ballot:
         return order_.simd_mask(
             builder_, builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, value}));
@@ -49,7 +50,7 @@ class WarpOperation {
         return combine_lanes();
       case Primitive::inclusive_scan:
       case Primitive::exclusive_scan: return combine_lanes();
-      default: return shuffle(primitive_, value, call_.getArgOperand(1));
+      default: return shuffle_among_active(value, call_.getArgOperand(1));
     }
   }
 
@@ -59,14 +60,32 @@ class WarpOperation {
                             builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}));
   }
 
+  /// The lane that a shuffle reads, modulo the SIMD-group's width.
+  Value* source_lane(Primitive kind, Value* selector) {
+    if (kind == Primitive::shuffle) return selector;
+    Value* lane = own_lane();
+    if (kind == Primitive::shuffle_xor) return builder_.CreateXor(lane, selector);
+    Value* source = kind == Primitive::shuffle_up ? builder_.CreateSub(lane, selector)
+                                                  : builder_.CreateAdd(lane, selector);
+    Value* inside = builder_.CreateICmpULT(source, builder_.getInt32(kSimdWidth));
+    return builder_.CreateSelect(inside, source, lane);
+  }
+
+  /// A lane that is inactive or missing supplies zero on Apple's GPUs, and anything on NVIDIA's.
+  Value* shuffle_among_active(Value* value, Value* selector) {
+    Value* result = shuffle(primitive_, value, selector);
+    if (isa<Constant>(mask_)) return result;
+    Value* source = order_.warp_lane(
+        builder_, builder_.CreateAnd(source_lane(primitive_, selector), kSimdWidth - 1));
+    Value* is_active =
+        builder_.CreateTrunc(builder_.CreateLShr(mask_, source), builder_.getInt1Ty());
+    return builder_.CreateSelect(is_active, result, Constant::getNullValue(result->getType()));
+  }
+
   Value* shuffle(Primitive kind, Value* value, Value* selector) {
     if (!order_.is_natural() &&
         (kind == Primitive::shuffle_up || kind == Primitive::shuffle_down)) {
-      Value* lane = own_lane();
-      Value* source = kind == Primitive::shuffle_up ? builder_.CreateSub(lane, selector)
-                                                    : builder_.CreateAdd(lane, selector);
-      Value* inside = builder_.CreateICmpULT(source, builder_.getInt32(kSimdWidth));
-      return shuffle(Primitive::shuffle, value, builder_.CreateSelect(inside, source, lane));
+      return shuffle(Primitive::shuffle, value, source_lane(kind, selector));
     }
     selector = order_.warp_lane(builder_, selector);
     Intrinsic::ID id = Intrinsic::nvvm_shfl_sync_idx_i32;
@@ -161,12 +180,15 @@ class WarpOperation {
 }  // namespace
 
 void lower_warp_operations(Compilation& compilation) {
-  Function& function = *compilation.kernel.function;
   const LaneOrder order(compilation.module());
   const Barriers barriers = barriers_of(compilation.module());
   const bool has_redux = has_integer_reductions(compilation.target);
-  if (barriers == Barriers::counting_warps) count_warps_at_barriers(function);
-  for (const auto& [call, primitive] : primitive_calls(function)) {
+  if (barriers == Barriers::counting_warps) count_warps_at_barriers(*compilation.kernel.function);
+  SmallVector<std::pair<CallInst*, Primitive>> calls;
+  for (Function* function : defined_functions(compilation.module())) {
+    append_range(calls, primitive_calls(*function));
+  }
+  for (const auto& [call, primitive] : calls) {
     if (is_cross_lane(primitive)) {
       replace(*call, WarpOperation(*call, primitive, lane_mask_of(*call), order).lower(has_redux));
     } else if (primitive == Primitive::threadgroup_barrier) {

@@ -19,14 +19,10 @@ bool is_searched(const Value* value) {
                             instruction->getOpcode());
 }
 
-/// The code generator takes it that no index is negative. `int(i + 1)` is common, and left to it:
-/// that wraps only to an index of about -2^31.
+/// The code generator takes it that no index is negative, and so that `int(i + 1)` cannot wrap.
 bool may_wrap_to_negative(Value* value) {
-  constexpr unsigned kFarIndexBits = 30;
-  const APInt* addend = nullptr;
-  return match(value, m_Add(m_Value(), m_APInt(addend))) && addend->isNonNegative() &&
-         !cast<OverflowingBinaryOperator>(value)->hasNoSignedWrap() &&
-         (addend->getBitWidth() < 32 || !addend->isIntN(kFarIndexBits));
+  return match(value, m_Add(m_Value(), m_NonNegative())) &&
+         !cast<OverflowingBinaryOperator>(value)->hasNoSignedWrap();
 }
 
 class IndexSearch {

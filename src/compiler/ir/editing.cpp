@@ -1,5 +1,6 @@
 #include "compiler/ir/editing.hpp"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ReplaceConstant.h>
@@ -9,13 +10,16 @@
 namespace ingot::compiler {
 using namespace llvm;
 
-Function* move_body(Function& function, ArrayRef<Type*> parameters, const Twine& name,
-                    IRBuilderBase& builder) {
-  Function* moved = Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
-                                     GlobalValue::ExternalLinkage, name, function.getParent());
+Function* move_body(Function& function, ArrayRef<Type*> parameters, IRBuilderBase& builder) {
+  Function* moved = Function::Create(FunctionType::get(function.getReturnType(), parameters, false),
+                                     function.getLinkage(), "", function.getParent());
+  moved->takeName(&function);
   for (const Attribute& attribute : function.getAttributes().getFnAttrs()) {
-    if (attribute.isStringAttribute()) moved->addFnAttr(attribute);
+    if (attribute.isStringAttribute() && attribute.getKindAsString().starts_with("ingot.")) {
+      moved->addFnAttr(attribute);
+    }
   }
+  if (function.hasFnAttribute(Attribute::NoInline)) moved->addFnAttr(Attribute::NoInline);
   moved->setDoesNotThrow();
   moved->setConvergent();
   moved->addFnAttr(Attribute::NullPointerIsValid);
@@ -30,7 +34,7 @@ Function* move_body(Function& function, ArrayRef<Type*> parameters, const Twine&
   return moved;
 }
 
-void replace_global(GlobalVariable& global, Value* value) {
+void expose_uses(GlobalVariable& global) {
   global.removeDeadConstantUsers();
   convertUsersOfConstantsToInstructions({&global});
   if (!all_of(global.users(), IsaPred<Instruction>)) {
@@ -38,7 +42,17 @@ void replace_global(GlobalVariable& global, Value* value) {
                   "a program-scope initializer takes the address of '" + global.getName().str() +
                       "', which is not constant");
   }
-  global.replaceAllUsesWith(value);
+}
+
+void replace_global(GlobalVariable& global, function_ref<Value*(Function&)> value_in) {
+  expose_uses(global);
+  DenseMap<Function*, Value*> values;
+  for (Use& use : make_early_inc_range(global.uses())) {
+    Function* function = cast<Instruction>(use.getUser())->getFunction();
+    Value*& value = values[function];
+    if (!value) value = value_in(*function);
+    use.set(value);
+  }
   global.eraseFromParent();
 }
 
@@ -48,6 +62,12 @@ Use* address_of(Instruction& instruction) {
     return &instruction.getOperandUse(0);
   }
   return nullptr;
+}
+
+std::uint64_t accessed_bytes(const Instruction& access) {
+  return access.getDataLayout().getTypeStoreSize(isa<LoadInst, StoreInst>(access)
+                                                     ? getLoadStoreType(&access)
+                                                     : access.getOperand(1)->getType());
 }
 
 Value* byte_offset(IRBuilderBase& builder, Value* pointer, std::int64_t bytes) {
@@ -63,6 +83,12 @@ LoadInst* load_invariant(IRBuilderBase& builder, Type* type, Value* pointer, std
 Value* PointerOffsets::operator()(Value* pointer) {
   if (isa<Argument, AllocaInst, GlobalVariable>(pointer)) {
     return ConstantInt::get(Type::getInt64Ty(pointer->getContext()), 0);
+  }
+  if (isa<Constant>(pointer)) {
+    APInt distance(64, 0);
+    pointer->stripAndAccumulateConstantOffsets(layout_, distance,
+                                               /*AllowNonInbounds=*/true);
+    return ConstantInt::get(pointer->getContext(), distance);
   }
   if (Value* known = known_.lookup(pointer)) return known;
   IRBuilder<> builder(cast<Instruction>(pointer));
@@ -84,6 +110,12 @@ Value* PointerOffsets::operator()(Value* pointer) {
                                emitGEPOffset(&builder, element->getDataLayout(), element, true));
   }
   return known_[pointer] = offset;
+}
+
+MDNode* without_unrolling(LLVMContext& context) {
+  return makePostTransformationMetadata(
+      context, nullptr, {},
+      {MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable"))});
 }
 
 void copy_aliasing(const Instruction& from, Instruction& to) {

@@ -24,13 +24,25 @@ inline void replace(llvm::Instruction& old, llvm::Value* value) {
 /// A new function with `function`'s body and no uses of its arguments changed yet. The builder is
 /// left in the entry block, which has only the locals and a jump to the body.
 llvm::Function* move_body(llvm::Function& function, llvm::ArrayRef<llvm::Type*> parameters,
-                          const llvm::Twine& name, llvm::IRBuilderBase& builder);
+                          llvm::IRBuilderBase& builder);
 
-/// Replaces a global with a value that the function computes at its start.
-void replace_global(llvm::GlobalVariable& global, llvm::Value* value);
+/// The first instruction after the locals.
+inline llvm::Instruction* start_of(llvm::Function& function) {
+  return &*function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
+}
+
+/// Turns the constant expressions that instructions make of a global into instructions. Throws
+/// `Failure` if an initializer has its address.
+void expose_uses(llvm::GlobalVariable& global);
+
+/// Replaces a global with a value that each function which uses it has from its start.
+void replace_global(llvm::GlobalVariable& global,
+                    llvm::function_ref<llvm::Value*(llvm::Function&)> value_in);
 
 /// The address operand of a load, store or atomic operation, or null.
 llvm::Use* address_of(llvm::Instruction& instruction);
+/// Of one of those.
+std::uint64_t accessed_bytes(const llvm::Instruction& access);
 
 llvm::Value* byte_offset(llvm::IRBuilderBase& builder, llvm::Value* pointer, std::int64_t bytes);
 llvm::LoadInst* load_invariant(llvm::IRBuilderBase& builder, llvm::Type* type, llvm::Value* pointer,
@@ -40,11 +52,17 @@ llvm::LoadInst* load_invariant(llvm::IRBuilderBase& builder, llvm::Type* type, l
 /// selects alone. The arithmetic is put beside that of the pointers.
 class PointerOffsets {
  public:
+  explicit PointerOffsets(const llvm::DataLayout& layout) : layout_(layout) {}
+
   llvm::Value* operator()(llvm::Value* pointer);
 
  private:
+  const llvm::DataLayout& layout_;
   llvm::DenseMap<llvm::Value*, llvm::Value*> known_;
 };
+
+/// For the branch that closes a loop.
+llvm::MDNode* without_unrolling(llvm::LLVMContext& context);
 
 /// Copies what the optimizer knows about which memory an access touches.
 void copy_aliasing(const llvm::Instruction& from, llvm::Instruction& to);

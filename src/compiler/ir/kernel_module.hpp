@@ -15,6 +15,11 @@ namespace ingot::compiler {
 /// Marks the global variables that stand for `threadgroup` locals.
 inline constexpr llvm::StringLiteral kThreadgroupSection = "ingot.threadgroup";
 
+inline bool is_threadgroup_variable(const llvm::Value* object) {
+  const auto* global = llvm::dyn_cast<llvm::GlobalVariable>(object);
+  return global && global->getSection() == kThreadgroupSection;
+}
+
 /// Marks the function that a launch starts at. Its value is the kernel's name.
 inline constexpr llvm::StringLiteral kKernelAttribute = "ingot.kernel";
 
@@ -22,11 +27,19 @@ inline bool is_kernel(const llvm::Function& function) {
   return function.hasFnAttribute(kKernelAttribute);
 }
 
-/// As a list that stays valid while functions are added.
+/// Marks a function that the compiler wrote in its final form, and that is no part of a thread's
+/// code for the passes to work on.
+inline constexpr llvm::StringLiteral kRoutineAttribute = "ingot.routine";
+
+inline bool is_thread_code(const llvm::Function& function) {
+  return !function.isDeclaration() && !function.hasFnAttribute(kRoutineAttribute);
+}
+
+/// The kernel and the functions that it calls, as a list that stays valid while others are added.
 inline llvm::SmallVector<llvm::Function*> defined_functions(llvm::Module& module) {
   llvm::SmallVector<llvm::Function*> functions;
   for (llvm::Function& function : module) {
-    if (!function.isDeclaration()) functions.push_back(&function);
+    if (is_thread_code(function)) functions.push_back(&function);
   }
   return functions;
 }
@@ -49,6 +62,19 @@ struct KernelModule {
   std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;
   /// For checked code, which has debug information. Nothing for a line of the standard library.
   std::function<std::optional<std::string>(llvm::StringRef file, unsigned line)> source_line;
+
+  /// Null unless the value is one of the function's parameters, while those are the bindings.
+  [[nodiscard]] const protocol::Binding* binding_of(const llvm::Value* value) const {
+    const auto* parameter = llvm::dyn_cast<llvm::Argument>(value);
+    return parameter && parameter->getParent() == function ? &bindings[parameter->getArgNo()]
+                                                           : nullptr;
+  }
+
+  [[nodiscard]] bool is_threadgroup_memory(const llvm::Value* object) const {
+    const protocol::Binding* binding = binding_of(object);
+    return binding ? binding->argument.kind == protocol::ArgumentKind::threadgroup
+                   : is_threadgroup_variable(object);
+  }
 };
 
 }  // namespace ingot::compiler

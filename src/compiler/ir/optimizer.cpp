@@ -1,5 +1,6 @@
 #include "compiler/ir/optimizer.hpp"
 
+#include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -10,6 +11,7 @@
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
+#include <llvm/Transforms/IPO/ArgumentPromotion.h>
 
 #include <array>
 #include <mutex>
@@ -56,11 +58,76 @@ void initialize_cpu_target(const Triple& triple) {
 struct HookPass : PassInfoMixin<HookPass> {
   FunctionHook hook;
 
-  [[nodiscard]] PreservedAnalyses run(Function& function,
-                                      FunctionAnalysisManager& /*analyses*/) const {
-    hook(function);
+  [[nodiscard]] PreservedAnalyses run(Function& function, FunctionAnalysisManager& analyses) const {
+    hook.run(function, analyses);
     return PreservedAnalyses::none();
   }
+};
+
+class PassRunner {
+ public:
+  PassRunner(TargetMachine& machine, ArrayRef<FunctionHook> hooks, bool analyses_aliases = true)
+      : library_(machine.getTargetTriple()), builder_(&machine) {
+    // A kernel has no C library for the optimizer to call.
+    library_.disableAllFunctions();
+    functions_.registerPass([&] { return TargetLibraryAnalysis(library_); });
+    if (!analyses_aliases) functions_.registerPass([] { return AAManager(); });
+    builder_.registerModuleAnalyses(modules_);
+    builder_.registerCGSCCAnalyses(components_);
+    builder_.registerFunctionAnalyses(functions_);
+    builder_.registerLoopAnalyses(loops_);
+    builder_.crossRegisterProxies(loops_, functions_, components_, modules_);
+    add_own_passes(hooks);
+  }
+
+  void run(Module& module, StringRef passes) {
+    parse<ModulePassManager>(passes).run(module, modules_);
+  }
+
+  void run(Function& function, StringRef passes) {
+    parse<FunctionPassManager>(passes).run(function, functions_);
+  }
+
+ private:
+  using Nested = ArrayRef<PassBuilder::PipelineElement>;
+
+  void add_own_passes(ArrayRef<FunctionHook> hooks) {
+    builder_.registerPipelineParsingCallback(
+        [this, hooks](StringRef name, FunctionPassManager& manager, Nested /*nested*/) {
+          if (const auto* hook = std::ranges::find(hooks, name, &FunctionHook::name);
+              hook != hooks.end()) {
+            manager.addPass(HookPass{{}, *hook});
+            return true;
+          }
+          if (name != "simplify") return false;
+          manager.addPass(builder_.buildFunctionSimplificationPipeline(OptimizationLevel::O3,
+                                                                       ThinOrFullLTOPhase::None));
+          return true;
+        });
+    builder_.registerPipelineParsingCallback(
+        [](StringRef name, CGSCCPassManager& manager, Nested /*nested*/) {
+          constexpr unsigned kMostMembers = 32;
+          if (name != "promote-arguments") return false;
+          manager.addPass(ArgumentPromotionPass(kMostMembers));
+          return true;
+        });
+  }
+
+  template <class Manager>
+  Manager parse(StringRef passes) {
+    Manager manager;
+    if (Error error = builder_.parsePassPipeline(manager, passes)) {
+      internal_error(toString(std::move(error)));
+    }
+    return manager;
+  }
+
+  TargetLibraryInfoImpl library_;
+  PassBuilder builder_;
+  LoopAnalysisManager loops_;
+  FunctionAnalysisManager functions_;
+  CGSCCAnalysisManager components_;
+  ModuleAnalysisManager modules_;
 };
 
 std::string emit(TargetMachine& machine, Module& module, CodeGenFileType type) {
@@ -115,40 +182,16 @@ bool Optimizer::has_feature(StringRef feature) const {
                 [&](const SubtargetFeatureKV& enabled) { return feature == enabled.Key; });
 }
 
-void Optimizer::run(Module& module, StringRef passes, FunctionHook hook) const {
-  LoopAnalysisManager loops;
-  FunctionAnalysisManager functions;
-  CGSCCAnalysisManager components;
-  ModuleAnalysisManager modules;
-  // A kernel has no C library for the optimizer to call.
-  TargetLibraryInfoImpl library(module.getTargetTriple());
-  library.disableAllFunctions();
-  functions.registerPass([&] { return TargetLibraryAnalysis(library); });
+void Optimizer::run(Module& module, StringRef passes, ArrayRef<FunctionHook> hooks) const {
+  PassRunner(*machine_, hooks).run(module, passes);
+}
 
-  PassBuilder builder(machine_.get());
-  builder.registerModuleAnalyses(modules);
-  builder.registerCGSCCAnalyses(components);
-  builder.registerFunctionAnalyses(functions);
-  builder.registerLoopAnalyses(loops);
-  builder.crossRegisterProxies(loops, functions, components, modules);
-  builder.registerPipelineParsingCallback(
-      [&](StringRef name, FunctionPassManager& manager, ArrayRef<PassBuilder::PipelineElement>) {
-        if (name == "hook") {
-          manager.addPass(HookPass{{}, hook});
-        } else if (name == "simplify") {
-          manager.addPass(builder.buildFunctionSimplificationPipeline(OptimizationLevel::O3,
-                                                                      ThinOrFullLTOPhase::None));
-        } else {
-          return false;
-        }
-        return true;
-      });
+void Optimizer::run(Function& function, StringRef passes) const {
+  PassRunner(*machine_, {}).run(function, passes);
+}
 
-  ModulePassManager manager;
-  if (Error error = builder.parsePassPipeline(manager, passes)) {
-    internal_error(toString(std::move(error)));
-  }
-  manager.run(module, modules);
+void Optimizer::run_keeping_access_order(Function& function, StringRef passes) const {
+  PassRunner(*machine_, {}, /*analyses_aliases=*/false).run(function, passes);
 }
 
 std::string Optimizer::assembly(Module& module) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PassManager.h>
 
 #include <memory>
 
@@ -10,7 +11,11 @@ class TargetMachine;
 
 namespace ingot::compiler {
 
-using FunctionHook = llvm::function_ref<void(llvm::Function&)>;
+/// A function pass of ours, for the middle of a sequence of LLVM's.
+struct FunctionHook {
+  llvm::StringRef name;
+  llvm::function_ref<void(llvm::Function&, llvm::FunctionAnalysisManager&)> run;
+};
 
 /// LLVM's passes and code generator for one machine.
 class Optimizer {
@@ -24,9 +29,15 @@ class Optimizer {
 
   /// Makes this the module's target.
   void adopt(llvm::Module& module) const;
-  /// `passes` is in the syntax of `opt -passes`, with two more function passes: `simplify` is the
-  /// function simplification pipeline of `-O3`, and `hook` calls `hook`.
-  void run(llvm::Module& module, llvm::StringRef passes, FunctionHook hook = {}) const;
+  /// `passes` is in the syntax of `opt -passes`. It may also name the hooks; `simplify`, which is
+  /// the function simplification pipeline of `-O3`; and `promote-arguments`, which is
+  /// `argpromotion` for structs of any likely size.
+  void run(llvm::Module& module, llvm::StringRef passes,
+           llvm::ArrayRef<FunctionHook> hooks = {}) const;
+  /// Likewise, with function passes.
+  void run(llvm::Function& function, llvm::StringRef passes) const;
+  /// With no alias analysis, no pass moves or removes an access across a store.
+  void run_keeping_access_order(llvm::Function& function, llvm::StringRef passes) const;
   /// For a GPU, this is PTX.
   [[nodiscard]] std::string assembly(llvm::Module& module) const;
   [[nodiscard]] std::string object_file(llvm::Module& module) const;

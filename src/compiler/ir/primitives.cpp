@@ -8,6 +8,8 @@
 
 #include <array>
 
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/facts.hpp"
 #include "protocol/launch.hpp"
 
 namespace ingot::compiler {
@@ -16,49 +18,102 @@ namespace {
 
 constexpr StringLiteral kPrefix = "__ingot_";
 
-/// A name that ends in an underscore is followed by a combiner's, or by a type.
-constexpr std::array kNames = std::to_array<std::pair<Primitive, StringLiteral>>({
-    {Primitive::on_gpu, "on_gpu"},
-    {Primitive::gpu_exp2, "gpu_exp2"},
-    {Primitive::gpu_log2, "gpu_log2"},
-    {Primitive::gpu_sin, "gpu_sin"},
-    {Primitive::gpu_cos, "gpu_cos"},
-    {Primitive::gpu_rsqrt, "gpu_rsqrt"},
-    {Primitive::argument_block, "argument_block"},
-    {Primitive::thread_index, "thread_index"},
-    {Primitive::position, "position"},
-    {Primitive::local_id, "local_id"},
-    {Primitive::group_id, "group_id"},
-    {Primitive::group_size, "group_size"},
-    {Primitive::dispatch_size, "dispatch_size"},
-    {Primitive::group_count, "group_count"},
-    {Primitive::grid_size, "grid_size"},
-    {Primitive::print, "print"},
-    {Primitive::print_line, "print_line"},
-    {Primitive::checked_access, "checked_access_"},
-    {Primitive::checked_event, "checked_event"},
-    {Primitive::threadgroup_barrier, "threadgroup_barrier"},
-    {Primitive::simdgroup_barrier, "simdgroup_barrier"},
-    {Primitive::ballot, "simd_ballot"},
-    {Primitive::shuffle, "simd_shuffle"},
-    {Primitive::shuffle_up, "simd_shuffle_up"},
-    {Primitive::shuffle_down, "simd_shuffle_down"},
-    {Primitive::shuffle_xor, "simd_shuffle_xor"},
-    {Primitive::reduce, "simd_reduce_"},
-    {Primitive::inclusive_scan, "simd_inclusive_"},
-    {Primitive::exclusive_scan, "simd_exclusive_"},
-    {Primitive::tile_product, "tile_product"},
+constexpr StringLiteral kMostThreads = "ingot.most-threads";
+
+enum class Kind : std::uint8_t {
+  pure,
+  geometry,  ///< Pure too.
+  effect,
+  check,
+  threadgroup_wait,
+  lane_barrier,
+  lane_exchange,  ///< Of values, and not through memory.
+};
+
+struct Traits {
+  Primitive primitive;
+  /// One that ends in an underscore is followed by a combiner's, or by a type.
+  StringLiteral name;
+  Kind kind;
+};
+
+constexpr std::array kTraits = std::to_array<Traits>({
+    {Primitive::on_gpu, "on_gpu", Kind::pure},
+    {Primitive::gpu_exp2, "gpu_exp2", Kind::pure},
+    {Primitive::gpu_log2, "gpu_log2", Kind::pure},
+    {Primitive::gpu_sin, "gpu_sin", Kind::pure},
+    {Primitive::gpu_cos, "gpu_cos", Kind::pure},
+    {Primitive::gpu_rsqrt, "gpu_rsqrt", Kind::pure},
+    {Primitive::argument_block, "argument_block", Kind::pure},
+    {Primitive::scratch_memory, "scratch_memory", Kind::pure},
+    {Primitive::bounded, "bounded_", Kind::pure},
+    {Primitive::thread_index, "thread_index", Kind::geometry},
+    {Primitive::position, "position", Kind::geometry},
+    {Primitive::local_id, "local_id", Kind::geometry},
+    {Primitive::group_id, "group_id", Kind::geometry},
+    {Primitive::group_size, "group_size", Kind::geometry},
+    {Primitive::dispatch_size, "dispatch_size", Kind::geometry},
+    {Primitive::group_count, "group_count", Kind::geometry},
+    {Primitive::grid_size, "grid_size", Kind::geometry},
+    {Primitive::print, "print", Kind::effect},
+    {Primitive::print_line, "print_line", Kind::effect},
+    {Primitive::call_too_deep, "call_too_deep", Kind::effect},
+    {Primitive::checked_access, "checked_access_", Kind::check},
+    {Primitive::checked_event, "checked_event", Kind::check},
+    {Primitive::yield, "yield", Kind::threadgroup_wait},
+    {Primitive::threadgroup_barrier, "threadgroup_barrier", Kind::threadgroup_wait},
+    {Primitive::simdgroup_barrier, "simdgroup_barrier", Kind::lane_barrier},
+    {Primitive::order_lanes, "order_lanes", Kind::lane_barrier},
+    {Primitive::ballot, "simd_ballot", Kind::lane_exchange},
+    {Primitive::shuffle, "simd_shuffle", Kind::lane_exchange},
+    {Primitive::shuffle_up, "simd_shuffle_up", Kind::lane_exchange},
+    {Primitive::shuffle_down, "simd_shuffle_down", Kind::lane_exchange},
+    {Primitive::shuffle_xor, "simd_shuffle_xor", Kind::lane_exchange},
+    {Primitive::reduce, "simd_reduce_", Kind::lane_exchange},
+    {Primitive::inclusive_scan, "simd_inclusive_", Kind::lane_exchange},
+    {Primitive::exclusive_scan, "simd_exclusive_", Kind::lane_exchange},
+    {Primitive::tile_product, "tile_product", Kind::lane_exchange},
 });
 
-std::optional<ConstantRange> range_of(Primitive primitive) {
-  constexpr unsigned kLimit = protocol::kMaxThreadsPerThreadgroup;
+const Traits& traits_of(Primitive primitive) {
+  return *std::ranges::find(kTraits, primitive, &Traits::primitive);
+}
+
+std::optional<ConstantRange> range_of(Primitive primitive, const Module& module) {
+  const std::uint32_t known = fact(module, kMostThreads);
+  const std::uint32_t limit = known != 0 ? known : protocol::kMaxThreadsPerThreadgroup;
   switch (primitive) {
     case Primitive::thread_index:
-    case Primitive::local_id: return ConstantRange(APInt(32, 0), APInt(32, kLimit));
+    case Primitive::local_id: return ConstantRange(APInt(32, 0), APInt(32, limit));
     case Primitive::group_size:
-    case Primitive::dispatch_size: return ConstantRange(APInt(32, 1), APInt(32, kLimit + 1));
+    case Primitive::dispatch_size: return ConstantRange(APInt(32, 1), APInt(32, limit + 1));
     default: return std::nullopt;
   }
+}
+
+void describe(Function& function, Primitive primitive) {
+  function.setAttributes({});
+  function.setDoesNotThrow();
+  function.setWillReturn();
+  const Kind kind = traits_of(primitive).kind;
+  if (kind == Kind::pure || kind == Kind::geometry) {
+    function.setDoesNotAccessMemory();
+    function.setSpeculatable();
+    if (kind == Kind::geometry) function.addRetAttr(Attribute::NoUndef);
+    if (const auto range = range_of(primitive, *function.getParent())) {
+      function.addRangeRetAttr(*range);
+    }
+  } else if (kind != Kind::effect) {
+    function.setConvergent();
+  }
+  // A hidden side effect keeps equal calls under different masks from being merged or moved.
+  // An event touches all memory: loads checked in place must not pass it.
+  if (kind == Kind::lane_exchange || primitive == Primitive::checked_access ||
+      primitive == Primitive::call_too_deep) {
+    function.setOnlyAccessesInaccessibleMemory();
+  }
+  // A site has to stay a constant.
+  if (kind == Kind::check) function.addFnAttr(Attribute::NoMerge);
 }
 
 }  // namespace
@@ -66,7 +121,7 @@ std::optional<ConstantRange> range_of(Primitive primitive) {
 std::optional<Primitive> primitive_of(const Function& function) {
   StringRef name = function.getName();
   if (!function.isDeclaration() || !name.consume_front(kPrefix)) return std::nullopt;
-  for (const auto& [primitive, known] : kNames) {
+  for (const auto& [primitive, known, kind] : kTraits) {
     if (known.ends_with("_") ? name.starts_with(known) : name == known) return primitive;
   }
   return std::nullopt;
@@ -78,15 +133,17 @@ std::optional<Primitive> called_primitive(const Value* value) {
   return callee ? primitive_of(*callee) : std::nullopt;
 }
 
-bool is_geometry(Primitive primitive) {
-  return primitive >= Primitive::thread_index && primitive <= Primitive::grid_size;
+bool is_geometry(Primitive primitive) { return traits_of(primitive).kind == Kind::geometry; }
+
+bool is_check(Primitive primitive) { return traits_of(primitive).kind == Kind::check; }
+
+bool is_cross_lane(Primitive primitive) {
+  return is_lane_barrier(primitive) || traits_of(primitive).kind == Kind::lane_exchange;
 }
 
-bool is_check(Primitive primitive) {
-  return primitive == Primitive::checked_access || primitive == Primitive::checked_event;
+bool is_lane_barrier(Primitive primitive) {
+  return traits_of(primitive).kind == Kind::lane_barrier;
 }
-
-bool is_cross_lane(Primitive primitive) { return primitive >= Primitive::simdgroup_barrier; }
 
 unsigned axis_of(const CallInst& call) {
   return call.arg_empty() ? 0 : cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
@@ -100,11 +157,18 @@ Value* create_primitive_call(IRBuilderBase& builder, Primitive primitive,
 CallInst* create_primitive_call(IRBuilderBase& builder, Primitive primitive, Type* result,
                                 ArrayRef<Value*> arguments, const Twine& suffix) {
   Module& module = *builder.GetInsertBlock()->getModule();
-  const auto* entry = find_if(kNames, [&](const auto& known) { return known.first == primitive; });
   auto* type = FunctionType::get(
       result, map_to_vector(arguments, [](const Value* value) { return value->getType(); }), false);
-  return builder.CreateCall(
-      module.getOrInsertFunction((kPrefix + entry->second + suffix).str(), type), arguments);
+  const std::string name = (kPrefix + traits_of(primitive).name + suffix).str();
+  if (!module.getFunction(name)) {
+    describe(*Function::Create(type, GlobalValue::ExternalLinkage, name, module), primitive);
+  }
+  return builder.CreateCall(type, module.getFunction(name), arguments);
+}
+
+Value* load_argument_field(IRBuilderBase& builder, Type* type, std::uint32_t offset) {
+  Value* block = create_primitive_call(builder, Primitive::argument_block, builder.getPtrTy(), {});
+  return load_invariant(builder, type, block, offset);
 }
 
 Value* create_geometry_call(IRBuilderBase& builder, Primitive primitive, unsigned axis) {
@@ -177,29 +241,22 @@ void describe_primitives(Module& module) {
     const auto primitive = primitive_of(function);
     if (!primitive) continue;
     // Clang's `noundef` would make it undefined to shuffle a value that only some lanes have set.
-    function.setAttributes({});
     for (User* user : function.users()) {
       if (auto* call = dyn_cast<CallInst>(user)) call->setAttributes({});
     }
-    function.setDoesNotThrow();
-    function.setWillReturn();
-    if (*primitive == Primitive::print || *primitive == Primitive::print_line) continue;
-    if (*primitive < Primitive::print) {
-      function.setDoesNotAccessMemory();
-      function.setSpeculatable();
-      if (is_geometry(*primitive)) function.addRetAttr(Attribute::NoUndef);
-      if (const auto range = range_of(*primitive)) function.addRangeRetAttr(*range);
-      continue;
-    }
-    function.setConvergent();
-    // A hidden side effect keeps equal calls under different masks from being merged or moved.
-    // An event touches all memory: loads checked in place must not pass it.
-    if (*primitive >= Primitive::ballot || *primitive == Primitive::checked_access) {
-      function.setOnlyAccessesInaccessibleMemory();
-    }
-    // A site has to stay a constant.
-    if (is_check(*primitive)) function.addFnAttr(Attribute::NoMerge);
+    describe(function, *primitive);
   }
+}
+
+bool calls_primitive(const Module& module, Primitive primitive) {
+  return any_of(module, [&](const Function& function) {
+    return !function.use_empty() && primitive_of(function) == primitive;
+  });
+}
+
+void limit_threadgroup_size(Module& module, std::uint32_t threads) {
+  set_fact(module, kMostThreads, threads);
+  describe_primitives(module);
 }
 
 SmallVector<std::pair<CallInst*, Primitive>> primitive_calls(Function& function) {

@@ -17,6 +17,10 @@ enum class Primitive : std::uint8_t {
   gpu_cos,
   gpu_rsqrt,
   argument_block,
+  scratch_memory,  ///< On a CPU, where threadgroup and private memory lie.
+  /// Takes a pointer, the first byte that it may reach, the one past the last, and whether those
+  /// are only a guess. Gives the pointer back. See `bounds/bounds.hpp`.
+  bounded,
 
   thread_index,
   // These take an axis.
@@ -30,13 +34,16 @@ enum class Primitive : std::uint8_t {
 
   print,
   print_line,
+  call_too_deep,  ///< Tells the host that a recursion has passed its limit.
 
   // Calls of the sanitizer, made for all active lanes at once. The first operand is the site.
   checked_access,  ///< Then whether lanes have their own memory, the address, and any value.
   checked_event,
 
+  yield,  ///< On a CPU, lets the threadgroup's other SIMD-groups run.
   threadgroup_barrier,
   simdgroup_barrier,
+  order_lanes,  ///< A SIMD-group barrier that the compiler added, and the sanitizer ignores.
   ballot,
   shuffle,
   shuffle_up,
@@ -73,6 +80,8 @@ bool is_geometry(Primitive primitive);
 bool is_check(Primitive primitive);
 /// Whether the primitive depends on which lanes of a SIMD-group run it together.
 bool is_cross_lane(Primitive primitive);
+/// Whether the lanes of a SIMD-group wait for each other, and each then sees the others' stores.
+bool is_lane_barrier(Primitive primitive);
 
 unsigned axis_of(const llvm::CallInst& call);
 /// For a primitive that returns a 32-bit integer.
@@ -85,6 +94,10 @@ llvm::CallInst* create_primitive_call(llvm::IRBuilderBase& builder, Primitive pr
 llvm::Value* create_geometry_call(llvm::IRBuilderBase& builder, Primitive primitive,
                                   unsigned axis = 0);
 
+/// Loads the field at an offset of the argument block.
+llvm::Value* load_argument_field(llvm::IRBuilderBase& builder, llvm::Type* type,
+                                 std::uint32_t offset);
+
 /// The threads in this threadgroup.
 llvm::Value* create_thread_count(llvm::IRBuilderBase& builder);
 
@@ -95,6 +108,11 @@ llvm::Constant* identity_of(Combiner combiner, llvm::Type* type);
 
 /// Tells the optimizer what each primitive in the module may and may not do.
 void describe_primitives(llvm::Module& module);
+
+/// Tells the optimizer that no threadgroup has more threads than this.
+void limit_threadgroup_size(llvm::Module& module, std::uint32_t threads);
+
+bool calls_primitive(const llvm::Module& module, Primitive primitive);
 
 /// The calls to primitives in a function, in layout order.
 llvm::SmallVector<std::pair<llvm::CallInst*, Primitive>> primitive_calls(llvm::Function& function);

@@ -26,14 +26,14 @@ void cut_idle_endless_loops(Function& function) {
 }  // namespace
 
 void canonicalize_control_flow(Function& function, const Optimizer& optimizer) {
-  optimizer.run(*function.getParent(), "function(lower-switch)");
+  optimizer.run(function, "lower-switch");
   cut_idle_endless_loops(function);
   for (UnreachableInst* dead_end : collect<UnreachableInst>(function)) {
-    IRBuilder<>(dead_end).CreateRetVoid();
+    Type* type = function.getReturnType();
+    IRBuilder<>(dead_end).CreateRet(type->isVoidTy() ? nullptr : Constant::getNullValue(type));
     dead_end->eraseFromParent();
   }
-  optimizer.run(*function.getParent(),
-                "function(unreachableblockelim,mergereturn,fix-irreducible,loop-simplify,lcssa)");
+  optimizer.run(function, "unreachableblockelim,mergereturn,fix-irreducible,loop-simplify,lcssa");
 }
 
 void canonicalize_functions(Compilation& compilation) {

@@ -3,6 +3,7 @@
 #include <llvm/ADT/DepthFirstIterator.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/primitives.hpp"
 
 namespace ingot::compiler {
@@ -39,14 +40,28 @@ BasicBlock* give_own_copy(BranchInst& branch, unsigned side) {
   return head;
 }
 
-/// Whether lanes from both sides come to the same SIMD-group function.
-bool must_meet_again(const BranchInst& branch) {
+/// The blocks that call such a primitive, by themselves or through other functions.
+SmallVector<BasicBlock*> blocks_calling(Function& function, function_ref<bool(Primitive)> kind) {
+  const auto is_one = [&](Instruction& instruction) {
+    const auto primitive = called_primitive(&instruction);
+    return primitive && kind(*primitive);
+  };
+  const FunctionSet callers = functions_reaching(*function.getParent(), is_one);
+  SmallVector<BasicBlock*> blocks;
+  for (BasicBlock& block : function) {
+    if (any_of(block,
+               [&](Instruction& at) { return is_one(at) || callers.contains(callee_of(&at)); })) {
+      blocks.push_back(&block);
+    }
+  }
+  return blocks;
+}
+
+/// Whether lanes from both sides come to one of those blocks.
+bool meet_again(const BranchInst& branch, ArrayRef<BasicBlock*> meetings) {
   const DenseSet<BasicBlock*> after_first(from_range, depth_first(branch.getSuccessor(0)));
   return any_of(depth_first(branch.getSuccessor(1)), [&](BasicBlock* block) {
-    return after_first.contains(block) && any_of(*block, [](const Instruction& instruction) {
-             const auto primitive = called_primitive(&instruction);
-             return primitive && is_cross_lane(*primitive);
-           });
+    return after_first.contains(block) && is_contained(meetings, block);
   });
 }
 
@@ -54,12 +69,15 @@ bool must_meet_again(const BranchInst& branch) {
 
 SmallVector<BasicBlock*> separate_early_exits(Function& function, const LaneAnalysis& analysis) {
   df_iterator_default_set<BasicBlock*> reaches_barrier;
-  for (const auto& [call, primitive] : primitive_calls(function)) {
-    if (primitive != Primitive::threadgroup_barrier) continue;
-    for ([[maybe_unused]] BasicBlock* block :
-         inverse_depth_first_ext(call->getParent(), reaches_barrier)) {
+  for (BasicBlock* waiting : blocks_calling(function, [](Primitive primitive) {
+         return primitive == Primitive::threadgroup_barrier;
+       })) {
+    for ([[maybe_unused]] BasicBlock* block : inverse_depth_first_ext(waiting, reaches_barrier)) {
     }
   }
+  const SmallVector<BasicBlock*> meetings = blocks_calling(function, [](Primitive primitive) {
+    return is_cross_lane(primitive) && primitive != Primitive::order_lanes;
+  });
   SmallVector<BasicBlock*> exits;
   for (BasicBlock* block : analysis.tree().blocks()) {
     auto* branch = dyn_cast<BranchInst>(block->getTerminator());
@@ -70,7 +88,7 @@ SmallVector<BasicBlock*> separate_early_exits(Function& function, const LaneAnal
     }
     for (const unsigned side : {0, 1}) {
       if (reaches_barrier.contains(branch->getSuccessor(1 - side)) &&
-          !reaches_barrier.contains(branch->getSuccessor(side)) && !must_meet_again(*branch)) {
+          !reaches_barrier.contains(branch->getSuccessor(side)) && !meet_again(*branch, meetings)) {
         exits.push_back(give_own_copy(*branch, side));
       }
     }

@@ -1,13 +1,58 @@
 #include "compiler/passes/llvm_passes.hpp"
 
+#include "compiler/ir/editing.hpp"
+
 namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+constexpr StringLiteral kHiddenAddresses = "ingot.addresses";
+
+/// LLVM 22 makes invalid code of the difference of two vectors of addresses that have one base. It
+/// cannot find the base behind a call.
+void hide_address_vectors(Function& function, FunctionAnalysisManager& /*analyses*/) {
+  for (PtrToIntInst* conversion : collect<PtrToIntInst>(function)) {
+    const auto* type = dyn_cast<FixedVectorType>(conversion->getType());
+    if (!type) continue;
+    FunctionCallee opaque = function.getParent()->getOrInsertFunction(
+        (kHiddenAddresses + "." + Twine(type->getNumElements()) + "." +
+         Twine(type->getScalarSizeInBits()))
+            .str(),
+        conversion->getType(), conversion->getSrcTy());
+    auto& declaration = *cast<Function>(opaque.getCallee());
+    declaration.setDoesNotAccessMemory();
+    declaration.setDoesNotThrow();
+    declaration.setWillReturn();
+    declaration.setSpeculatable();
+    replace(*conversion, IRBuilder<>(conversion).CreateCall(opaque, conversion->getOperand(0)));
+  }
+}
+
+void show_address_vectors(Function& function, FunctionAnalysisManager& /*analyses*/) {
+  for (CallInst* call : collect<CallInst>(function)) {
+    if (!call->getCalledOperand()->getName().starts_with(kHiddenAddresses)) continue;
+    replace(*call, IRBuilder<>(call).CreatePtrToInt(call->getArgOperand(0), call->getType()));
+  }
+}
+
+}  // namespace
 
 void promote_locals(Compilation& compilation) {
-  compilation.optimizer.run(compilation.module(), "function(sroa,instcombine<no-verify-fixpoint>)");
+  for (Function* function : defined_functions(compilation.module())) {
+    compilation.optimizer.run_keeping_access_order(*function,
+                                                   "sroa,instcombine<no-verify-fixpoint>");
+  }
 }
 
 void simplify(Compilation& compilation) {
   compilation.optimizer.run(compilation.module(), "function(simplify)");
+}
+
+void simplify_calls(Compilation& compilation) {
+  if (defined_functions(compilation.module()).size() == 1) return;
+  compilation.optimizer.run(compilation.module(),
+                            "ipsccp,cgscc(function-attrs,promote-arguments,function(sroa)),"
+                            "deadargelim,globaldce");
 }
 
 void scalarize(Compilation& compilation) {
@@ -22,10 +67,11 @@ void optimize_vectors(Compilation& compilation) {
   // `sink` moves the vector form of an index into the rare path that needs it.
   compilation.machine().run(
       compilation.module(),
-      "function(sink,early-cse,jump-threading),always-inline,globaldce,constmerge,"
+      "function(sink,early-cse,jump-threading),always-inline,globaldce,deadargelim,constmerge,"
       "function(early-cse<memssa>,simplifycfg<no-speculate-blocks>,"
-      "instcombine<no-verify-fixpoint>,jump-threading,adce,sink,loop-mssa(licm),"
-      "early-cse<memssa>,dse,simplifycfg<no-speculate-blocks>)");
+      "hide,instcombine<no-verify-fixpoint>,show,jump-threading,adce,sink,loop-mssa(licm),"
+      "early-cse<memssa>,dse,simplifycfg<no-speculate-blocks>),strip-dead-prototypes",
+      {{"hide", hide_address_vectors}, {"show", show_address_vectors}});
 }
 
 void optimize_for_cuda(Compilation& compilation) {
@@ -33,7 +79,11 @@ void optimize_for_cuda(Compilation& compilation) {
       compilation.module(),
       "function(early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
       "loop-mssa(licm),loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,"
-      "early-cse<memssa>,simplifycfg,adce,infer-alignment),globaldce");
+      "early-cse<memssa>,simplifycfg,adce),globaldce");
+}
+
+void infer_alignment(Compilation& compilation) {
+  compilation.optimizer.run(compilation.module(), "function(infer-alignment)");
 }
 
 }  // namespace ingot::compiler

@@ -5,11 +5,15 @@
 
 namespace ingot::compiler {
 
-/// Puts local variables in registers.
+/// Puts local variables in registers, and leaves other accesses in their order.
 void promote_locals(Compilation& compilation);
 
 /// The function simplification of `-O3`, which also unrolls loops of constant length.
 void simplify(Compilation& compilation);
+
+/// Where calls remain, passes structs in registers, propagates constant arguments, and finds what
+/// each function does with memory.
+void simplify_calls(Compilation& compilation);
 
 /// Splits a thread's vectors into scalars, since the CPU's vectors are to run across threads.
 void scalarize(Compilation& compilation);
@@ -22,5 +26,9 @@ void optimize_vectors(Compilation& compilation);
 
 /// Finds the address space of each pointer, and unrolls loops of any length.
 void optimize_for_cuda(Compilation& compilation);
+
+/// Raises the alignment of accesses to what their addresses and their neighbours show. It believes
+/// what those claim, and so has to follow the guards.
+void infer_alignment(Compilation& compilation);
 
 }  // namespace ingot::compiler

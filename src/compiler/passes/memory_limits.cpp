@@ -1,4 +1,5 @@
 #include "compiler/failure.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/passes/passes.hpp"
 #include "protocol/limits.hpp"
@@ -21,12 +22,15 @@ void check_memory_limits(const KernelModule& kernel) {
   const auto add = [](std::uint64_t& total, std::uint64_t bytes, MaybeAlign alignment) {
     total = SaturatingAdd(total, alignTo(bytes, alignment.valueOrOne()));
   };
-  std::uint64_t private_bytes = 0;
-  for (const AllocaInst* local : collect<AllocaInst>(*kernel.function)) {
-    if (const auto size = local->getAllocationSize(layout)) {
-      add(private_bytes, size->getFixedValue(), local->getAlign());
+  const std::uint64_t private_bytes = deepest_stack(*kernel.module, [&](Function& function) {
+    std::uint64_t frame = 0;
+    for (const AllocaInst* local : collect<AllocaInst>(function)) {
+      if (const auto size = local->getAllocationSize(layout)) {
+        add(frame, size->getFixedValue(), local->getAlign());
+      }
     }
-  }
+    return frame;
+  });
   check(kernel, private_bytes, protocol::kMaxPrivateBytes, "private memory for each thread");
 
   std::uint64_t constant_bytes = 0;

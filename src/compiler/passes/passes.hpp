@@ -7,25 +7,32 @@
 
 namespace ingot::compiler {
 
-/// Takes Clang's output. Gives C++'s undefined shifts Metal's meaning, picks the device's side of
-/// the standard library, and removes what only the front end needed.
+/// Takes Clang's output. Picks the device's side of the standard library, and removes what only the
+/// front end needed and the promises about parameters that only C++ makes.
 void apply_metal_semantics(Compilation& compilation);
 
-/// Leaves the kernel as the only function, with program-scope initializers run at its start. Both
-/// back ends need to see all of a thread's control flow at once. `cleanup` runs on each function
-/// before it is inlined.
-void flatten(KernelModule& kernel, const Optimizer& optimizer, llvm::StringRef cleanup,
-             FunctionHook hook = {});
-void inline_calls(Compilation& compilation);
+/// Gives a result to what LLVM leaves undefined and a Mac does not: a shift by too much, a division
+/// by zero or of the least integer by -1, an address outside its variable, a `bool` that is not 0
+/// or 1.
+///
+///     udiv i32 %a, %b    becomes    udiv i32 %a, umax(%b, 1)
+void define_behaviour(Compilation& compilation);
+void guard_division(llvm::Instruction& division);
+/// Most targets convert an integer to bfloat by way of float, which rounds twice. If this is such a
+/// conversion, the bits that a float would lose are first merged into the lowest one that it keeps.
+void avoid_double_rounding(llvm::Instruction& conversion);
 
 /// Turns copies and fills into loads and stores, which later passes can analyse and widen.
 void expand_copies(llvm::Function& function);
 void expand_memory_intrinsic(llvm::MemIntrinsic& call);
 
-/// Takes a flat kernel. Tells the optimizer that distinct arguments and variables do not overlap,
-/// as MSL requires, and that a buffer which the kernel never writes does not change. A load that
-/// is known to go through null gives zero.
-void describe_memory(KernelModule& kernel);
+/// Tells the optimizer that distinct arguments and variables do not overlap, and that a buffer
+/// which the kernel never writes does not change. The buffers that the launch has found to overlap
+/// count as one. A load that is known to go through null gives zero.
+void describe_memory(Compilation& compilation);
+/// Stands for the memory of a variable or of one of the kernel's parameters: the object itself, or
+/// one value for all the buffers that overlap.
+const llvm::Value* memory_of(const llvm::Value* object, const Compilation& compilation);
 
 /// Takes an optimized kernel, so that a function constant is missing only if it is really read.
 void resolve_unset_constants(KernelModule& kernel);
@@ -47,6 +54,12 @@ void expand_tile_products(llvm::Function& function,
 
 /// Records which bindings are used and written, and places their fields in the argument block.
 void lay_out_arguments(Compilation& compilation);
+
+/// Makes room for another field at the block's end, and returns its offset.
+std::uint32_t append_field(protocol::Program& program, std::uint32_t bytes);
+
+/// Turns `call_too_deep` into a store to the word that the host has provided for it.
+void lower_depth_reports(Compilation& compilation);
 
 /// The slot that a binding travels in, if it is inline.
 const protocol::InlineSlot* inline_slot_of(const protocol::Binding& binding,

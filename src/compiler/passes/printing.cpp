@@ -99,12 +99,9 @@ class FormatTranslator {
   bool had_vector_ = false;
 };
 
-}  // namespace
-
-void lower_printing(Compilation& compilation) {
-  const KernelModule& kernel = compilation.kernel;
-  const protocol::Architecture architecture = compilation.target.architecture;
-  for (const auto& [call, primitive] : primitive_calls(*kernel.function)) {
+void lower_printing_in(Function& function, const KernelModule& kernel,
+                       protocol::Architecture architecture) {
+  for (const auto& [call, primitive] : primitive_calls(function)) {
     if (primitive != Primitive::print && primitive != Primitive::print_line) continue;
     StringRef text;
     if (!getConstantStringInfo(call->getArgOperand(0), text)) {
@@ -127,8 +124,7 @@ void lower_printing(Compilation& compilation) {
       SmallVector<Type*> types;
       for (const Value* argument : arguments) types.push_back(argument->getType());
       auto* layout = StructType::get(builder.getContext(), types);
-      AllocaInst* packed =
-          IRBuilder<>(&kernel.function->getEntryBlock().front()).CreateAlloca(layout);
+      AllocaInst* packed = IRBuilder<>(&function.getEntryBlock().front()).CreateAlloca(layout);
       packed->setAlignment(Align(8));
       for (const auto [index, argument] : enumerate(arguments)) {
         builder.CreateStore(argument, builder.CreateStructGEP(layout, packed, index));
@@ -138,6 +134,14 @@ void lower_printing(Compilation& compilation) {
           {format, packed});
     }
     call->eraseFromParent();
+  }
+}
+
+}  // namespace
+
+void lower_printing(Compilation& compilation) {
+  for (Function* function : defined_functions(compilation.module())) {
+    lower_printing_in(*function, compilation.kernel, compilation.target.architecture);
   }
 }
 

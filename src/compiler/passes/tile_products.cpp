@@ -55,7 +55,6 @@ void expand_tile_products(Function& function, function_ref<bool(const CallInst&)
   for (const auto& [call, primitive] : primitive_calls(function)) {
     if (primitive == Primitive::tile_product && !(keep && keep(*call))) expander.expand(*call);
   }
-  describe_primitives(*function.getParent());
 }
 
 }  // namespace ingot::compiler

@@ -89,7 +89,7 @@ void version_unit_strides(Compilation& compilation) {
   InlineFunctionInfo info;
   InlineFunction(*call, info, /*MergeAttributes=*/false, nullptr, /*InsertLifetime=*/false);
   version->eraseFromParent();
-  describe_memory(kernel);
+  describe_memory(compilation);
   compilation.optimizer.run(*kernel.module,
                             "function(instcombine<no-verify-fixpoint>,simplifycfg,early-cse)");
 }

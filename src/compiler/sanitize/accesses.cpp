@@ -1,10 +1,13 @@
 // Where no other thread can matter, the code checks an access itself and calls the sanitizer only
 // if that fails. That is so for its own variables, for buffers that nothing writes, and for
 // uncontested threadgroup memory. After unrolling, most such checks of local arrays fold away.
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/sanitize/passes.hpp"
 
@@ -34,7 +37,8 @@ void hide_tags(Function& function, Variables& variables) {
         continue;
       }
       for_each(user->operands(), strip);
-    } else if (auto* call = dyn_cast<CallInst>(user); call && !isa<IntrinsicInst>(call)) {
+    } else if (auto* call = dyn_cast<CallInst>(user);
+               call && !isa<IntrinsicInst>(call) && !callee_of(call)) {
       for_each(call->args(), strip);
     } else if (isa<PtrToIntInst>(user) ||
                (isa<StoreInst>(user) &&
@@ -98,7 +102,9 @@ class CheckedAccess {
   /// Has the sanitizer make the access.
   Value* delegate(IRBuilderBase& builder) {
     Type* type = getLoadStoreType(&access_);
-    Type* bits = type->isVectorTy() ? type : builder.getIntNTy(8 * extent_.size);
+    auto* vector = dyn_cast<VectorType>(type);
+    Type* bits = builder.getIntNTy(8 * extent_.size);
+    if (vector) bits = VectorType::getInteger(vector);
     if (isa<LoadInst>(access_)) return builder.CreateBitOrPointerCast(call(builder, bits), type);
     return call(builder, builder.getVoidTy(),
                 builder.CreateBitOrPointerCast(access_.getOperand(0), bits));
@@ -107,18 +113,59 @@ class CheckedAccess {
   Value* refuse(IRBuilderBase& builder) {
     sites_.call_access(builder, Sites::describe(SiteRole::refusal, extent_, number_),
                        /*per_thread=*/false, offset_, builder.getVoidTy());
-    return isa<LoadInst>(access_) ? Constant::getNullValue(access_.getType()) : nullptr;
+    Value* loaded = isa<LoadInst>(access_) ? Constant::getNullValue(access_.getType()) : nullptr;
+    const unsigned zeros =
+        computeKnownBits(offset_, access_.getDataLayout()).countMinTrailingZeros();
+    const bool is_wholly_outside = isPowerOf2_64(extent_.size) && Log2_64(extent_.size) <= zeros &&
+                                   size_of(*origin_) % extent_.size == 0;
+    return is_wholly_outside ? loaded : move_what_is_inside(builder, loaded);
+  }
+
+  /// As a plain run does with an access that is misaligned, or that crosses its variable's end.
+  Value* move_what_is_inside(IRBuilderBase& builder, Value* loaded) {
+    Type* type = getLoadStoreType(&access_);
+    const auto* vector = dyn_cast<FixedVectorType>(type);
+    const unsigned count = vector ? vector->getNumElements() : 1;
+    const std::uint64_t bytes = access_.getDataLayout().getTypeStoreSize(type->getScalarType());
+    if (bytes > size_of(*origin_)) return loaded;
+    for (unsigned index = 0; index < count; ++index) {
+      Value* step = builder.getInt64(index * bytes);
+      BasicBlock* before = builder.GetInsertBlock();
+      Instruction* after = &*builder.GetInsertPoint();
+      Instruction* inside = SplitBlockAndInsertIfThen(
+          builder.CreateICmpULE(builder.CreateAdd(offset_, step),
+                                builder.getInt64(size_of(*origin_) - bytes)),
+          after->getIterator(), /*Unreachable=*/false);
+      builder.SetInsertPoint(inside);
+      Value* place = builder.CreatePtrAdd(address_, step);
+      if (!loaded) {
+        Value* stored = access_.getOperand(0);
+        builder.CreateAlignedStore(vector ? builder.CreateExtractElement(stored, index) : stored,
+                                   place, Align());
+        builder.SetInsertPoint(after);
+        continue;
+      }
+      Value* more = builder.CreateAlignedLoad(type->getScalarType(), place, Align());
+      if (vector) more = builder.CreateInsertElement(loaded, more, index);
+      builder.SetInsertPoint(after);
+      PHINode* joined = builder.CreatePHI(type, 2);
+      joined->addIncoming(loaded, before);
+      joined->addIncoming(more, inside->getParent());
+      loaded = joined;
+    }
+    return loaded;
   }
 
   Value* usable_bytes(IRBuilderBase& builder) {
     Type* integer = builder.getInt64Ty();
     if (variables_.is_own(origin_)) return builder.getInt64(size_of(*origin_));
     if (!is_threadgroup()) {
-      return variables_.window_field(number_, offsetof(Window, constant_bytes), integer);
+      return variables_.window_field(*access_.getFunction(), number_,
+                                     offsetof(Window, constant_bytes), integer);
     }
     return builder.CreateLoad(
-        integer,
-        variables_.window_field(number_, offsetof(Window, initialized_bytes), builder.getPtrTy()));
+        integer, variables_.window_field(*access_.getFunction(), number_,
+                                         offsetof(Window, initialized_bytes), builder.getPtrTy()));
   }
 
   void check_in_place(IRBuilderBase& builder) {
@@ -129,8 +176,8 @@ class CheckedAccess {
     Value* direct = address_;
     Value* position = offset_;
     if (!is_own) {
-      Value* start =
-          variables_.window_field(number_, offsetof(Window, address), builder.getPtrTy());
+      Value* start = variables_.window_field(*access_.getFunction(), number_,
+                                             offsetof(Window, address), builder.getPtrTy());
       direct = builder.CreatePtrAdd(start, offset_);
       if (argument && extent_.alignment > argument->getParamAlign().valueOrOne().value()) {
         position = builder.CreateAdd(builder.CreatePtrToInt(start, integer), offset_);
@@ -180,19 +227,24 @@ class CheckedAccess {
 
 }  // namespace
 
-void check_accesses(Function& function, Variables& variables, Sites& sites) {
+void check_accesses(ArrayRef<Function*> functions, Variables& variables, Sites& sites) {
   SmallVector<Use*> addresses;
-  for (Instruction& instruction : instructions(function)) {
-    Use* address = address_of(instruction);
-    if (address && !variables.is_safe(*address)) addresses.push_back(address);
+  for (Function* function : functions) {
+    for (Instruction& instruction : instructions(*function)) {
+      Use* address = address_of(instruction);
+      if (address && !variables.is_safe(*address)) addresses.push_back(address);
+    }
   }
   variables.note_usage(addresses);
-  hide_tags(function, variables);
+  for (Function* function : functions) hide_tags(*function, variables);
 
   // Rewriting replaces loaded pointers, so everything is traced first.
   std::vector<CheckedAccess> accesses;
-  PointerOffsets offsets;
-  const DenseSet<const Use*> contested = find_contested(function, variables);
+  PointerOffsets offsets(functions.front()->getDataLayout());
+  // The phases of a kernel are not followed into calls, so there every access may race.
+  const DenseSet<const Use*> contested = functions.size() == 1
+                                             ? find_contested(*functions.front(), variables)
+                                             : DenseSet<const Use*>(from_range, addresses);
   for (Use* address : addresses) {
     CheckedAccess& access = accesses.emplace_back(*address, variables, sites);
     if (access.is_checked_in_place(contested)) access.find_offset(offsets);

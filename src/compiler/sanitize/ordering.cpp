@@ -1,3 +1,4 @@
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/sanitize/passes.hpp"
 
@@ -18,10 +19,10 @@ void check_ordering(Function& function, Sites& sites) {
         sites.call_event(builder, SiteRole::threadgroup_barrier, instruction.getOperand(0));
       } else if (primitive == Primitive::simdgroup_barrier) {
         sites.call_event(builder, SiteRole::simdgroup_barrier, instruction.getOperand(0));
-      } else if (primitive && is_cross_lane(*primitive)) {
+      } else if (primitive && is_cross_lane(*primitive) && !is_lane_barrier(*primitive)) {
         if (std::exchange(is_ordered, true)) continue;
         sites.call_event(builder, SiteRole::simdgroup_function, builder.getInt32(0));
-      } else if (primitive == Primitive::checked_access) {
+      } else if (primitive == Primitive::checked_access || callee_of(&instruction)) {
         is_ordered = false;
       }
     }

@@ -6,10 +6,6 @@
 
 namespace ingot::compiler {
 
-/// Keeps the next run of SROA off the locals where it would hide a fault: it deletes accesses
-/// outside a local, and splits a copy into parts that are each aligned. Returns how many there are.
-std::size_t pin_locals(llvm::Function& function);
-
 /// Turns the failing side of each guard into a call of the sanitizer.
 void report_subscripts(llvm::Function& function, Variables& variables, Sites& sites);
 
@@ -21,7 +17,7 @@ void unify_copies(llvm::Function& function, Variables& variables);
 llvm::DenseSet<const llvm::Use*> find_contested(llvm::Function& function, Variables& variables);
 
 /// Gives each access its check.
-void check_accesses(llvm::Function& function, Variables& variables, Sites& sites);
+void check_accesses(llvm::ArrayRef<llvm::Function*> functions, Variables& variables, Sites& sites);
 
 /// Tells the sanitizer of everything that orders threads.
 void check_ordering(llvm::Function& function, Sites& sites);

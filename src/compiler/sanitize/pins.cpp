@@ -3,6 +3,7 @@
 
 #include "compiler/ir/editing.hpp"
 #include "compiler/sanitize/passes.hpp"
+#include "compiler/sanitize/sanitize.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;

@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "compiler/calls/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/passes.hpp"
@@ -29,33 +30,6 @@ void hide_tables(Module& module, bool hidden) {
   }
 }
 
-void flatten_keeping_faults(KernelModule& kernel, const Optimizer& optimizer) {
-  constexpr StringLiteral kCleanup =
-      "hook,sroa,hook,sroa,early-cse,simplifycfg<no-speculate-blocks>";
-  constexpr unsigned kMaxRounds = 8;
-  Module& module = *kernel.module;
-  for (Function& function : module) {
-    if (function.isDeclaration()) continue;
-    // It stops loads from being speculated, which would add accesses that no thread makes.
-    function.addFnAttr(Attribute::SanitizeThread);
-    allow_stray_addresses(function);
-  }
-  hide_tables(module, true);
-  std::size_t pinned = 0;
-  const auto pin = [&](Function& function) { pinned = pin_locals(function); };
-  flatten(kernel, optimizer, kCleanup, pin);
-  // Each round frees the locals whose addresses were held by those of the round before.
-  std::size_t before = -1;
-  for (unsigned round = 0; round < kMaxRounds && std::exchange(before, pinned) != pinned; ++round) {
-    optimizer.run(module, ("function(" + kCleanup + ",adce)").str(), pin);
-  }
-  hide_tables(module, false);
-  // The inliner adds them, and they cannot follow a local that the sanitizer comes to hold.
-  for (LifetimeIntrinsic* marker : collect<LifetimeIntrinsic>(*kernel.function)) {
-    marker->eraseFromParent();
-  }
-}
-
 /// Leaves no address inside a constant expression, where it could not be traced.
 void expose_addresses(Function& function) {
   SmallVector<Constant*> globals;
@@ -66,28 +40,61 @@ void expose_addresses(Function& function) {
 
 }  // namespace
 
-void inline_keeping_faults(Compilation& compilation) {
-  remember_names(compilation.module());
-  describe_primitives(compilation.module());
-  flatten_keeping_faults(compilation.kernel, compilation.optimizer);
+void preserve_faults(Compilation& compilation) {
+  Module& module = compilation.module();
+  remember_names(module);
+  for (Function* function : defined_functions(module)) {
+    // It stops loads from being speculated.
+    function->addFnAttr(Attribute::SanitizeThread);
+    allow_stray_addresses(*function);
+  }
+  hide_tables(module, true);
+}
+
+void settle_locals(Compilation& compilation) {
+  constexpr unsigned kMaxRounds = 8;
+  Module& module = compilation.module();
+  // Each round frees the locals whose addresses were held by those of the round before.
+  std::size_t before = -1;
+  for (unsigned round = 0; round < kMaxRounds; ++round) {
+    clean_up_functions(compilation);
+    compilation.optimizer.run(module, "function(adce)");
+    std::size_t pinned = 0;
+    for (Function* function : defined_functions(module)) pinned += pin_locals(*function);
+    if (std::exchange(before, pinned) == pinned) break;
+  }
+  compilation.optimizer.run(module, "function(adce)");
+  hide_tables(module, false);
+  for (Function* function : defined_functions(module)) {
+    // The inliner adds them, and they cannot follow a local that the sanitizer comes to hold.
+    for (LifetimeIntrinsic* marker : collect<LifetimeIntrinsic>(*function)) {
+      marker->eraseFromParent();
+    }
+  }
 }
 
 void instrument_accesses(Compilation& compilation) {
   KernelModule& kernel = compilation.kernel;
-  Function& function = *kernel.function;
-  expose_addresses(function);
+  const SmallVector<Function*> functions = defined_functions(*kernel.module);
   protocol::Checks checks;
   Sites sites(kernel, checks.sites);
   Variables variables(kernel, checks);
-  report_subscripts(function, variables, sites);
+  for (Function* function : functions) {
+    expose_addresses(*function);
+    report_subscripts(*function, variables, sites);
+  }
   variables.find_escapes();
-  unify_copies(function, variables);
-  expose_addresses(function);
-  check_accesses(function, variables, sites);
-  check_ordering(function, sites);
-  describe_primitives(*kernel.module);
+  for (Function* function : functions) {
+    unify_copies(*function, variables);
+    expose_addresses(*function);
+  }
+  check_accesses(functions, variables, sites);
+  for (Function* function : functions) {
+    check_ordering(*function, sites);
+    function->removeFnAttr(Attribute::SanitizeThread);
+    function->removeFnAttr(Attribute::Memory);
+  }
   StripDebugInfo(*kernel.module);
-  function.removeFnAttr(Attribute::SanitizeThread);
   compilation.program.checks = encode(checks);
 }
 
@@ -98,7 +105,7 @@ void finish_checks(Compilation& compilation) {
   resolve_unset_constants(kernel);
   protocol::Checks checks = protocol::decode_checks(compilation.program.checks);
   Sites sites(kernel, checks.sites);
-  note_used_words(*kernel.function, sites);
+  for (Function* function : defined_functions(*kernel.module)) note_used_words(*function, sites);
   compilation.program.checks = encode(checks);
 }
 

@@ -10,8 +10,16 @@ namespace ingot::compiler {
 /// can be wrong and still stay inside the variable. Their types do not survive optimization.
 void guard_subscripts(KernelModule& kernel);
 
-/// Does what `inline_calls` does, but keeps LLVM from deleting an access that it can see is wrong.
-void inline_keeping_faults(Compilation& compilation);
+/// Keeps the passes that inline calls from deleting an access that LLVM can see is wrong, and from
+/// adding one that no thread makes.
+void preserve_faults(Compilation& compilation);
+
+/// Keeps the next run of SROA off the locals where it would hide a fault: it deletes accesses
+/// outside a local, and splits a copy into parts that are each aligned. Returns how many there are.
+std::size_t pin_locals(llvm::Function& function);
+
+/// After inlining, puts the last locals in registers that can go there with no fault hidden.
+void settle_locals(Compilation& compilation);
 
 /// Gives each access its check, and the program its `protocol::Checks`.
 void instrument_accesses(Compilation& compilation);

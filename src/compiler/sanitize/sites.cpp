@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 
@@ -54,11 +55,20 @@ Site Sites::describe(protocol::SiteRole role, const Extent& extent, std::int32_t
 }
 
 Value* Sites::add(IRBuilderBase& builder, Site site) {
-  for (const DILocation* at = location_at(builder); at; at = at->getInlinedAt()) {
-    std::optional<std::string> text = kernel_.source_line(at->getFilename(), at->getLine());
-    if (!text) continue;
-    site.stack.push_back({at->getScope()->getSubprogram()->getName().str(), at->getFilename().str(),
-                          at->getLine(), at->getColumn(), std::move(*text)});
+  const auto add_frames = [&](const DILocation* at) {
+    for (; at; at = at->getInlinedAt()) {
+      std::optional<std::string> text = kernel_.source_line(at->getFilename(), at->getLine());
+      if (!text) continue;
+      site.stack.push_back({at->getScope()->getSubprogram()->getName().str(),
+                            at->getFilename().str(), at->getLine(), at->getColumn(),
+                            std::move(*text)});
+    }
+  };
+  add_frames(location_at(builder));
+  // The stack goes on for as long as there is only one way to have come here.
+  for (auto calls = calls_of(*builder.GetInsertBlock()->getParent()); calls.size() == 1;
+       calls = calls_of(*calls.front()->getFunction())) {
+    add_frames(calls.front()->getDebugLoc());
   }
   sites_.push_back(std::move(site));
   return builder.getInt32(sites_.size() - 1);

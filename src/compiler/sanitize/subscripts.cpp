@@ -51,25 +51,15 @@ std::string path_to_array(const KernelModule& kernel, GetElementPtrInst& element
   return global->getValueType()->isArrayTy() ? "[]" : ".<member>";
 }
 
-/// Sends the access another way unless the index is in range.
+/// Reports an index that is out of range. The access goes ahead, as it would in a plain run.
 void guard(Instruction& access, const Extent& extent, GetElementPtrInst& element, StringRef path) {
   auto* array = cast<ArrayType>(element.getSourceElementType());
   IRBuilder<> builder(&access);
   Value* index = builder.CreateSExt(element.getOperand(2), builder.getInt64Ty());
   Value* inside = builder.CreateICmpULT(index, builder.getInt64(array->getNumElements()));
   if (inside == builder.getTrue()) return;
-  Instruction* allowed = nullptr;
-  Instruction* refused = nullptr;
-  SplitBlockAndInsertIfThenElse(inside, access.getIterator(), &allowed, &refused);
-  if (!access.getType()->isVoidTy()) {
-    PHINode* result = builder.Insert(PHINode::Create(access.getType(), 2));
-    access.replaceAllUsesWith(result);
-    result->addIncoming(&access, allowed->getParent());
-    result->addIncoming(Constant::getNullValue(access.getType()), refused->getParent());
-  }
-  access.moveBefore(allowed->getIterator());
-
-  builder.SetInsertPoint(refused);
+  builder.SetInsertPoint(
+      SplitBlockAndInsertIfElse(inside, access.getIterator(), /*Unreachable=*/false));
   builder.SetCurrentDebugLocation(access.getDebugLoc());
   const std::uint64_t stride = access.getDataLayout().getTypeAllocSize(array->getElementType());
   CallInst* marker = create_primitive_call(
@@ -120,7 +110,7 @@ void report_subscripts(Function& function, Variables& variables, Sites& sites) {
                            cast<MDString>(path->getOperand(0))->getString(), number(kArrayBytes));
     const Extent extent{.size = number(kSize), .kind = static_cast<AccessKind>(number(kKind))};
     IRBuilder<> builder(marker);
-    sites.call_access(builder, Sites::describe(protocol::SiteRole::refusal, extent, array),
+    sites.call_access(builder, Sites::describe(protocol::SiteRole::subscript, extent, array),
                       /*per_thread=*/false, marker->getArgOperand(kOffset), builder.getVoidTy());
     marker->eraseFromParent();
   }

@@ -5,6 +5,7 @@
 #include <llvm/IR/DebugProgramInstruction.h>
 #include <llvm/IR/ReplaceConstant.h>
 
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 
@@ -20,13 +21,8 @@ bool derives_pointer(const Value* value) {
   return isa<GetElementPtrInst, PHINode, SelectInst>(value);
 }
 
-bool is_threadgroup(const Value* object) {
-  const auto* global = dyn_cast<GlobalVariable>(object);
-  return global && global->getSection() == kThreadgroupSection;
-}
-
 bool is_constant(const Value* object) {
-  return isa<GlobalVariable>(object) && !is_threadgroup(object);
+  return isa<GlobalVariable>(object) && !is_threadgroup_variable(object);
 }
 
 std::string name_of(const Value& object) {
@@ -97,7 +93,8 @@ const Variables::Roots& Variables::roots_of(Value* pointer) {
 Value* Variables::origin_of(Value* pointer) {
   const Roots& roots = roots_of(pointer);
   if (roots.size() == 1) {
-    return isa<Argument, AllocaInst, GlobalVariable>(roots.front()) ? roots.front() : nullptr;
+    Value* root = roots.front();
+    return kernel_.binding_of(root) || isa<AllocaInst, GlobalVariable>(root) ? root : nullptr;
   }
   const bool alike = all_of(roots, [&](const Value* root) {
     return isa<AllocaInst>(root) && is_own(root) && size_of(*root) == size_of(*roots.front());
@@ -125,17 +122,21 @@ void Variables::find_escapes() {
   const auto is_traced = [&](const Use& use) {
     const User* user = use.getUser();
     const auto extent = extent_of(use);
-    // What is left of calls prints, and its pointers lose their tags.
-    if (!extent) return derives_pointer(user) || isa<ICmpInst, CallInst>(user);
+    // Any other call prints, and its pointers lose their tags.
+    if (!extent)
+      return derives_pointer(user) || (isa<ICmpInst, CallInst>(user) && !callee_of(user));
     const Value* origin = origin_of(use);
     return origin && (extent->kind == AccessKind::load ||
                       (extent->kind == AccessKind::store && !is_constant(origin)));
   };
   // One local that escapes takes with it those that it shares a pointer with.
   for (std::size_t count = -1; std::exchange(count, escaped_.size()) != escaped_.size();) {
-    for (Instruction& instruction : instructions(*kernel_.function)) {
-      for (const Use& use : instruction.operands()) {
-        if (use->getType()->isPointerTy() && !is_traced(use)) escaped_.insert_range(roots_of(use));
+    for (Function* function : defined_functions(*kernel_.module)) {
+      for (Instruction& instruction : instructions(*function)) {
+        for (const Use& use : instruction.operands()) {
+          if (use->getType()->isPointerTy() && !is_traced(use))
+            escaped_.insert_range(roots_of(use));
+        }
       }
     }
   }
@@ -150,9 +151,9 @@ KernelVariable Variables::describe(const Value& object) const {
                                                                          : AddressSpace::device;
     return {argument.name, space, 0, argument.index};
   }
-  const AddressSpace space = isa<AllocaInst>(object)   ? AddressSpace::thread
-                             : is_threadgroup(&object) ? AddressSpace::threadgroup
-                                                       : AddressSpace::constant;
+  const AddressSpace space = isa<AllocaInst>(object)            ? AddressSpace::thread
+                             : is_threadgroup_variable(&object) ? AddressSpace::threadgroup
+                                                                : AddressSpace::constant;
   return {name_of(object), space, size_of(object), std::nullopt};
 }
 
@@ -184,8 +185,10 @@ void Variables::note_usage(ArrayRef<Use*> addresses) {
   for (GlobalVariable& global : kernel_.module->globals()) {
     if (!is_own(&global) && !global.use_empty()) number_of(&global);
   }
-  for (AllocaInst* local : collect<AllocaInst>(*kernel_.function)) {
-    if (!is_own(local)) number_of(local);
+  for (Function* function : defined_functions(*kernel_.module)) {
+    for (AllocaInst* local : collect<AllocaInst>(*function)) {
+      if (!is_own(local)) number_of(local);
+    }
   }
   for (const Use* address : addresses) {
     const std::int32_t number = number_of(origin_of(*address));
@@ -206,36 +209,39 @@ void Variables::note_usage(ArrayRef<Use*> addresses) {
   }
 }
 
-Instruction* Variables::start() const {
-  return &*kernel_.function->getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
-}
-
-Value* Variables::window_field(std::int32_t number, std::size_t field, Type* type) {
-  IRBuilder<> builder(start());
-  Value* block = create_primitive_call(builder, Primitive::argument_block, builder.getPtrTy(), {});
-  return load_invariant(builder, type, block,
-                        sizeof(protocol::CheckedBlock) + number * sizeof(protocol::Window) + field);
+Value* Variables::window_field(Function& function, std::int32_t number, std::size_t field,
+                               Type* type) {
+  IRBuilder<> builder(start_of(function));
+  return load_argument_field(
+      builder, type, sizeof(protocol::CheckedBlock) + number * sizeof(protocol::Window) + field);
 }
 
 void Variables::tag_pointers(Sites& sites) {
   for (const auto& [object, number] : numbers_) {
     if (is_own(object)) continue;
-    if (auto* global = dyn_cast<Constant>(object)) {
-      convertUsersOfConstantsToInstructions({global}, kernel_.function);
+    if (auto* global = dyn_cast<Constant>(object)) convertUsersOfConstantsToInstructions({global});
+    const auto tagged_in = [&](Function& function) -> Value* {
+      if (!is_constant(object)) {
+        return window_field(function, number, offsetof(protocol::Window, pointer),
+                            object->getType());
+      }
+      IRBuilder<> builder(start_of(function));
+      return builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(), object,
+                                                      builder.getInt64(protocol::tag_of(number))));
+    };
+    DenseMap<Function*, Value*> tagged;
+    for (Use* use : SmallVector<Use*>(make_pointer_range(object->uses()))) {
+      auto* user = dyn_cast<Instruction>(use->getUser());
+      if (!user) continue;
+      Value*& pointer = tagged[user->getFunction()];
+      if (!pointer) pointer = tagged_in(*user->getFunction());
+      use->set(pointer);
     }
-    if (!is_constant(object)) {
-      object->replaceAllUsesWith(
-          window_field(number, offsetof(protocol::Window, pointer), object->getType()));
-      continue;
-    }
-    IRBuilder<> builder(start());
-    Instruction* tagged = builder.Insert(GetElementPtrInst::Create(
-        builder.getInt8Ty(), object, builder.getInt64(protocol::tag_of(number))));
-    object->replaceUsesWithIf(tagged, [&](const Use& use) {
-      return use.getUser() != tagged && isa<Instruction>(use.getUser());
-    });
+    if (!is_constant(object)) continue;
+    auto* pointer = cast<Instruction>(tagged_in(*kernel_.function));
+    IRBuilder<> builder(pointer->getNextNode());
     sites.call_access(builder, {.role = protocol::SiteRole::definition, .variable = number},
-                      /*per_thread=*/false, builder.CreatePtrToInt(tagged, builder.getInt64Ty()),
+                      /*per_thread=*/false, builder.CreatePtrToInt(pointer, builder.getInt64Ty()),
                       builder.getVoidTy());
   }
 }

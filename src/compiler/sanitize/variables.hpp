@@ -13,10 +13,11 @@ void remember_names(llvm::Module& module);
 /// Of a local or a global.
 std::uint64_t size_of(const llvm::Value& object);
 
-/// The arguments, locals and globals of a flat kernel, as the sanitizer numbers them.
+/// The arguments, locals and globals of a kernel, as the sanitizer numbers them.
 ///
 /// A local or a constant stays the code's own while every access to it can be traced. Otherwise it
-/// has *escaped*, and like any other variable it is reached through tagged pointers.
+/// has *escaped*, and like any other variable it is reached through tagged pointers. Passing it to
+/// a function that stays a call is one way to escape.
 class Variables {
  public:
   Variables(KernelModule& kernel, protocol::Checks& checks) : kernel_(kernel), checks_(checks) {}
@@ -41,8 +42,9 @@ class Variables {
     return checks_.variables[number];
   }
 
-  /// Loads a field of a variable's `Window` at the start of the kernel.
-  llvm::Value* window_field(std::int32_t number, std::size_t field, llvm::Type* type);
+  /// Loads a field of a variable's `Window` at the start of a function.
+  static llvm::Value* window_field(llvm::Function& function, std::int32_t number, std::size_t field,
+                                   llvm::Type* type);
   /// Replaces every variable that is not the code's own with a tagged pointer.
   void tag_pointers(Sites& sites);
 
@@ -51,7 +53,6 @@ class Variables {
 
   const Roots& roots_of(llvm::Value* pointer);
   [[nodiscard]] KernelVariable describe(const llvm::Value& object) const;
-  llvm::Instruction* start() const;
 
   KernelModule& kernel_;
   protocol::Checks& checks_;

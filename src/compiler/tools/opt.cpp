@@ -21,6 +21,7 @@ struct Options {
   std::string math = "fast";
   std::vector<std::uint32_t> threadgroup = {256};
   std::vector<std::uint32_t> threadgroups = {64};
+  std::vector<std::uint32_t> overlap;
   bool ragged = false;
   bool assembly = false;
   protocol::Request request;
@@ -51,6 +52,8 @@ void add_options(CLI::App& app, Options& options) {
       ->check(CLI::Range(1U, protocol::kMaxThreadsPerThreadgroup));
   add_list("--threadgroups", options.threadgroups, "X[,Y[,Z]] of the launch (default: 64)");
   app.add_flag("--ragged", options.ragged, "The grid's last threadgroup is not whole");
+  add_list("--overlap", options.overlap, "The indices of buffers that share storage")
+      ->check(CLI::Range(0U, protocol::kBufferSlots - 1));
 }
 
 protocol::Target target_of(Options options) {
@@ -69,6 +72,7 @@ protocol::Target target_of(Options options) {
   target.architecture = is_gpu ? protocol::Architecture::cuda : protocol::Architecture::cpu;
   target.cuda_driver_version = std::numeric_limits<std::uint32_t>::max();
   target.shape = is_gpu ? cuda_launch_shape(geometry) : cpu_launch_shape(geometry);
+  for (const std::uint32_t index : options.overlap) target.overlaps.sets[0] |= 1U << index;
   return target;
 }
 

@@ -1,7 +1,6 @@
 #include "kernels/precompiled/targets.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <limits>
 #include <string_view>
@@ -18,29 +17,39 @@ using protocol::Architecture;
 using protocol::kMaxThreadsPerThreadgroup;
 using protocol::kSimdWidth;
 using protocol::LaunchShape;
+using protocol::Overlaps;
 using protocol::Target;
 
 constexpr int kOldestCapability = 70;
 
-// Each list goes from the fastest code to the most general.
-constexpr std::array kCpuShapes = {
-    LaunchShape{.row_lanes = kSimdWidth,
-                .width_alignment = kSimdWidth,
-                .one_row = true,
-                .whole = true,
-                .row_width = kSimdWidth},
-    LaunchShape{.row_lanes = kSimdWidth, .one_row = true, .row_width = kSimdWidth},
-    LaunchShape{.row_width = kSimdWidth / 2},
+constexpr LaunchShape kCpuWhole = {.row_lanes = kSimdWidth,
+                                   .width_alignment = kSimdWidth,
+                                   .one_row = true,
+                                   .whole = true,
+                                   .row_width = kSimdWidth};
+constexpr LaunchShape kCpuRow = {.row_lanes = kSimdWidth, .one_row = true, .row_width = kSimdWidth};
+constexpr LaunchShape kCpuAny = {.row_width = kSimdWidth / 2};
+constexpr LaunchShape kCudaWhole = {.row_lanes = kSimdWidth,
+                                    .width_alignment = kSimdWidth,
+                                    .one_row = true,
+                                    .whole = true,
+                                    .max_threads = kMaxThreadsPerThreadgroup};
+constexpr LaunchShape kCudaAny = {.max_threads = kMaxThreadsPerThreadgroup};
+constexpr LaunchShape kCudaFolded = {.max_threads = kMaxThreadsPerThreadgroup, .folded = true};
+
+struct Variant {
+  LaunchShape shape;
+  Overlaps overlaps = {};
 };
-constexpr std::array kCudaShapes = {
-    LaunchShape{.row_lanes = kSimdWidth,
-                .width_alignment = kSimdWidth,
-                .one_row = true,
-                .whole = true,
-                .max_threads = kMaxThreadsPerThreadgroup},
-    LaunchShape{.max_threads = kMaxThreadsPerThreadgroup},
-    LaunchShape{.max_threads = kMaxThreadsPerThreadgroup, .folded = true},
-};
+
+/// From the fastest code to the most general.
+std::vector<Variant> variants_for(Architecture architecture) {
+  constexpr Overlaps kAll = Overlaps::all();
+  if (architecture == Architecture::cuda) {
+    return {{kCudaWhole}, {kCudaAny}, {kCudaAny, kAll}, {kCudaFolded, kAll}};
+  }
+  return {{kCpuWhole}, {kCpuRow}, {kCpuRow, kAll}, {kCpuAny}, {kCpuAny, kAll}};
+}
 
 /// 90 for `sm_90`, and 0 for anything else.
 int capability_of(std::string_view processor) {
@@ -93,8 +102,9 @@ std::vector<Target> portable_targets(const std::vector<std::string>& processors)
     const bool cuda = target.architecture == Architecture::cuda;
     // The compiler picks the oldest PTX for a device, which any driver for that device takes.
     if (cuda) target.cuda_driver_version = std::numeric_limits<std::uint32_t>::max();
-    for (const LaunchShape& shape : cuda ? kCudaShapes : kCpuShapes) {
+    for (const auto& [shape, overlaps] : variants_for(target.architecture)) {
       target.shape = shape;
+      target.overlaps = overlaps;
       targets.push_back(target);
     }
   }
@@ -107,7 +117,9 @@ const protocol::StoredProgram* best_program(const std::vector<protocol::StoredPr
   int best_generation = 0;
   for (const protocol::StoredProgram& program : programs) {
     const int candidate = generation(program.target, wanted);
-    if (candidate > best_generation && assumes_no_more(program.target.shape, wanted.shape)) {
+    if (candidate > best_generation && assumes_no_more(program.target.shape, wanted.shape) &&
+        program.target.overlaps.includes(
+            wanted.overlaps.involving(program.program.writable_buffers()))) {
       best = &program;
       best_generation = candidate;
     }

@@ -34,13 +34,22 @@ void validate_arguments(const protocol::Program& program) {
   const std::uint32_t block = program.argument_block_bytes;
   require(block >= sizeof(protocol::Geometry) && block <= backend::kMaxArgumentBlockBytes,
           "an argument block has an impossible size");
+  const auto is_field = [&](std::uint32_t offset, std::size_t bytes) {
+    return offset >= sizeof(protocol::Geometry) && fits(offset, bytes, block);
+  };
+  const auto is_optional_field = [&](std::uint32_t offset, std::size_t bytes) {
+    return offset == 0 || is_field(offset, bytes);
+  };
+  require(is_optional_field(program.ranges_offset, sizeof(protocol::RangeTable)) &&
+              is_optional_field(program.overflow_offset, sizeof(std::uint64_t)),
+          "a field lies outside its argument block");
   for (const protocol::Binding& binding : program.bindings) {
     const protocol::Argument& argument = binding.argument;
     validate(argument);
     require(argument.kind != ArgumentKind::builtin && argument.index >= 0, "a binding has no slot");
-    const std::size_t bytes = argument.kind == ArgumentKind::threadgroup ? 4 : 8;
-    require(!binding.used || (binding.offset >= sizeof(protocol::Geometry) &&
-                              fits(binding.offset, bytes, block)),
+    const bool is_buffer = argument.kind != ArgumentKind::threadgroup;
+    require((!binding.used || is_field(binding.offset, is_buffer ? 8 : 4)) &&
+                is_optional_field(binding.bounds_offset, is_buffer ? 16 : 4),
             "a binding lies outside its argument block");
   }
 }

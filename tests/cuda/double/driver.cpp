@@ -48,6 +48,16 @@ Result cuMemAlloc_v2(DevicePointer* address, std::size_t bytes) {
   return answer(address, next.fetch_add((bytes / kAlignment + 1) * kAlignment));
 }
 
+Result cuMemHostAlloc(void** memory, std::size_t bytes, unsigned) {
+  *memory = ::operator new(bytes);
+  return Result::success;
+}
+
+Result cuMemFreeHost(void* memory) {
+  ::operator delete(memory);
+  return Result::success;
+}
+
 /// The options are a buffer for errors, and its size.
 Result cuModuleLoadDataEx(ModuleHandle* module, const void* ptx, unsigned, JitOption*,
                           void** options) {

@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "compiler/bounds/bounds.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/ir/editing.hpp"
 
@@ -96,8 +97,10 @@ void merge(ArrayRef<Instruction*> members) {
                                         index);
     }
   }
-  copy_aliasing(**anchor, loads ? *cast<Instruction>(row)
-                                : *builder.CreateAlignedStore(row, address, Align(1)));
+  Instruction& merged =
+      loads ? *cast<Instruction>(row) : *builder.CreateAlignedStore(row, address, Align(1));
+  copy_aliasing(**anchor, merged);
+  inherit_proofs(merged, members);
   for (Instruction* member : members) member->eraseFromParent();
 }
 
@@ -175,11 +178,13 @@ class BlockGrouping {
 }  // namespace
 
 void group_accesses(Compilation& compilation) {
-  const LaneAnalysis analysis =
-      analyse_vector(*compilation.kernel.function, lane_layout_of(compilation));
+  const KernelLanes lanes = analyse_vectors(compilation);
   SmallVector<SmallVector<Instruction*>> rows;
-  for (BasicBlock* block : analysis.tree().blocks()) {
-    append_range(rows, BlockGrouping(analysis, *block).rows());
+  for (Function* thread : defined_functions(compilation.module())) {
+    const LaneAnalysis analysis = lanes.analyse(*thread);
+    for (BasicBlock* block : analysis.tree().blocks()) {
+      append_range(rows, BlockGrouping(analysis, *block).rows());
+    }
   }
   for (const auto& row : rows) merge(row);
   compilation.optimizer.run(compilation.module(), "function(dce)");

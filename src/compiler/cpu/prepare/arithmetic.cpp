@@ -3,28 +3,13 @@
 #include <cmath>
 
 #include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
 namespace {
-
-/// The divisor's replacement depends on the divisor alone, so a uniform one stays uniform.
-void guard_division(Instruction& division) {
-  Value* divisor = division.getOperand(1);
-  if (isa<ConstantInt>(divisor)) return;
-  IRBuilder<> builder(&division);
-  Constant* one = ConstantInt::get(division.getType(), 1);
-  const unsigned opcode = division.getOpcode();
-  if (opcode == Instruction::UDiv || opcode == Instruction::URem) {
-    return division.setOperand(1, builder.CreateBinaryIntrinsic(Intrinsic::umax, divisor, one));
-  }
-  Value* may_trap = builder.CreateICmpULE(builder.CreateAdd(divisor, one), one);
-  division.setOperand(1, builder.CreateSelect(may_trap, one, divisor));
-  if (opcode == Instruction::SRem) return;
-  Value* quotient = builder.Insert(division.clone());
-  replace(division, builder.CreateSelect(may_trap, builder.CreateNeg(quotient), quotient));
-}
 
 void expand_saturation(IntrinsicInst& call) {
   IRBuilder<> builder(&call);
@@ -59,8 +44,9 @@ class BfloatLowering {
       : instruction_(instruction), builder_(&instruction) {}
 
   void run() {
-    if (isa<BitCastInst, ExtractElementInst, InsertElementInst, ExtractValueInst, InsertValueInst>(
-            instruction_)) {
+    if (isa<BitCastInst, ExtractElementInst, InsertElementInst, ExtractValueInst, InsertValueInst,
+            ReturnInst>(instruction_) ||
+        callee_of(&instruction_)) {
       return;
     }
     if (isa<LoadInst, StoreInst, PHINode, SelectInst, FreezeInst>(instruction_)) return retype();
@@ -136,8 +122,10 @@ bool involves_bfloat(const Instruction& instruction) {
 
 void lower_arithmetic(Function& thread) {
   for (Instruction* instruction : collect(thread)) {
+    avoid_double_rounding(*instruction);
     auto* call = dyn_cast<IntrinsicInst>(instruction);
     if (instruction->isIntDivRem()) {
+      // The optimizer drops a guard where it knows the divisor, but only for the active lanes.
       guard_division(*instruction);
     } else if (call && is_contained({Intrinsic::fptosi_sat, Intrinsic::fptoui_sat},
                                     call->getIntrinsicID())) {

@@ -97,11 +97,7 @@ class Induction {
   DenseMap<Value*, Value*> distances_;
 };
 
-}  // namespace
-
-void split_inductions(Compilation& compilation) {
-  const LaneAnalysis analysis =
-      analyse_vector(*compilation.kernel.function, lane_layout_of(compilation));
+void split_inductions_in(const LaneAnalysis& analysis) {
   SmallVector<std::pair<const Loop*, PHINode*>> candidates;
   for (const Loop* loop : analysis.tree().loops().getLoopsInPreorder()) {
     for (PHINode& phi : loop->getHeader()->phis()) candidates.emplace_back(loop, &phi);
@@ -112,6 +108,15 @@ void split_inductions(Compilation& compilation) {
     if (Induction induction(analysis, *loop, *phi); induction.is_worth_splitting()) {
       induction.split(replaced);
     }
+  }
+}
+
+}  // namespace
+
+void split_inductions(Compilation& compilation) {
+  const KernelLanes lanes = analyse_vectors(compilation);
+  for (Function* thread : defined_functions(compilation.module())) {
+    split_inductions_in(lanes.analyse(*thread));
   }
 }
 

@@ -8,6 +8,7 @@
 
 #include "compiler/cpu/prepare/prepare.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/origins.hpp"
 #include "compiler/ir/paths.hpp"
 #include "compiler/ir/primitives.hpp"
 
@@ -27,11 +28,8 @@ bool is_reduction(const Instruction& instruction) {
 
 class Pacing {
  public:
-  explicit Pacing(KernelModule& kernel)
-      : kernel_(kernel),
-        dominators_(*kernel.function),
-        post_dominators_(*kernel.function),
-        loops_(dominators_) {}
+  Pacing(const KernelModule& kernel, Function& function)
+      : kernel_(kernel), dominators_(function), post_dominators_(function), loops_(dominators_) {}
 
   /// The first reduction after `barrier` that needs one of its own, or null.
   Instruction* find_hazard(Instruction& barrier) const {
@@ -51,23 +49,17 @@ class Pacing {
            loops_.getLoopFor(first.getParent()) == loops_.getLoopFor(second.getParent());
   }
 
-  [[nodiscard]] bool is_threadgroup(const Value* object) const {
-    if (const auto* argument = dyn_cast<Argument>(object)) {
-      return kernel_.bindings[argument->getArgNo()].argument.kind ==
-             protocol::ArgumentKind::threadgroup;
-    }
-    const auto* global = dyn_cast<GlobalVariable>(object);
-    return global != nullptr && global->getSection() == kThreadgroupSection;
-  }
-
   [[nodiscard]] bool overwrites_after(Instruction& barrier, Instruction& reduction) const {
     const auto before = reachable_before(*barrier.getNextNode(), [&](const Instruction& next) {
       return &next == &reduction || is_barrier(next);
     });
     SmallVector<const Value*> read;
     for (const Instruction* earlier : before) {
-      const Value* address = isa<LoadInst>(earlier) ? earlier->getOperand(0) : nullptr;
-      if (address && is_threadgroup(getUnderlyingObject(address))) read.push_back(address);
+      Value* address = isa<LoadInst>(earlier) ? earlier->getOperand(0) : nullptr;
+      if (address && origins_.of(address).are_all([&](const Value* object) {
+            return kernel_.is_threadgroup_memory(object);
+          }))
+        read.push_back(address);
     }
     if (read.empty()) return false;
     return any_of(reachable_before(reduction, is_barrier), [&](const Instruction* later) {
@@ -85,24 +77,30 @@ class Pacing {
   DominatorTree dominators_;
   PostDominatorTree post_dominators_;
   LoopInfo loops_;
+  mutable Origins origins_;
 };
 
-}  // namespace
-
-void pace_reductions(Compilation& compilation) {
-  // The sanitizer has to see the race.
-  if (compilation.target.checked) return;
-  KernelModule& kernel = compilation.kernel;
-  SmallVector<Instruction*> barriers = collect(*kernel.function);
+void pace(const KernelModule& kernel, Function& function) {
+  SmallVector<Instruction*> barriers = collect(function);
   erase_if(barriers, [](const Instruction* instruction) { return !is_barrier(*instruction); });
   if (barriers.empty()) return;
-  const Pacing pacing(kernel);
+  const Pacing pacing(kernel, function);
   while (!barriers.empty()) {
     Instruction& barrier = *barriers.pop_back_val();
     if (Instruction* reduction = pacing.find_hazard(barrier)) {
       barriers.push_back(barrier.clone());
       barriers.back()->insertBefore(reduction->getIterator());
     }
+  }
+}
+
+}  // namespace
+
+void pace_reductions(Compilation& compilation) {
+  // The sanitizer has to see the race.
+  if (compilation.target.checked) return;
+  for (Function* function : defined_functions(compilation.module())) {
+    pace(compilation.kernel, *function);
   }
 }
 

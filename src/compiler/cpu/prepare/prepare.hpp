@@ -1,7 +1,7 @@
 // The passes that get one thread's code ready for the vectorizer, in their order.
 #pragma once
 
-#include "compiler/analysis/lane_analysis.hpp"
+#include "compiler/analysis/kernel_lanes.hpp"
 #include "compiler/cpu/lane_layout.hpp"
 
 namespace ingot::compiler {
@@ -10,12 +10,12 @@ namespace ingot::compiler {
 /// stores to it, where only a GPU's even pace keeps those apart.
 void pace_reductions(Compilation& compilation);
 
-/// Replaces the kernel's function with one that takes the `StepArgument`s, and computes buffers,
+/// Replaces each function with one that takes the `StepArgument`s, and computes buffers,
 /// threadgroup variables and the thread's position from them.
 void create_thread_function(Compilation& compilation);
 
-/// For a function that has those arguments, and canonical control flow.
-LaneAnalysis analyse_vector(llvm::Function& thread, const LaneLayout& layout);
+/// For functions that have those arguments, and canonical control flow.
+KernelLanes analyse_vectors(const Compilation& compilation);
 
 /// Rewrites what a CPU would trap on or call a library for: division, saturating conversions and
 /// everything in bfloat.
@@ -44,5 +44,10 @@ void group_accesses(Compilation& compilation);
 
 /// Turns `simdgroup_matrix` products into calls that work on private memory.
 void place_tiles(Compilation& compilation);
+
+/// Gives each load and store that needs a guard its own call of `bounded`, for the vectorizer to
+/// check once for all lanes. Any other such access is sent to memory that holds nothing if it
+/// strays.
+void bind_guards(llvm::Function& thread);
 
 }  // namespace ingot::compiler

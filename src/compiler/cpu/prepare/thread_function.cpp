@@ -1,6 +1,7 @@
 #include <numeric>
 
 #include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/early_exits.hpp"
@@ -68,60 +69,111 @@ class Positions {
   std::array<Value*, 3> local_{};
 };
 
-}  // namespace
+IRBuilder<> builder_before_body(Function& thread) {
+  return IRBuilder<>(thread.getEntryBlock().getTerminator());
+}
 
-void create_thread_function(Compilation& compilation) {
-  KernelModule& kernel = compilation.kernel;
-  const protocol::Target& target = compilation.target;
-  const LaneLayout layout =
-      choose_lane_layout(kernel, target.shape, describe_vector_unit(compilation.machine()));
-  store_lane_layout(*kernel.module, layout);
-  // Checked code leaves threadgroup memory to the sanitizer, and has counted it already.
-  protocol::Program unused;
-  protocol::Program& program = target.checked ? unused : compilation.program;
-  IRBuilder<> builder(kernel.module->getContext());
+Value* threadgroup_memory(IRBuilderBase& builder, Function& thread, std::uint32_t offset) {
+  return byte_offset(builder, argument_of(thread, StepArgument::scratch), kScratchMargin + offset);
+}
+
+Function& move_into_thread(Function& function) {
+  IRBuilder<> builder(function.getContext());
   SmallVector<Type*> parameters(position_of(StepArgument::count), builder.getInt32Ty());
   std::fill_n(parameters.begin(), position_of(StepArgument::state), builder.getPtrTy());
-  const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
-  Function& thread = *move_body(*kernel.function, parameters, "ingot.cpu_thread", builder);
-
-  Value* block = argument_of(thread, StepArgument::block);
-  Value* shared = byte_offset(builder, argument_of(thread, StepArgument::scratch), kScratchMargin);
-  for (const auto& [global, offset] : variables) {
-    replace_global(*global, byte_offset(builder, shared, offset));
+  if (!is_kernel(function)) append_range(parameters, function.getFunctionType()->params());
+  Function& thread = *move_body(function, parameters, builder);
+  for (Argument& own : drop_begin(thread.args(), position_of(StepArgument::count))) {
+    function.getArg(own.getArgNo() - position_of(StepArgument::count))->replaceAllUsesWith(&own);
   }
+  return thread;
+}
+
+void redirect_calls(Function& function, Function& thread) {
+  for (CallInst* call : calls_of(function)) {
+    SmallVector<Value*> arguments(make_pointer_range(call->getFunction()->args()));
+    arguments.truncate(position_of(StepArgument::count));
+    append_range(arguments, call->args());
+    replace(*call, IRBuilder<>(call).CreateCall(&thread, arguments));
+  }
+}
+
+void bind_arguments(const Compilation& compilation, Function& thread, std::uint32_t static_bytes) {
+  const KernelModule& kernel = compilation.kernel;
+  IRBuilder<> builder = builder_before_body(thread);
+  Value* block = argument_of(thread, StepArgument::block);
   for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
     if (!binding.used) continue;
     Value* pointer = nullptr;
     if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
+      Value* start = threadgroup_memory(builder, thread, static_bytes);
       Value* offset = load_invariant(builder, builder.getInt32Ty(), block, binding.offset);
-      pointer = builder.CreatePtrAdd(byte_offset(builder, shared, program.static_threadgroup_bytes),
-                                     builder.CreateZExt(offset, builder.getInt64Ty()));
-    } else if (inline_slot_of(binding, target)) {
+      pointer = builder.CreatePtrAdd(start, builder.CreateZExt(offset, builder.getInt64Ty()));
+    } else if (inline_slot_of(binding, compilation.target)) {
       pointer = byte_offset(builder, block, binding.offset);
     } else {
       pointer = load_invariant(builder, builder.getPtrTy(), block, binding.offset);
     }
     argument.replaceAllUsesWith(pointer);
   }
-  std::exchange(kernel.function, &thread)->eraseFromParent();
+}
 
+void lower_launch_primitives(Function& thread, const LaneLayout& layout) {
+  IRBuilder<> builder = builder_before_body(thread);
   Positions positions(builder, thread, layout);
   for (const auto& [call, primitive] : primitive_calls(thread)) {
-    if (is_geometry(primitive)) replace(*call, positions.lower(primitive, axis_of(*call)));
-    if (primitive == Primitive::argument_block) replace(*call, block);
+    if (is_geometry(primitive)) {
+      replace(*call, positions.lower(primitive, axis_of(*call)));
+    } else if (primitive == Primitive::argument_block) {
+      replace(*call, argument_of(thread, StepArgument::block));
+    } else if (primitive == Primitive::scratch_memory) {
+      replace(*call, argument_of(thread, StepArgument::scratch));
+    }
   }
 }
 
-LaneAnalysis analyse_vector(Function& thread, const LaneLayout& layout) {
-  LLVMContext& context = thread.getContext();
+}  // namespace
+
+void create_thread_function(Compilation& compilation) {
+  KernelModule& kernel = compilation.kernel;
+  const LaneLayout layout = choose_lane_layout(kernel, compilation.target.shape,
+                                               describe_vector_unit(compilation.machine()));
+  store_lane_layout(*kernel.module, layout);
+  // Checked code leaves threadgroup memory to the sanitizer, and has counted it already.
+  protocol::Program unused;
+  protocol::Program& program = compilation.target.checked ? unused : compilation.program;
+  const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
+  lower_depth_reports(compilation);
+
+  MapVector<Function*, Function*> threads;
+  for (Function* function : defined_functions(*kernel.module)) {
+    threads[function] = &move_into_thread(*function);
+  }
+  for (const auto& [global, offset] : variables) {
+    replace_global(*global, [&](Function& thread) {
+      IRBuilder<> builder = builder_before_body(thread);
+      return threadgroup_memory(builder, thread, offset);
+    });
+  }
+  bind_arguments(compilation, *threads[kernel.function], program.static_threadgroup_bytes);
+  kernel.function = threads[kernel.function];
+  for (const auto [function, thread] : threads) {
+    redirect_calls(*function, *thread);
+    function->eraseFromParent();
+    lower_launch_primitives(*thread, layout);
+  }
+}
+
+KernelLanes analyse_vectors(const Compilation& compilation) {
+  const LaneLayout layout = lane_layout_of(compilation);
+  LLVMContext& context = compilation.module().getContext();
   SmallVector<std::uint32_t> numbers(layout.width);
   std::iota(numbers.begin(), numbers.end(), 0);
   const LaneShape lane = LaneShape::of_constant(ConstantDataVector::get(context, numbers));
 
   const auto sources = [layout, lane](const Value& value) -> std::optional<LaneShape> {
     const auto* argument = dyn_cast<Argument>(&value);
-    if (!argument) return std::nullopt;
+    if (!argument || argument->getArgNo() >= position_of(StepArgument::count)) return std::nullopt;
     const auto multiple_of = [&](unsigned factor) {
       return LaneShape::uniform(layout.width, Log2_32(factor));
     };
@@ -135,17 +187,17 @@ LaneAnalysis analyse_vector(Function& thread, const LaneLayout& layout) {
       case StepArgument::group_size:
         if (shape.whole) return multiple_of(shape.width_alignment);
         return multiple_of(layout.by_rows ? 1 : shape.row_lanes);
-      default: return std::nullopt;
+      default: return multiple_of(1);
     }
   };
-  return {thread, layout.width, sources};
+  return {compilation.module(), layout.width, sources};
 }
 
 void separate_cpu_exits(Compilation& compilation) {
   const LaneLayout layout = lane_layout_of(compilation);
   if (!layout.has_barriers) return;
   Function& thread = *compilation.kernel.function;
-  separate_early_exits(thread, analyse_vector(thread, layout));
+  separate_early_exits(thread, analyse_vectors(compilation).analyse(thread));
   canonicalize_control_flow(thread, compilation.optimizer);
 }
 

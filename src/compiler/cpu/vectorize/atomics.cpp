@@ -29,7 +29,7 @@ std::optional<Combiner> combiner_for(AtomicRMWInst::BinOp operation) {
 
 /// A threadgroup runs on one core, so its own memory needs no lock. Checked code gets its addresses
 /// from the sanitizer, and says so with the scope.
-bool is_on_one_core(const Lanes& lanes, Instruction& atomic) {
+bool is_on_one_core(Lanes& lanes, Instruction& atomic) {
   return getAtomicSyncScopeID(&atomic) == SyncScope::SingleThread ||
          lanes.is_scratch(address_of(atomic)->get());
 }

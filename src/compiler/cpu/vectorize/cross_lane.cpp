@@ -48,11 +48,11 @@ Value* source_lanes(Lanes& lanes, Primitive primitive, Value* operand) {
   }
 }
 
-Value* shuffle(Lanes& lanes, CallInst& call, Primitive primitive) {
+Value* shuffle(Lanes& lanes, Mask mask, CallInst& call, Primitive primitive) {
   IRBuilder<>& builder = lanes.builder;
   Value* selector = call.getArgOperand(1);
-  // Reading an inactive lane gives an unspecified value, which must not be poison.
   Value* values = builder.CreateFreeze(lanes.vector(call.getArgOperand(0)));
+  values = lanes.blend(mask, values, Constant::getNullValue(values->getType()));
   if (lanes.analysis.is_uniform(&call)) {
     return builder.CreateExtractElement(values,
                                         builder.CreateAnd(lanes.scalar(selector), lanes.width - 1));
@@ -109,7 +109,7 @@ Value* emit_cross_lane(Lanes& lanes, Mask mask, CallInst& call, Primitive primit
       return reduce_lanes(lanes, mask, combiner_of(call), lanes.vector(call.getArgOperand(0)));
     case Primitive::inclusive_scan: return scan(lanes, mask, call, /*exclusive=*/false);
     case Primitive::exclusive_scan: return scan(lanes, mask, call, /*exclusive=*/true);
-    default: return shuffle(lanes, call, primitive);
+    default: return shuffle(lanes, mask, call, primitive);
   }
 }
 

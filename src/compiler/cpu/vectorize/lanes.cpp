@@ -1,8 +1,8 @@
 #include "compiler/cpu/vectorize/lanes.hpp"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include "compiler/cpu/vectorize/calls.hpp"
 #include "compiler/ir/editing.hpp"
 
 namespace ingot::compiler {
@@ -32,17 +32,15 @@ SmallVector<Type*, 4> leaves_of(Type* type) {
   return leaves;
 }
 
-Lanes::Lanes(Function& thread, Function& step, const LaneAnalysis& analysis, const VectorUnit& unit,
-             Economy economy)
-    : builder(BasicBlock::Create(step.getContext(), "", &step)),
+Lanes::Lanes(Function& thread, const StepFunctions& steps, const LaneAnalysis& analysis,
+             const VectorUnit& unit, Economy economy)
+    : builder(BasicBlock::Create(thread.getContext(), "", &steps.of(thread))),
+      steps(steps),
       analysis(analysis),
       unit(unit),
       width(analysis.width()),
       economy(economy),
-      step_(step) {
-  for (const auto [original, argument] : zip_equal(thread.args(), step.args())) {
-    define_scalar(&original, &argument);
-  }
+      step_(steps.of(thread)) {
   buffer_ = builder.CreateAlloca(builder.getInt8Ty(), builder.getInt64(0));
   buffer_->setAlignment(Align(unit.register_bytes));
 }
@@ -96,6 +94,12 @@ Value* Lanes::first_active(Mask mask) {
   if (mask.full()) return builder.getInt32(0);
   return builder.CreateBinaryIntrinsic(
       Intrinsic::cttz, builder.CreateZExt(mask.bits, builder.getInt32Ty()), builder.getTrue());
+}
+
+Value* Lanes::last_active(Mask mask) {
+  Value* above = builder.CreateBinaryIntrinsic(
+      Intrinsic::ctlz, builder.CreateZExt(mask.bits, builder.getInt32Ty()), builder.getTrue());
+  return builder.CreateXor(above, 31);
 }
 
 Parts Lanes::split(Value* value) {
@@ -194,10 +198,9 @@ Value* Lanes::copy_with(Instruction& original, ArrayRef<Value*> operands, Type* 
   return builder.Insert(clone);
 }
 
-bool Lanes::is_scratch(const Value* original) const {
-  SmallVector<const Value*> objects;
-  getUnderlyingObjects(original, objects, nullptr, /*MaxLookup=*/0);
-  return all_of(objects, [](const Value* object) {
+bool Lanes::is_scratch(Value* original) {
+  const Origins::Objects& objects = origins_.of(original);
+  return !objects.has_null && objects.are_all([](const Value* object) {
     const auto* argument = dyn_cast<Argument>(object);
     return argument && argument->getArgNo() != position_of(StepArgument::block);
   });

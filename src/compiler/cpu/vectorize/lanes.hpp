@@ -5,6 +5,7 @@
 
 #include "compiler/analysis/lane_analysis.hpp"
 #include "compiler/cpu/lane_layout.hpp"
+#include "compiler/ir/origins.hpp"
 
 namespace ingot::compiler {
 
@@ -32,12 +33,15 @@ enum class Economy : std::uint8_t {
   single_version,   ///< Divergent code has no copy for when all lanes enter it.
 };
 
+class StepFunctions;
+
 class Lanes {
  public:
-  Lanes(llvm::Function& thread, llvm::Function& step, const LaneAnalysis& analysis,
+  Lanes(llvm::Function& thread, const StepFunctions& steps, const LaneAnalysis& analysis,
         const VectorUnit& unit, Economy economy);
 
   llvm::IRBuilder<> builder;
+  const StepFunctions& steps;
   const LaneAnalysis& analysis;
   const VectorUnit& unit;
   const unsigned width;
@@ -61,6 +65,7 @@ class Lanes {
   /// `value` in the active lanes and `other` in the rest.
   llvm::Value* blend(Mask mask, llvm::Value* value, llvm::Value* other);
   llvm::Value* first_active(Mask mask);
+  llvm::Value* last_active(Mask mask);
 
   /// Conversions between a value of any type and its scalars.
   Parts split(llvm::Value* value);
@@ -88,12 +93,14 @@ class Lanes {
                          llvm::Type* type);
 
   /// Whether an address is in threadgroup or private memory, which no other core touches.
-  [[nodiscard]] bool is_scratch(const llvm::Value* original) const;
+  bool is_scratch(llvm::Value* original);
   /// `kScratchMargin` bytes that may be read and written to no effect.
   [[nodiscard]] llvm::Value* dummy_memory() const;
+  [[nodiscard]] llvm::Function& step() const { return step_; }
 
  private:
   llvm::Function& step_;
+  Origins origins_;
   llvm::DenseMap<const llvm::Value*, llvm::Value*> scalars_;
   llvm::DenseMap<const llvm::Value*, Parts> parts_;
   llvm::AllocaInst* buffer_ = nullptr;

@@ -1,11 +1,13 @@
 // Loads and stores. The lanes are cut into pieces whose addresses lie close together in a known
 // pattern, and each piece is one vector access and a shuffle. A contiguous access is one piece; a
 // gather has a piece for each lane. The lanes of a tile are not in memory's order, so there it is
-// the memory that is cut, into segments.
+// the memory that is cut, into segments. A guard checks each piece as a whole, and leaves an access
+// that fails to a routine which checks each lane.
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
 #include "compiler/cpu/routines.hpp"
+#include "compiler/cpu/vectorize/guards.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/rows.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
@@ -47,7 +49,8 @@ class LaneAccess {
         mask_(mask),
         access_(access),
         store_(dyn_cast<StoreInst>(&access)),
-        pointer_(getLoadStorePointerOperand(&access)),
+        guard_(Guard::of(lanes, access)),
+        pointer_(guard_ ? guard_->pointer() : getLoadStorePointerOperand(&access)),
         type_(getLoadStoreType(&access)),
         element_(type_->getScalarType()),
         members_(leaves_of(type_).size()),
@@ -91,16 +94,29 @@ class LaneAccess {
                                        buffer, alignment)};
   }
 
+  [[nodiscard]] Transfer direction() const { return store_ ? Transfer::scatter : Transfer::gather; }
+
+  /// Whether a shared routine can make the access.
+  [[nodiscard]] bool suits_routine() const {
+    if (!guard_) return true;
+    const std::optional<Bounds> bounds = guard_->common_bounds();
+    return bounds && !bounds->is_guess;
+  }
+
   Parts lane_by_lane() {
-    // An address table made on a rare path could not be shared, and a constant one needs no making.
-    if (shares_code() && lanes_.analysis.is_scalar(pointer_)) return by_call();
+    // A constant table of addresses needs no making.
+    const bool is_shorter = guard_ || (shares_code() && lanes_.analysis.is_scalar(pointer_));
+    if (is_shorter && suits_routine()) return by_call(/*is_rare=*/true);
     return through_buffer([&](Value* buffer) { loop_over_lanes(buffer); });
   }
 
   void loop_over_lanes(Value* buffer) {
     for_each_lane(lanes_, mask_, Unroll::never, builder_.getVoidTy(), [&](LaneReader& reader) {
       Value* row = builder_.CreateGEP(ArrayType::get(element_, members_), buffer, reader.lane());
-      if (store_) {
+      if (guard_) {
+        const Bounds bounds = guard_->final_bounds(reader);
+        copy_row(builder_, direction(), reader(pointer_), row, bytes_ * members_, bounds);
+      } else if (store_) {
         store(builder_.CreateAlignedLoad(type_, row, Align(bytes_)), reader(pointer_));
       } else {
         builder_.CreateAlignedStore(load(type_, reader(pointer_)), row, Align(bytes_));
@@ -109,30 +125,84 @@ class LaneAccess {
     });
   }
 
-  Parts by_call() {
+  /// Whether the guard admits `bytes` from an address on, which hold all that the lanes access.
+  Value* admits(Value* address, std::uint64_t bytes) {
+    if (!guard_) return builder_.getTrue();
+    const std::optional<Bounds> bounds = guard_->common_bounds();
+    return bounds ? create_inside_test(builder_, address, bytes, *bounds)
+                  : guard_->admits_lanes(mask_);
+  }
+
+  Value* both(Value* first, Value* second) {
+    return first == builder_.getTrue() ? second : builder_.CreateAnd(first, second);
+  }
+
+  Value* admits_windows(const Parts& addresses) {
+    if (!guard_ || !guard_->common_bounds()) return admits(nullptr, 0);
+    const LaneShape shape = lanes_.analysis.shape(pointer_);
+    const bool is_consecutive = all_of(seq(lanes_.width), [&](unsigned lane) {
+      return std::cmp_equal(shape.offset(lane), lane * members_ * bytes_);
+    });
+    // Under `if (lane < count)`, the window may be longer than the array.
+    if (!mask_.full() && windows_.size() == 1 && is_consecutive) {
+      const auto admits_lane = [&](Value* lane) {
+        return admits(builder_.CreateGEP(ArrayType::get(element_, members_), addresses[0], lane),
+                      members_ * bytes_);
+      };
+      Value* first = admits_lane(lanes_.first_active(mask_));
+      return builder_.CreateAnd(first, admits_lane(lanes_.last_active(mask_)));
+    }
+    Value* all = builder_.getTrue();
+    for (const auto [index, window, address] : enumerate(windows_, addresses)) {
+      Value* inside = admits(address, window.length * bytes_);
+      if (!mask_.full() && windows_.size() > 1) {
+        inside =
+            builder_.CreateOr(builder_.CreateNot(is_active(index)), builder_.CreateFreeze(inside));
+      }
+      all = both(all, inside);
+    }
+    return all;
+  }
+
+  Value* is_active(unsigned piece) {
+    const APInt own = APInt::getBitsSet(lanes_.width, piece * piece_, (piece + 1) * piece_);
+    return builder_.CreateIsNotNull(builder_.CreateAnd(mask_.bits, own));
+  }
+
+  /// A table of addresses that is made on a rare path cannot be shared with later accesses.
+  Parts by_call(bool is_rare = false) {
+    if (!suits_routine()) return lane_by_lane();
     Module& module = *access_.getModule();
     Value* base = nullptr;
     Value* offsets = nullptr;
     if (lanes_.analysis.is_scalar(pointer_)) {
       base = builder_.CreatePtrToInt(lanes_.scalar(pointer_), builder_.getInt64Ty());
       const LaneShape shape = lanes_.analysis.shape(pointer_);
-      Constant* values = ConstantDataArray::get(module.getContext(), shape.offsets);
+      SmallVector<std::int64_t> distances(shape.offsets.begin(), shape.offsets.end());
+      distances.resize(lanes_.width);
+      Constant* values = ConstantDataArray::get(module.getContext(), distances);
       auto* table = new GlobalVariable(module, values->getType(), /*isConstant=*/true,
                                        GlobalValue::PrivateLinkage, values);
       table->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
       offsets = table;
+    } else if (is_rare) {
+      base = builder_.getInt64(0);
+      offsets = lanes_.take_buffer(sizeof(std::uint64_t) * lanes_.width);
+      builder_.CreateAlignedStore(lanes_.vector(pointer_), offsets,
+                                  Align(lanes_.unit.register_bytes));
     } else {
       APInt distance(64, 0);
       offsets = lanes_.address_table(pointer_->stripAndAccumulateConstantOffsets(
           module.getDataLayout(), distance, /*AllowNonInbounds=*/true));
       base = builder_.getInt(distance);
     }
-    Function& routine = transfer_routine(module, store_ ? Transfer::scatter : Transfer::gather,
-                                         lanes_.width, bytes_ * members_);
+    Function& routine =
+        transfer_routine(module, direction(), lanes_.width, bytes_ * members_, guard_.has_value());
     return through_buffer([&](Value* buffer) {
-      builder_.CreateCall(
-          &routine,
-          {base, offsets, builder_.CreateZExt(mask_.bits, builder_.getInt32Ty()), buffer});
+      SmallVector<Value*> arguments = {
+          base, offsets, builder_.CreateZExt(mask_.bits, builder_.getInt32Ty()), buffer};
+      if (guard_) arguments.append({guard_->common_bounds()->begin, guard_->common_bounds()->end});
+      builder_.CreateCall(&routine, arguments);
     });
   }
 
@@ -191,9 +261,12 @@ class LaneAccess {
       usable =
           builder_.CreateAnd(usable, builder_.CreateICmpEQ(mask_.bits, lanes_.all_lanes().bits));
     }
+    Value* first = LaneReader(lanes_, builder_.getInt32(0), LaneReader::Depth::patterns)(pointer_);
+    if (guard_) {
+      usable =
+          both(usable, admits(byte_offset(builder_, first, *min_element(segments.starts)), reach));
+    }
     const auto whole = [&] {
-      Value* first =
-          LaneReader(lanes_, builder_.getInt32(0), LaneReader::Depth::patterns)(pointer_);
       Parts loaded;
       for (const unsigned index : seq<unsigned>(segments.starts.size())) {
         Value* address = byte_offset(builder_, first, segments.starts[index]);
@@ -244,6 +317,7 @@ class LaneAccess {
       addresses.push_back(LaneReader(lanes_, builder_.getInt32(window.lowest_lane),
                                      LaneReader::Depth::patterns)(pointer_));
     }
+    if (guard_) usable = both(usable, admits_windows(addresses));
     Form form = Form::whole;
     if (!mask_.full()) {
       redirect_idle_pieces(addresses);
@@ -270,9 +344,7 @@ class LaneAccess {
   void redirect_idle_pieces(Parts& addresses) {
     if (piece_ == lanes_.width) return;
     for (const auto [index, address] : enumerate(addresses)) {
-      const APInt own = APInt::getBitsSet(lanes_.width, index * piece_, (index + 1) * piece_);
-      address = builder_.CreateSelect(builder_.CreateIsNotNull(builder_.CreateAnd(mask_.bits, own)),
-                                      address, lanes_.dummy_memory());
+      address = builder_.CreateSelect(is_active(index), address, lanes_.dummy_memory());
     }
   }
 
@@ -347,17 +419,39 @@ class LaneAccess {
   }
 
   Parts scattered() {
-    if (!store_ && members_ == 1 && lanes_.unit.fast_gather && (bytes_ == 4 || bytes_ == 8) &&
-        lanes_.analysis.shape(pointer_).is_varying()) {
-      CallInst* gather =
-          builder_.CreateMaskedGather(lanes_.vector_type(element_), lanes_.vector(pointer_),
-                                      Align(1), lanes_.mask_vector(mask_));
-      return {gather};
-    }
-    if (shares_code()) return by_call();
-    if (!mask_.full()) return lane_by_lane();
-    if (members_ == 1) return replicate(lanes_, mask_, Unroll::if_full, access_);
+    const bool gathers = !store_ && members_ == 1 && lanes_.unit.fast_gather &&
+                         (bytes_ == 4 || bytes_ == 8) &&
+                         lanes_.analysis.shape(pointer_).is_varying();
+    if (!gathers && shares_code()) return by_call();
+    if (!gathers && !mask_.full()) return lane_by_lane();
+    const auto all_at_once = [&]() -> Parts {
+      if (!gathers) return unrolled();
+      return {builder_.CreateMaskedGather(lanes_.vector_type(element_), lanes_.vector(pointer_),
+                                          Align(1), lanes_.mask_vector(mask_))};
+    };
+    return lanes_.choose(admits_scattered(), all_at_once, [&] { return lane_by_lane(); });
+  }
 
+  Value* admits_scattered() {
+    const LaneShape shape = lanes_.analysis.shape(pointer_);
+    if (!guard_) return builder_.getTrue();
+    if (!lanes_.analysis.is_scalar(pointer_) || !isUInt<62>(shape.span())) {
+      return guard_->admits_lanes(mask_);
+    }
+    LaneReader lowest(lanes_, builder_.getInt32(shape.extremes(0).first),
+                      LaneReader::Depth::patterns);
+    return admits(lowest(pointer_), shape.span() + members_ * bytes_);
+  }
+
+  Parts unrolled() {
+    if (members_ == 1) {
+      return for_each_lane(
+          lanes_, mask_, Unroll::if_full, access_.getType(), [&](LaneReader& reader) {
+            return lanes_.copy(access_, [&](Value* operand) {
+              return reader(operand == getLoadStorePointerOperand(&access_) ? pointer_ : operand);
+            });
+          });
+    }
     Parts pieces;
     for (unsigned lane = 0; lane < lanes_.width; ++lane) {
       Value* address =
@@ -377,6 +471,7 @@ class LaneAccess {
   Mask mask_;
   Instruction& access_;
   StoreInst* store_;
+  std::optional<Guard> guard_;
   Value* pointer_;
   Type* type_;
   Type* element_;

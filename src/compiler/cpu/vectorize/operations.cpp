@@ -4,7 +4,10 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/cpu/routines.hpp"
+#include "compiler/cpu/vectorize/calls.hpp"
+#include "compiler/cpu/vectorize/guards.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
+#include "compiler/ir/editing.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -158,13 +161,12 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
   const bool is_scalar = lanes.analysis.is_scalar(&instruction);
   const auto primitive = called_primitive(&instruction);
 
-  if (primitive == Primitive::threadgroup_barrier) {
-    // Other SIMD-groups use the same stack meanwhile.
-    lanes.release_tables();
-    lanes.builder.CreateCall(cast<CallInst>(instruction).getCalledFunction(),
-                             lanes.builder.getInt32(0));
-  } else if (primitive == Primitive::simdgroup_barrier) {
-    // The lanes of a vector are never apart.
+  if (primitive == Primitive::threadgroup_barrier || primitive == Primitive::yield) {
+    emit_stop(lanes, *primitive);
+  } else if (primitive && (is_lane_barrier(*primitive) || primitive == Primitive::bounded)) {
+    // The lanes of a vector are never apart, and bounds are for their access to check.
+  } else if (callee_of(&instruction)) {
+    lanes.define(&instruction, lanes.steps.emit_call(lanes, mask, cast<CallInst>(instruction)));
   } else if (primitive && is_check(*primitive)) {
     const Parts result = emit_check(lanes, mask, cast<CallInst>(instruction));
     if (is_scalar) return lanes.define_scalar(&instruction, result.front());
@@ -178,7 +180,10 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
     LaneReader reader(
         lanes, isa<StoreInst>(instruction) ? lanes.first_active(mask) : lanes.builder.getInt32(0),
         LaneReader::Depth::addressing);
-    Value* result = lanes.copy(instruction, [&](Value* operand) { return reader(operand); });
+    const std::optional<Guard> guard = Guard::of(lanes, instruction);
+    Value* result = guard
+                        ? guard->access_once(reader)
+                        : lanes.copy(instruction, [&](Value* operand) { return reader(operand); });
     if (is_scalar) return lanes.define_scalar(&instruction, result);
     if (isa<LoadInst>(instruction)) lanes.define(&instruction, lanes.splat(result));
   } else {

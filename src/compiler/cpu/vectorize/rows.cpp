@@ -130,6 +130,7 @@ Parts transpose(Lanes& lanes, const Parts& inputs, ArrayRef<Type*> results,
   Function* routine = module.getFunction(name);
   if (!routine) {
     routine = Function::Create(type, GlobalValue::InternalLinkage, name, module);
+    routine->addFnAttr(kRoutineAttribute);
     routine->setDoesNotThrow();
     routine->setWillReturn();
     routine->setDoesNotAccessMemory();

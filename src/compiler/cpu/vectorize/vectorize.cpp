@@ -9,6 +9,7 @@
 #include <llvm/IR/MDBuilder.h>
 
 #include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/cpu/vectorize/calls.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 #include "compiler/passes/early_exits.hpp"
@@ -153,7 +154,8 @@ class ControlEmitter {
       emit_instruction(lanes_, mask, instruction);
     }
     if (auto* jump = dyn_cast<BranchInst>(node.block->getTerminator()))
-      emit_jump(node, *jump, mask);
+      return emit_jump(node, *jump, mask);
+    StepFunctions::emit_return(lanes_, *cast<ReturnInst>(node.block->getTerminator()));
   }
 
   void emit_jump(const Node& node, BranchInst& jump, Mask mask) {
@@ -329,50 +331,51 @@ class ControlEmitter {
   unsigned version_depth_ = 0;
 };
 
-Function& build_step(Function& thread, const LaneAnalysis& analysis, const LaneLayout& layout,
-                     const VectorUnit& unit, Economy economy) {
-  auto* type = FunctionType::get(Type::getInt32Ty(thread.getContext()),
-                                 thread.getFunctionType()->params(), false);
-  Function& step =
-      *Function::Create(type, GlobalValue::ExternalLinkage, "ingot.step", thread.getParent());
-  step.addFnAttrs(AttrBuilder(step.getContext(), thread.getAttributes().getFnAttrs()));
-  Lanes lanes(thread, step, analysis, unit, economy);
+void build_step(Function& thread, Lanes&& lanes, bool is_always_full) {
   // The entry block keeps only variables, so that a barrier can resume past everything else.
   BasicBlock* start = lanes.create_block();
   lanes.builder.CreateBr(start);
   lanes.builder.SetInsertPoint(start);
+  lanes.steps.receive(lanes, thread);
 
   Mask mask = lanes.all_lanes();
-  if (!layout.always_full) {
-    mask = {lanes.builder.CreateTrunc(argument_of(step, StepArgument::mask), lanes.mask_type())};
+  if (!is_always_full) {
+    mask = {lanes.builder.CreateTrunc(argument_of(lanes.step(), StepArgument::mask),
+                                      lanes.mask_type())};
   }
   ControlEmitter(lanes).emit_function(mask);
   lanes.builder.CreateRet(lanes.builder.getInt32(kFinished));
-  return step;
-}
-
-Function& build_within_budget(Function& thread, const LaneLayout& layout, const VectorUnit& unit) {
-  const LaneAnalysis analysis = analyse_vector(thread, layout);
-  // Emitting takes little time beside compiling what was emitted, so the size is found by trying.
-  for (const Economy economy : {Economy::none, Economy::shared_accesses}) {
-    Function& step = build_step(thread, analysis, layout, unit, economy);
-    if (step.getInstructionCount() <= kSizeBudget) return step;
-    step.eraseFromParent();
-  }
-  return build_step(thread, analysis, layout, unit, Economy::single_version);
 }
 
 }  // namespace
 
 void vectorize(Compilation& compilation) {
+  Module& module = compilation.module();
   const Optimizer& machine = compilation.machine();
-  Function*& function = compilation.kernel.function;
-  Function& step =
-      build_within_budget(*function, lane_layout_of(compilation), describe_vector_unit(machine));
-  std::exchange(function, &step)->eraseFromParent();
-  machine.adopt(compilation.module());
-  machine.run(compilation.module(),
-              "function(unreachableblockelim,mem2reg,instsimplify,adce,lcssa)");
+  const LaneLayout layout = lane_layout_of(compilation);
+  const VectorUnit unit = describe_vector_unit(machine);
+  const SmallVector<Function*> threads = defined_functions(module);
+  const KernelLanes shapes = analyse_vectors(compilation);
+  const StepFunctions steps(module, shapes, layout.width);
+  for (Function* thread : threads) {
+    const LaneAnalysis analysis = shapes.analyse(*thread);
+    Function& step = steps.of(*thread);
+    // Emitting takes little time beside compiling what was emitted, so the size is found by trying.
+    for (const Economy economy :
+         {Economy::none, Economy::shared_accesses, Economy::single_version}) {
+      step.deleteBody();
+      build_step(*thread, Lanes(*thread, steps, analysis, unit, economy),
+                 layout.always_full && shapes.has_all_lanes(*thread));
+      if (step.getInstructionCount() <= kSizeBudget) break;
+    }
+    step.setLinkage(thread->getLinkage());
+    step.takeName(thread);
+  }
+  compilation.kernel.function = &steps.of(*compilation.kernel.function);
+  for (Function* thread : threads) thread->dropAllReferences();
+  for (Function* thread : threads) thread->eraseFromParent();
+  machine.adopt(module);
+  machine.run(module, "function(unreachableblockelim,mem2reg,instsimplify,adce,lcssa)");
 }
 
 }  // namespace ingot::compiler

@@ -5,8 +5,8 @@
 
 namespace ingot::compiler {
 
-/// Builds the step function, which runs `thread` for a whole vector of threads and returns
-/// `kFinished`. Barriers are still calls in it, and its variables are still in memory.
+/// Replaces each function with its step function, which runs it for a whole vector of threads and
+/// returns `kFinished`. Barriers are still calls in it, and its variables are still in memory.
 void vectorize(Compilation& compilation);
 
 }  // namespace ingot::compiler

@@ -1,0 +1,223 @@
+#include <llvm/Analysis/LazyValueInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Support/KnownBits.h>
+
+#include "compiler/bounds/bounds.hpp"
+#include "compiler/bounds/passes.hpp"
+#include "compiler/ir/calls.hpp"
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/evolution.hpp"
+#include "compiler/ir/origins.hpp"
+#include "compiler/passes/passes.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+constexpr std::uint64_t kAllBytes = std::numeric_limits<std::uint64_t>::max();
+
+/// What holds at an address in every launch.
+struct Room {
+  std::uint64_t bytes = 0;  ///< That may be touched from there on.
+  Align alignment;
+};
+
+class Prover {
+ public:
+  Prover(Function& function, const Compilation& compilation, DenseMap<const Value*, Room>& passed)
+      : compilation_(compilation),
+        layout_(function.getDataLayout()),
+        evolution_(function),
+        values_(&evolution_.assumptions, &layout_),
+        passed_(passed) {}
+
+  void prove(const MemoryAccess& access) {
+    Instruction& instruction = *access.instruction;
+    const Room room = room_at(*access.address, instruction, access.bytes);
+    if (room.bytes >= access.bytes) {
+      mark_proved(instruction, kInside);
+    } else if (isa<LoadInst>(instruction) && room.alignment >= std::bit_ceil(access.bytes)) {
+      clampable.push_back(cast<LoadInst>(&instruction));
+    }
+    if (room.alignment >= access.alignment) {
+      mark_proved(instruction, kAligned);
+    } else if (compilation_.target.architecture == protocol::Architecture::cpu &&
+               !instruction.isAtomic()) {
+      // A CPU takes any address, as long as the code generator is not told otherwise.
+      setLoadStoreAlignment(&instruction, room.alignment);
+      mark_proved(instruction, kAligned);
+    }
+  }
+
+  /// A parameter has the least of what its arguments have.
+  void note(CallInst& call) {
+    for (const auto [parameter, argument] : zip_equal(callee_of(&call)->args(), call.args())) {
+      if (!argument->getType()->isPointerTy()) continue;
+      const Room given = room_at(argument, call, kAllBytes);
+      Room& room = passed_.try_emplace(&parameter, given).first->second;
+      room = {std::min(room.bytes, given.bytes), std::min(room.alignment, given.alignment)};
+    }
+  }
+
+  /// The bytes of a table or of an inline slot, which is only read and whose size is known.
+  [[nodiscard]] std::uint64_t constant_bytes(const Value* root) const {
+    if (const protocol::Binding* binding = compilation_.kernel.binding_of(root)) {
+      const protocol::InlineSlot* slot = inline_slot_of(*binding, compilation_.target);
+      return slot ? slot->capacity : 0;
+    }
+    const auto* table = dyn_cast<GlobalVariable>(root);
+    return table && table->isConstant() ? layout_.getTypeAllocSize(table->getValueType()) : 0;
+  }
+
+  /// Loads that may lie outside, and cannot straddle the end of a page.
+  SmallVector<LoadInst*> clampable;
+
+ private:
+  Room room_in(Value* root) const {
+    // Threadgroup arguments and inline bytes are placed at multiples of this.
+    constexpr Align kGranule = Align::Constant<16>();
+    const KernelModule& kernel = compilation_.kernel;
+    if (const protocol::Binding* binding = kernel.binding_of(root)) {
+      const protocol::Argument& argument = binding->argument;
+      if (const std::uint64_t bytes = constant_bytes(root)) return {bytes, kGranule};
+      return {argument.reference ? argument.element_bytes : 0,
+              kernel.is_threadgroup_memory(root) ? kGranule : Align(argument.alignment)};
+    }
+    if (const auto* global = dyn_cast<GlobalVariable>(root)) {
+      return {layout_.getTypeAllocSize(global->getValueType()), global->getAlign().valueOrOne()};
+    }
+    if (const auto* local = dyn_cast<AllocaInst>(root)) {
+      return {local->getAllocationSize(layout_).value_or(TypeSize::getZero()), local->getAlign()};
+    }
+    return passed_.lookup(root);
+  }
+
+  /// The search ends as soon as it has found the bytes that are `needed`.
+  Room room_at(Value* pointer, Instruction& user, std::uint64_t needed, unsigned depth = 0) {
+    constexpr unsigned kMaxChoices = 3;
+    ScalarEvolution& scalars = evolution_.scalars;
+    const SCEV* address = scalars.getSCEV(pointer);
+    const auto* base = dyn_cast<SCEVUnknown>(scalars.getPointerBase(address));
+    if (!base) return {};
+    Room room = room_in(base->getValue());
+    if (auto* choice = dyn_cast<Instruction>(base->getValue());
+        isa_and_nonnull<PHINode, SelectInst>(choice)) {
+      room = depth < kMaxChoices ? room_in_choice(*choice, depth) : Room();
+    }
+    const SCEV* offset = scalars.removePointerBase(address);
+    room.alignment = commonAlignment(
+        room.alignment, std::uint64_t{1} << std::min(scalars.getMinTrailingZeros(offset), 32U));
+    if (room.bytes == 0) return room;
+    std::uint64_t most = scalars.getUnsignedRangeMax(offset).getZExtValue();
+    if (!isa<SCEVConstant>(offset) && SaturatingAdd(most, needed) > room.bytes) {
+      most = std::min(most, greatest_offset(pointer, base->getValue(), user));
+    }
+    room.bytes -= std::min(room.bytes, most);
+    return room;
+  }
+
+  /// A pointer that a loop moves in a way of its own keeps the alignment of all its steps.
+  Room room_in_choice(Instruction& choice, unsigned depth) {
+    Room least{kAllBytes, Align(Value::MaximumAlignment)};
+    const bool is_open = !open_.insert(&choice).second;
+    if (is_open) return {0, least.alignment};
+    for (Value* source : pointer_sources(&choice)) {
+      if (isa<ConstantPointerNull, UndefValue>(source)) {
+        least.bytes = 0;
+        continue;
+      }
+      Instruction* definition = dyn_cast<Instruction>(source);
+      const Room room = room_at(source, definition ? *definition : choice, kAllBytes, depth + 1);
+      least = {std::min(least.bytes, room.bytes), std::min(least.alignment, room.alignment)};
+    }
+    open_.erase(&choice);
+    return least;
+  }
+
+  /// Unlike scalar evolution, this knows the conditions under which the user runs.
+  std::uint64_t greatest_offset(Value* pointer, const Value* base, Instruction& user) {
+    ConstantRange offsets(APInt(64, 0));
+    while (auto* element = dyn_cast<GEPOperator>(pointer)) {
+      SmallMapVector<Value*, APInt, 4> indices;
+      APInt fixed(64, 0);
+      if (!element->collectOffset(layout_, 64, indices, fixed)) break;
+      offsets = offsets.add(fixed);
+      for (const auto& [index, scale] : indices) {
+        offsets = offsets.add(range_of(index, user).sextOrTrunc(64).multiply(scale));
+      }
+      pointer = element->getPointerOperand();
+    }
+    return pointer == base ? offsets.getUnsignedMax().getZExtValue() : kAllBytes;
+  }
+
+  ConstantRange range_of(Value* value, Instruction& user, unsigned depth = 0) {
+    constexpr unsigned kMaxDepth = 4;
+    ConstantRange range = evolution_.scalars.getUnsignedRange(evolution_.scalars.getSCEV(value));
+    range = range.intersectWith(values_.getConstantRange(value, &user, /*UndefAllowed=*/false));
+    if (depth == kMaxDepth || !isa<BinaryOperator, ZExtInst, SExtInst>(value)) return range;
+    const auto* step = cast<Instruction>(value);
+    const ConstantRange first = range_of(step->getOperand(0), user, depth + 1);
+    if (const auto* widening = dyn_cast<CastInst>(step)) {
+      return range.intersectWith(first.castOp(widening->getOpcode(), range.getBitWidth()));
+    }
+    return range.intersectWith(first.binaryOp(cast<BinaryOperator>(step)->getOpcode(),
+                                              range_of(step->getOperand(1), user, depth + 1)));
+  }
+
+  const Compilation& compilation_;
+  const DataLayout& layout_;
+  Evolution evolution_;
+  LazyValueInfo values_;
+  DenseMap<const Value*, Room>& passed_;
+  SmallPtrSet<const Instruction*, 4> open_;
+};
+
+/// Only through indexing, so that the offset can be computed without the pointers' values.
+Value* sole_variable_of(Value* pointer) {
+  SmallVector<const Value*> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  return objects.size() == 1 ? const_cast<Value*>(objects.front()) : nullptr;
+}
+
+void clamp(LoadInst& load, Value* root, std::uint64_t size, PointerOffsets& offsets) {
+  IRBuilder<> builder(&load);
+  Value* offset = offsets(load.getPointerOperand());
+  Value* is_inside = builder.CreateICmpULT(offset, builder.getInt64(size));
+  Instruction* clamped = load.clone();
+  clamped->setOperand(
+      0, builder.CreatePtrAdd(root, builder.CreateSelect(is_inside, offset, builder.getInt64(0))));
+  mark_proved(*builder.Insert(clamped), kInside);
+  replace(load, builder.CreateSelect(is_inside, clamped, Constant::getNullValue(load.getType())));
+}
+
+}  // namespace
+
+void prove_accesses(Compilation& compilation) {
+  // This also gives threadgroup variables their final alignment.
+  count_threadgroup_memory(compilation);
+  DenseMap<const Value*, Room> passed;
+  const SmallVector<CallGroup> groups = call_groups(compilation.module());
+  for (const auto& [functions, is_recursive] : reverse(groups)) {
+    for (Function* function : functions) {
+      // Not all the calls of a recursive function have been seen yet.
+      for (const Argument& parameter : function->args()) {
+        if (is_recursive) passed[&parameter] = {};
+      }
+      SmallVector<std::tuple<LoadInst*, Value*, std::uint64_t>> clamps;
+      {
+        Prover prover(*function, compilation, passed);
+        for (const MemoryAccess& access : memory_accesses(*function)) prover.prove(access);
+        for (CallInst* call : calls_in(*function)) prover.note(*call);
+        for (LoadInst* load : prover.clampable) {
+          Value* root = sole_variable_of(load->getPointerOperand());
+          const std::uint64_t size = root ? prover.constant_bytes(root) : 0;
+          if (size != 0 && !load->getType()->isPointerTy()) clamps.emplace_back(load, root, size);
+        }
+      }
+      PointerOffsets offsets(function->getDataLayout());
+      for (const auto [load, root, size] : clamps) clamp(*load, root, size, offsets);
+    }
+  }
+}
+
+}  // namespace ingot::compiler

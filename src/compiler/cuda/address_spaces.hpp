@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/compilation.hpp"
+
+namespace ingot::compiler {
+
+/// LLVM finds a pointer's address space by following it to its source, but not through a parameter
+/// or a call of `bounded`. Where all the origins of one of those lie in one space, this says so
+/// with a cast. Accesses then get the instructions for that space, and guards compare 32-bit
+/// addresses of threadgroup memory.
+void assign_address_spaces(Compilation& compilation);
+
+}  // namespace ingot::compiler

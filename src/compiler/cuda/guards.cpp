@@ -1,0 +1,259 @@
+#include "compiler/cuda/guards.hpp"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Support/NVPTXAddrSpace.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include "compiler/bounds/careful_access.hpp"
+#include "compiler/bounds/lookup.hpp"
+#include "compiler/cuda/entry.hpp"
+#include "compiler/cuda/range_tests.hpp"
+#include "compiler/cuda/stretches.hpp"
+#include "compiler/ir/editing.hpp"
+#include "compiler/ir/evolution.hpp"
+#include "compiler/ir/primitives.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+/// Each group's address is held in registers from the test on.
+constexpr std::size_t kMostGroups = 32;
+constexpr std::size_t kMostWideAddresses = 8;
+
+/// Accesses of one block whose addresses are all known before the first of them.
+struct Cluster {
+  Instruction* first;
+  Instruction* last;
+  SmallVector<AccessGroup, 2> groups = {};
+  /// It has instructions that the whole warp runs together, so all lanes take one version.
+  bool is_warp_wide = false;
+};
+
+bool is_matrix_load(const MemoryAccess& access) { return isa<CallInst>(access.instruction); }
+
+class ClusterSearch {
+ public:
+  explicit ClusterSearch(Function& function) {
+    BoundsTracer tracer;
+    for (const MemoryAccess& access : memory_accesses(function)) {
+      const auto bounds = access.is_safe() ? std::nullopt : tracer(*access.address);
+      if (!bounds) continue;
+      bounds_[access.instruction] = *bounds;
+      if (is_matrix_load(access)) warp_wide_.insert(access.instruction->getParent());
+    }
+    if (bounds_.empty()) return;
+    evolution_.emplace(function);
+    for (Instruction* instruction : collect(function)) {
+      if (bounds_.contains(instruction)) {
+        add(*memory_access_of(*instruction));
+      } else if (ends_cluster(*instruction)) {
+        is_open_ = false;
+      }
+    }
+    for (Cluster& cluster : clusters) {
+      // LLVM merges neighbouring accesses, and the values that it unpacks would meet in phis.
+      if (all_of(cluster.groups, [](const auto& group) { return group.members.size() == 1; }))
+        continue;
+      cluster.last = with_trailing_code(cluster.last,
+                                        [&](Instruction& next) { return bounds_.contains(&next); });
+    }
+  }
+
+  std::vector<Cluster> clusters;
+
+ private:
+  [[nodiscard]] bool ends_cluster(Instruction& instruction) const {
+    // The other calls of intrinsics in such a block are for the warp alone.
+    const auto* call = dyn_cast<CallInst>(&instruction);
+    const StringRef name = call ? call->getCalledOperand()->getName() : "";
+    const bool is_for_warp = call && (call->isInlineAsm() || name.starts_with("llvm.")) &&
+                             !name.starts_with("llvm.nvvm.barrier") && name != "llvm.nvvm.exit";
+    return ends_stretch(instruction) && !(is_for_warp && warp_wide_.contains(call->getParent()));
+  }
+
+  void add(const MemoryAccess& access) {
+    if (!is_open_ || !(join_group(access) || start_group(access))) {
+      clusters.push_back({access.instruction, access.instruction});
+      clusters.back().is_warp_wide = warp_wide_.contains(access.instruction->getParent());
+      is_open_ = true;
+      start_group(access);
+    }
+    clusters.back().last = access.instruction;
+  }
+
+  bool join_group(const MemoryAccess& access) {
+    ScalarEvolution& scalars = evolution_->scalars;
+    const Bounds& bounds = bounds_.at(access.instruction);
+    for (AccessGroup& group : clusters.back().groups) {
+      Value* founder = *group.members.front().first.address;
+      if (group.bounds.begin != bounds.begin || group.bounds.end != bounds.end) continue;
+      const auto distance = scalars.computeConstantDifference(scalars.getSCEV(*access.address),
+                                                              scalars.getSCEV(founder));
+      if (!distance || distance->abs().uge(protocol::kNowhere / 4)) continue;
+      group.members.emplace_back(access, distance->getSExtValue());
+      return true;
+    }
+    return false;
+  }
+
+  bool start_group(const MemoryAccess& access) {
+    Cluster& cluster = clusters.back();
+    IndexedAddress address =
+        IndexedAddress::of(*access.address, access.instruction->getDataLayout());
+    // The limit takes longer to compute than a test of the address, so it has to serve several.
+    const Loop* loop = evolution_->loops.getLoopFor(access.instruction->getParent());
+    if (loop && !loop->isLoopInvariant(address.base)) address = {*access.address};
+
+    const auto is_wide = [](const AccessGroup& group) {
+      return !group.address.index && group.address.base->getType()->getPointerAddressSpace() !=
+                                         NVPTXAS::ADDRESS_SPACE_SHARED;
+    };
+    const AccessGroup group{address, bounds_.at(access.instruction), {{access, 0}}};
+    const auto is_known = [&](Value* value) {
+      return !value ||
+             hoist(value, *cluster.first, [&](LoadInst& load) { return !bounds_.contains(&load); });
+    };
+    if (cluster.groups.size() == kMostGroups ||
+        (is_wide(group) && std::cmp_equal(count_if(cluster.groups, is_wide), kMostWideAddresses)) ||
+        !all_of(std::array{address.index, address.base, group.bounds.begin, group.bounds.end},
+                is_known)) {
+      return false;
+    }
+    cluster.groups.push_back(group);
+    return true;
+  }
+
+  DenseMap<const Instruction*, Bounds> bounds_;
+  DenseSet<const BasicBlock*> warp_wide_;
+  std::optional<Evolution> evolution_;
+  bool is_open_ = false;
+};
+
+/// Whether it is either made as it is or not at all. Half a number is of no use.
+bool is_all_or_nothing(const MemoryAccess& access) {
+  return !access.is_divisible() ||
+         (access.is_aligned() &&
+          (access.bytes == 1 || getLoadStoreType(access.instruction)->isFloatingPointTy()));
+}
+
+/// An access that is left out gives zero.
+void make_only_if(const MemoryAccess& access, Value* condition) {
+  Instruction& instruction = *access.instruction;
+  IRBuilder<> builder(&instruction);
+  if (is_matrix_load(access)) {
+    // The whole warp has to run it, and the first line of shared memory is always there.
+    access.address->set(builder.CreateSelect(condition, *access.address,
+                                             Constant::getNullValue((*access.address)->getType())));
+    return;
+  }
+  BasicBlock* before = instruction.getParent();
+  Instruction* allowed =
+      SplitBlockAndInsertIfThen(condition, instruction.getIterator(), /*Unreachable=*/false,
+                                MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  if (!instruction.use_empty()) {
+    PHINode* either = PHINode::Create(instruction.getType(), 2, "", instruction.getIterator());
+    instruction.replaceAllUsesWith(either);
+    either->addIncoming(&instruction, allowed->getParent());
+    either->addIncoming(Constant::getNullValue(instruction.getType()), before);
+  }
+  instruction.moveBefore(allowed->getIterator());
+}
+
+void make_carefully(const MemoryAccess& access, Bounds bounds) {
+  Instruction& instruction = *access.instruction;
+  IRBuilder<> builder(&instruction);
+  Value* address = *access.address;
+  if (bounds.is_guess) {
+    const Bounds found = look_up_bounds(builder, address, access.writes());
+    Value* is_right = create_inside_test(builder, address, 1, bounds);
+    Value* begin = builder.CreateSelect(is_right, bounds.begin, found.begin);
+    bounds = {begin, builder.CreateSelect(is_right, bounds.end, found.end)};
+  }
+  if (is_all_or_nothing(access)) {
+    RangeTests tests(instruction);
+    tests.require({{address}, bounds, {{access, 0}}});
+    return make_only_if(access, tests.all_pass());
+  }
+  if (isa<LoadInst>(instruction)) {
+    return replace(instruction, load_carefully(builder, instruction.getType(), address, bounds));
+  }
+  store_carefully(builder, instruction.getOperand(0), address, bounds);
+  instruction.eraseFromParent();
+}
+
+void guard(const Cluster& cluster) {
+  RangeTests tests(*cluster.first);
+  for (const AccessGroup& group : cluster.groups) tests.require(group);
+  Value* is_allowed = tests.all_pass();
+  const AccessGroup& sole = cluster.groups.front();
+  if (cluster.groups.size() == 1 && sole.members.size() == 1 && !sole.bounds.is_guess &&
+      is_all_or_nothing(sole.members.front().first)) {
+    return make_only_if(sole.members.front().first, is_allowed);
+  }
+
+  IRBuilder<> builder(cluster.first);
+  if (cluster.is_warp_wide) {
+    is_allowed =
+        builder.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync, {builder.getInt32(~0U), is_allowed});
+  }
+  ValueToValueMapTy copies;
+  add_version(*cluster.first, *cluster.last, is_allowed, copies)
+      ->setMetadata(LLVMContext::MD_prof,
+                    MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  for (const AccessGroup& group : cluster.groups) {
+    Value* first = nullptr;
+    for (const auto& [access, distance] : group.members) {
+      // The addresses that are used are then the very ones that were tested.
+      auto* copy = cast<Instruction>(copies[access.instruction]);
+      Use& address = copy->getOperandUse(access.address->getOperandNo());
+      if (!first) first = address;
+      builder.SetInsertPoint(copy);
+      address.set(byte_offset(builder, first, distance));
+    }
+  }
+  for (const AccessGroup& group : cluster.groups) {
+    for (const auto& [access, distance] : group.members) make_carefully(access, group.bounds);
+  }
+}
+
+/// Private memory goes unguarded here. Shared memory ends with the launch's threadgroup arguments.
+Bounds own_memory(IRBuilderBase& builder, Value* address) {
+  Module& module = *builder.GetInsertBlock()->getModule();
+  const auto generic = [&](Value* shared) {
+    return builder.CreateAddrSpaceCast(shared, builder.getPtrTy());
+  };
+  Value* dynamic = builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_dynamic_smem_size, {});
+  Value* end = builder.CreatePtrAdd(&dynamic_shared_memory(module), dynamic);
+  Value* begin = builder.CreatePtrAdd(
+      end, builder.CreateNeg(builder.CreatePtrToInt(end, builder.getInt32Ty())));
+  Value* is_private = builder.CreateIntrinsic(Intrinsic::nvvm_isspacep_local, {address});
+  const Bounds all = all_memory(builder.getPtrTy());
+  Value* first = builder.CreateSelect(is_private, all.begin, generic(begin));
+  return {first, builder.CreateSelect(is_private, all.end, generic(end))};
+}
+
+}  // namespace
+
+void guard_cuda_accesses(Compilation& compilation) {
+  Module& module = compilation.module();
+  bool has_guards = false;
+  for (Function* function : defined_functions(module)) {
+    const std::vector<Cluster> clusters = ClusterSearch(*function).clusters;
+    // From the end, since a version replaces the values that later clusters use with phis.
+    for (const Cluster& cluster : reverse(clusters)) guard(cluster);
+    has_guards |= !clusters.empty();
+    remove_bounds(*function);
+  }
+  pass_argument_block(*compilation.kernel.function);
+  define_lookup(compilation, [](IRBuilderBase& builder, Value* address, Value* /*scratch*/) {
+    return own_memory(builder, address);
+  });
+  if (has_guards) {
+    compilation.optimizer.run(
+        module, "function(infer-address-spaces,instsimplify,early-cse,loop-mssa(licm),dce)");
+  }
+}
+
+}  // namespace ingot::compiler

@@ -1,0 +1,131 @@
+#include "compiler/cuda/range_tests.hpp"
+
+#include <llvm/IR/Operator.h>
+
+#include "compiler/ir/editing.hpp"
+
+namespace ingot::compiler {
+using namespace llvm;
+namespace {
+
+/// A buffer argument is bound inside its storage. A function's parameter may have left it.
+bool starts_inside(const Value* base) {
+  const std::optional<Bounds> bounds = bounds_in(base);
+  return bounds && !bounds->is_guess &&
+         !isa<Argument>(cast<CallInst>(base)->getArgOperand(0)->stripPointerCasts());
+}
+
+}  // namespace
+
+IndexedAddress IndexedAddress::of(Value* pointer, const DataLayout& layout) {
+  constexpr unsigned kMostScaleBits = 16;
+  if (layout.getIndexTypeSizeInBits(pointer->getType()) != 64) return {pointer};
+  IndexedAddress found{pointer};
+  while (auto* element = dyn_cast<GEPOperator>(found.base)) {
+    SmallMapVector<Value*, APInt, 4> indices;
+    APInt fixed(64, 0);
+    if (!element->collectOffset(layout, 64, indices, fixed) || !fixed.isSignedIntN(32)) break;
+    if (!indices.empty()) {
+      const auto& [index, scale] = indices.front();
+      auto* widened = dyn_cast<ZExtInst>(index);
+      if (found.index || indices.size() > 1 || !widened ||
+          widened->getSrcTy()->getIntegerBitWidth() > 32 || !scale.isPowerOf2() ||
+          scale.logBase2() > kMostScaleBits) {
+        break;
+      }
+      found.index = widened->getOperand(0);
+      found.scale = scale.getZExtValue();
+    }
+    found.offset += fixed.getSExtValue();
+    found.base = element->getPointerOperand();
+  }
+  return found.index ? found : IndexedAddress{pointer};
+}
+
+void RangeTests::require(const AccessGroup& group) {
+  require_inside(group);
+  require_aligned(group);
+}
+
+void RangeTests::require_inside(const AccessGroup& group) {
+  std::int64_t low = std::numeric_limits<std::int64_t>::max();
+  std::int64_t high = std::numeric_limits<std::int64_t>::min();
+  for (const auto& [access, distance] : group.members) {
+    if (access.is_inside()) continue;
+    low = std::min(low, distance);
+    high = std::max<std::int64_t>(high, distance + access.bytes);
+  }
+  if (low > high) return;
+  const auto [base, index, scale, offset] = group.address;
+  const auto [begin, end, is_guess] = group.bounds;
+  const std::int64_t span = high - low;
+  Value* start = byte_offset(builder_, base, offset + low);
+  if (builder_.GetInsertBlock()->getDataLayout().getIndexTypeSizeInBits(base->getType()) != 64) {
+    return conditions_.push_back(create_inside_test(builder_, start, span, group.bounds));
+  }
+  const bool is_above_begin = starts_inside(base) && offset + low >= 0;
+  if (!index) {
+    if (!is_above_begin) conditions_.push_back(builder_.CreateICmpUGE(start, begin));
+    return conditions_.push_back(builder_.CreateICmpULE(start, byte_offset(builder_, end, -span)));
+  }
+
+  const auto less = [&](Value* left, Value* right) {
+    return builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, left, right);
+  };
+  Type* wide = builder_.getInt64Ty();
+  Value* last = builder_.CreatePtrToInt(end, wide);
+  Value* first = builder_.CreatePtrToInt(start, wide);
+  Value* room =
+      is_above_begin && start == base ? builder_.CreateSub(last, first) : less(last, first);
+  const std::int64_t excess = span - static_cast<std::int64_t>(scale);
+  if (excess > 0) room = less(room, builder_.getInt64(excess));
+  if (excess < 0) room = builder_.CreateAdd(room, builder_.getInt64(-excess));
+  Value* limit = builder_.CreateLShr(room, Log2_64(scale));
+  if (!is_above_begin) {
+    limit =
+        builder_.CreateSelect(builder_.CreateICmpUGE(start, begin), limit, builder_.getInt64(0));
+  }
+  Value*& least = limits_[index];
+  least = least ? builder_.CreateBinaryIntrinsic(Intrinsic::umin, least, limit) : limit;
+}
+
+void RangeTests::require_aligned(const AccessGroup& group) {
+  SmallVector<std::pair<Align, std::int64_t>> tested;
+  auto members = group.members;
+  sort(members, [](const auto& one, const auto& other) {
+    return one.first.alignment > other.first.alignment;
+  });
+  const auto [base, index, scale, offset] = group.address;
+  for (const auto& [access, distance] : members) {
+    const bool follows = any_of(tested, [&](const auto& earlier) {
+      return isAligned(access.alignment, distance - earlier.second);
+    });
+    if (access.is_aligned() || follows) continue;
+    tested.emplace_back(access.alignment, distance);
+    Type* narrow = builder_.getInt32Ty();
+    Value* bits = builder_.CreatePtrToInt(base, narrow);
+    if (const std::uint64_t rest = (offset + distance) & (access.alignment.value() - 1)) {
+      bits = builder_.CreateAdd(bits, builder_.getInt32(rest));
+    }
+    if (!isAligned(access.alignment, scale)) {
+      bits = builder_.CreateAdd(
+          bits, builder_.CreateShl(builder_.CreateZExt(index, narrow), Log2_64(scale)));
+    }
+    bits = builder_.CreateAnd(bits, access.alignment.value() - 1);
+    stray_bits_ = stray_bits_ ? builder_.CreateOr(stray_bits_, bits) : bits;
+  }
+}
+
+Value* RangeTests::all_pass() {
+  if (stray_bits_) conditions_.push_back(builder_.CreateIsNull(stray_bits_));
+  for (const auto [index, limit] : limits_) {
+    Value* narrow = builder_.CreateTrunc(
+        builder_.CreateBinaryIntrinsic(Intrinsic::umin, limit, builder_.getInt64(maxUIntN(32))),
+        builder_.getInt32Ty());
+    conditions_.push_back(
+        builder_.CreateICmpULT(builder_.CreateZExt(index, narrow->getType()), narrow));
+  }
+  return builder_.CreateAnd(conditions_);
+}
+
+}  // namespace ingot::compiler

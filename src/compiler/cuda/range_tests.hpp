@@ -1,0 +1,46 @@
+// The tests that admit a group of accesses to the code without guards.
+#pragma once
+
+#include <llvm/ADT/MapVector.h>
+
+#include "compiler/bounds/bounds.hpp"
+
+namespace ingot::compiler {
+
+/// An address as `base + index * scale + offset`, with an unsigned index of at most 32 bits.
+/// Comparing that with a limit takes one instruction, where a 64-bit address takes four.
+struct IndexedAddress {
+  llvm::Value* base;
+  llvm::Value* index = nullptr;  ///< If there is none, the base is the whole address.
+  std::uint64_t scale = 0;
+  std::int64_t offset = 0;
+
+  static IndexedAddress of(llvm::Value* pointer, const llvm::DataLayout& layout);
+};
+
+/// Accesses at constant distances from the first of them.
+struct AccessGroup {
+  IndexedAddress address;
+  Bounds bounds;
+  llvm::SmallVector<std::pair<MemoryAccess, std::int64_t>> members;
+};
+
+class RangeTests {
+ public:
+  explicit RangeTests(llvm::Instruction& before) : builder_(&before) {}
+
+  void require(const AccessGroup& group);
+  llvm::Value* all_pass();
+
+ private:
+  void require_inside(const AccessGroup& group);
+  void require_aligned(const AccessGroup& group);
+
+  llvm::IRBuilder<> builder_;
+  llvm::SmallVector<llvm::Value*> conditions_;
+  /// Buffers that are indexed alike share one comparison, with the least of their limits.
+  llvm::SmallMapVector<llvm::Value*, llvm::Value*, 4> limits_;
+  llvm::Value* stray_bits_ = nullptr;
+};
+
+}  // namespace ingot::compiler
