@@ -1,6 +1,7 @@
 // `ingot-opt` runs any of the compiler's passes on a file of IR or of MSL, and prints the result.
 // docs/passes.md describes it.
 #include <llvm/IR/LLVMContext.h>
+#include <llvm/Support/Format.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <CLI/CLI.hpp>
@@ -10,6 +11,7 @@
 #include "compiler/ir/text_form.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/tools/library_path.hpp"
+#include "protocol/checks.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -17,6 +19,7 @@ namespace {
 struct Options {
   std::string file;
   std::vector<std::string> passes;
+  std::string stop_before;
   std::string stop_after;
   std::string math = "fast";
   std::vector<std::uint32_t> threadgroup = {256};
@@ -36,6 +39,8 @@ void add_options(CLI::App& app, Options& options) {
       ->check(CLI::ExistingFile);
   CLI::Option* passes = add_list("--passes", options.passes, "Run these, and not the pipeline");
   app.add_option("--stop-after", options.stop_after, "End the pipeline after this pass's last run")
+      ->excludes(passes);
+  app.add_option("--stop-before", options.stop_before, "End it before this pass's first run")
       ->excludes(passes);
   add_list("--disable", request.target.disabled_passes, "Leave these out of the pipeline");
   app.add_flag("--asm", options.assembly, "Print PTX or assembly, and not IR")->excludes(passes);
@@ -104,14 +109,36 @@ Pipeline choose_passes(const Options& options, const protocol::Target& target) {
   for (const std::string& name : options.passes) pipeline.push_back(&find_pass(name));
   if (!pipeline.empty()) return pipeline;
   pipeline = pipeline_for(target);
-  if (options.stop_after.empty()) return pipeline;
-  while (!pipeline.empty() && pipeline.back() != &find_pass(options.stop_after)) {
-    pipeline.pop_back();
+  const auto find_in = [](auto&& passes, const std::string& name) {
+    const auto found = std::ranges::find(passes, &find_pass(name));
+    if (found != passes.end()) return found;
+    throw std::invalid_argument("this pipeline has no pass '" + name + "'");
+  };
+  if (!options.stop_after.empty()) {
+    pipeline.erase(find_in(llvm::reverse(pipeline), options.stop_after).base(), pipeline.end());
   }
-  if (pipeline.empty()) {
-    throw std::invalid_argument("this pipeline has no pass '" + options.stop_after + "'");
+  if (!options.stop_before.empty()) {
+    pipeline.erase(find_in(pipeline, options.stop_before), pipeline.end());
   }
   return pipeline;
+}
+
+/// Prints, as comments, what the passes have found out for the host.
+void describe_program(const protocol::Program& program) {
+  for (const protocol::Binding& binding : program.bindings) {
+    llvm::outs() << "; argument " << binding.argument.name << ": ";
+    if (binding.used) {
+      llvm::outs() << (binding.written ? "written" : "read") << ", at " << binding.offset << '\n';
+    } else {
+      llvm::outs() << "unused\n";
+    }
+  }
+  if (program.checks.empty()) return;
+  for (const protocol::Site& site : protocol::decode_checks(program.checks).sites) {
+    if (!site.used_words) continue;
+    llvm::outs() << "; a copy of " << site.size << " bytes uses the words "
+                 << llvm::format_hex(*site.used_words, 0) << '\n';
+  }
 }
 
 void optimize(const Options& options, const StandardLibrary& library) {
@@ -123,8 +150,12 @@ void optimize(const Options& options, const StandardLibrary& library) {
   for (const Pass* pass : choose_passes(options, compilation.target)) {
     run_pipeline({pass}, compilation);
   }
-  llvm::outs() << (options.assembly ? compilation.machine().assembly(compilation.module())
-                                    : print_module(compilation.module()));
+  if (options.assembly) {
+    llvm::outs() << compilation.machine().assembly(compilation.module());
+  } else {
+    llvm::outs() << print_module(compilation.module());
+    describe_program(compilation.program);
+  }
 }
 
 void list_passes() {

@@ -83,15 +83,17 @@ class LaneAccess {
 
   [[nodiscard]] bool shares_code() const { return lanes_.economy != Economy::none; }
 
-  /// `transfer` copies between memory and the rows in a buffer.
-  Parts through_buffer(function_ref<void(Value*)> transfer) {
+  /// `transfer` copies between memory and the rows in a buffer. LLVM would merge the load from that
+  /// on a rare path with the usual one, whose address later passes could then not follow. It leaves
+  /// a volatile load alone.
+  Parts through_buffer(bool is_rare, function_ref<void(Value*)> transfer) {
     const Align alignment(lanes_.unit.register_bytes);
     Value* buffer = lanes_.take_buffer(bytes_ * members_ * lanes_.width);
     if (store_) builder_.CreateAlignedStore(rows_, buffer, alignment);
     transfer(buffer);
     if (store_) return {};
     return {builder_.CreateAlignedLoad(FixedVectorType::get(element_, members_ * lanes_.width),
-                                       buffer, alignment)};
+                                       buffer, alignment, /*isVolatile=*/is_rare)};
   }
 
   [[nodiscard]] Transfer direction() const { return store_ ? Transfer::scatter : Transfer::gather; }
@@ -107,7 +109,7 @@ class LaneAccess {
     // A constant table of addresses needs no making.
     const bool is_shorter = guard_ || (shares_code() && lanes_.analysis.is_scalar(pointer_));
     if (is_shorter && suits_routine()) return by_call(/*is_rare=*/true);
-    return through_buffer([&](Value* buffer) { loop_over_lanes(buffer); });
+    return through_buffer(/*is_rare=*/true, [&](Value* buffer) { loop_over_lanes(buffer); });
   }
 
   void loop_over_lanes(Value* buffer) {
@@ -198,7 +200,7 @@ class LaneAccess {
     }
     Function& routine =
         transfer_routine(module, direction(), lanes_.width, bytes_ * members_, guard_.has_value());
-    return through_buffer([&](Value* buffer) {
+    return through_buffer(is_rare, [&](Value* buffer) {
       SmallVector<Value*> arguments = {
           base, offsets, builder_.CreateZExt(mask_.bits, builder_.getInt32Ty()), buffer};
       if (guard_) arguments.append({guard_->common_bounds()->begin, guard_->common_bounds()->end});

@@ -1,0 +1,10 @@
+find_program(INGOT_LIT lit HINTS ${PROJECT_SOURCE_DIR}/.venv/bin NO_CACHE)
+execute_process(COMMAND ${INGOT_LLVM_CONFIG} --bindir OUTPUT_VARIABLE llvm_tools
+  OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(INGOT_LIT AND TARGET ingot-opt AND EXISTS ${llvm_tools}/FileCheck)
+  configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+  add_test(NAME passes COMMAND ${INGOT_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR})
+else()
+  add_test(NAME passes COMMAND ${CMAKE_COMMAND} -E echo "Skipped: these tests need lit and FileCheck")
+  set_tests_properties(passes PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
+endif()
