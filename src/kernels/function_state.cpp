@@ -25,9 +25,12 @@ const KernelInfo& FunctionState::info() {
 }
 
 const Pipeline& FunctionState::pipeline(const PipelineKey& key) {
-  return *entry_for(key).pipeline.get([&] {
-    std::unique_ptr<Pipeline> compiled = compile(key);
+  Entry& entry = entry_for(key);
+  return *entry.pipeline.get([&] {
+    std::unique_ptr<Pipeline> compiled = compile(entry.key);
     writable_buffers_ = compiled->writable_buffers;
+    const std::lock_guard lock(mutex_);
+    entry.largest_threadgroup = compiled->largest_threadgroup;
     return compiled;
   });
 }
@@ -36,10 +39,13 @@ FunctionState::Entry& FunctionState::entry_for(const PipelineKey& key) {
   const std::lock_guard lock(mutex_);
   const auto essence = [writable = writable_buffers_.load()](PipelineKey whole) {
     whole.overlaps = whole.overlaps.involving(writable);
+    whole.threadgroup = {};
     return whole;
   };
-  const auto found = std::ranges::find(entries_, essence(key),
-                                       [&](const Entry& entry) { return essence(entry.key); });
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return essence(entry.key) == essence(key) &&
+           std::ranges::equal(key.threadgroup, entry.largest_threadgroup, std::less_equal());
+  });
   return found != entries_.end() ? *found : entries_.emplace_back(key);
 }
 
@@ -48,6 +54,7 @@ std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
   target.shape = key.shape;
   target.checked = key.checked;
   target.overlaps = key.overlaps;
+  target.threadgroup = key.threadgroup;
   target.trusted = is_trusted_;
   for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
     const std::uint32_t capacity = key.inline_capacity[index];

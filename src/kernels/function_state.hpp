@@ -29,9 +29,12 @@ class FunctionState {
 
  private:
   struct Entry {
-    explicit Entry(const PipelineKey& wanted) : key(wanted) {}
+    explicit Entry(const PipelineKey& wanted)
+        : key(wanted), largest_threadgroup(wanted.threadgroup) {}
 
     PipelineKey key;
+    /// Grows once the compiler has said what it relied on, which is seldom anything.
+    protocol::Extent largest_threadgroup;
     Lazy<std::unique_ptr<Pipeline>> pipeline;
   };
 

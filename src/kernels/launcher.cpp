@@ -44,11 +44,11 @@ Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
 
 void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments) {
   const bool same_geometry = key_.device != nullptr && geometry == geometry_;
-  // Our own kernels write to no argument that overlaps another, the sanitizer sees to overlaps as
-  // it runs, and Apple's compiler allows for them always.
-  const bool minds_overlaps = !function_->is_trusted() && !key_.checked &&
-                              device_.architecture != protocol::Architecture::metal;
-  const protocol::Overlaps overlaps = minds_overlaps ? arguments.overlaps() : protocol::Overlaps();
+  // Our own kernels stay in their bounds and write to no argument that overlaps another. The
+  // sanitizer sees to both as it runs, and Apple's GPUs need no help.
+  const bool forgives = !function_->is_trusted() && !key_.checked &&
+                        device_.architecture != protocol::Architecture::metal;
+  const protocol::Overlaps overlaps = forgives ? arguments.overlaps() : protocol::Overlaps();
   if (same_geometry && byte_slots_ == 0 && arguments.byte_slots() == 0 &&
       overlaps == key_.overlaps) {
     return;
@@ -56,6 +56,7 @@ void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Argumen
   PipelineKey key{&device_, same_geometry ? key_.shape : device_.backend().launch_shape(geometry)};
   key.checked = key_.checked;
   key.overlaps = overlaps;
+  if (forgives) key.threadgroup = geometry.threadgroup;
   if (!key.checked) choose_inline_slots(arguments, key);
   if (key != key_) {
     pipeline_ = &function_->pipeline(key);

@@ -43,6 +43,7 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool w
       writable_buffers(program.writable_buffers()),
       static_threadgroup_bytes(program.static_threadgroup_bytes),
       max_threads(program.max_threads),
+      largest_threadgroup(program.largest_threadgroup),
       has_inline_slots(with_inline_slots),
       device_(device),
       kernel_(std::make_unique<LoadedKernel>()) {

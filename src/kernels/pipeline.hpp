@@ -18,6 +18,7 @@ struct PipelineKey {
   std::array<std::uint16_t, protocol::kBufferSlots> inline_capacity{};
   bool checked = false;  ///< For the sanitizer.
   protocol::Overlaps overlaps = {};
+  protocol::Extent threadgroup = protocol::kLargestThreadgroup;
 
   friend bool operator==(const PipelineKey&, const PipelineKey&) = default;
 };
@@ -39,6 +40,7 @@ class Pipeline {
   const std::uint32_t writable_buffers;
   const std::uint32_t static_threadgroup_bytes;
   std::uint32_t max_threads;
+  const protocol::Extent largest_threadgroup;
   /// Precompiled code takes an address in every slot, whatever its key asks for.
   const bool has_inline_slots;
 

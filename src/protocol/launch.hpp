@@ -15,6 +15,10 @@ inline constexpr std::uint32_t kMaxConstantIndex = 65535;
 
 using Extent = std::array<std::uint32_t, 3>;
 
+/// The most along each axis by itself.
+inline constexpr Extent kLargestThreadgroup = {kMaxThreadsPerThreadgroup, kMaxThreadsPerThreadgroup,
+                                               kMaxThreadsPerThreadgroup};
+
 /// The start of every argument block. `Program` says where the rest of the block's fields lie.
 struct Geometry {
   Extent threads;

@@ -116,6 +116,8 @@ struct Target {
   Overlaps overlaps;
   /// The kernel is one of Ingot's own. Those are clean under the sanitizer, and go without guards.
   bool trusted = false;
+  /// The size of the launch's threadgroups, which the code may rely on to go without guards.
+  Extent threadgroup = kLargestThreadgroup;
 };
 
 /// A 64-bit word of a CPU image to which the loader adds an address.
@@ -150,6 +152,8 @@ struct Program {
   /// Where it has the address of a 32-bit word that the kernel sets if a recursion passes its
   /// limit, or 0. The back end fills this field in.
   std::uint32_t overflow_offset = 0;
+  /// The code is only right for threadgroups that are no longer than this along any axis.
+  Extent largest_threadgroup = kLargestThreadgroup;
 
   /// A bit for each buffer index that the kernel may write through.
   [[nodiscard]] std::uint32_t writable_buffers() const {

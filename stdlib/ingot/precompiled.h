@@ -13,6 +13,7 @@ namespace __ingot {
 
 // Nearly every kernel needs these, and here they are instantiated only once.
 static_assert(sizeof(uint2) + sizeof(uint3) + sizeof(float2) + sizeof(float3) + sizeof(float4) +
-              sizeof(half4) + sizeof(int2) + sizeof(short2) > 0);
+                  sizeof(half4) + sizeof(int2) + sizeof(short2) >
+              0);
 
 }  // namespace __ingot

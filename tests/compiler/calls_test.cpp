@@ -71,7 +71,8 @@ TEST_P(Calls, CodeGrowsWithTheSourceAndNotWithThePathsThroughIt) {
 }
 
 TEST_P(Calls, AMethodThatReturnsItsObjectStaysACallToo) {
-  std::string source = "struct Number { uint x; thread Number& f0() { x = x * x + 1; return *this; }\n";
+  std::string source =
+      "struct Number { uint x; thread Number& f0() { x = x * x + 1; return *this; }\n";
   for (int level = 1; level <= 16; ++level) {
     const std::string callee = "f" + std::to_string(level - 1) + "()";
     source += "thread Number& f" + std::to_string(level) + "() { " + callee + "." + callee +

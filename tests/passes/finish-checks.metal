@@ -5,9 +5,15 @@
 //
 // CHECK: ; a copy of 12 bytes uses the words 0x2
 
+#include <metal_stdlib>
+using namespace metal;
+
 struct Triple { uint first, second, third; };
-kernel void test(device const Triple* in, device Triple* out, uint i [[thread_position_in_grid]]) {
-  Triple copy = in[i];
+kernel void test(device Triple* out, uint i [[thread_position_in_grid]]) {
+  threadgroup Triple shared[256];
+  shared[i % 256] = out[i];
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  Triple copy = shared[i % 7];
   copy.second *= 3;
   out[i] = copy;
 }

@@ -10,7 +10,8 @@ namespace ingot::compiler {
 /// Marks the accesses that stay inside their variable whatever the launch, and those that have the
 /// alignment that they claim. That covers most of those to references, to private arrays and to
 /// threadgroup arrays. A load from a table or from inline bytes gets its index clamped instead,
-/// which needs no branch.
+/// which needs no branch. Where a proof needs the size of the launch's threadgroups, as for
+/// `tile[t.y][t.x]`, this lowers `Program::largest_threadgroup`.
 void prove_accesses(Compilation& compilation);
 
 /// Wraps the source of every other address in a call of `bounded`, which has the first byte of its

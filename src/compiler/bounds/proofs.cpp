@@ -8,6 +8,7 @@
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
 #include "compiler/ir/origins.hpp"
+#include "compiler/ir/primitives.hpp"
 #include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
@@ -34,7 +35,7 @@ class Prover {
   void prove(const MemoryAccess& access) {
     Instruction& instruction = *access.instruction;
     const Room room = room_at(*access.address, instruction, access.bytes);
-    if (room.bytes >= access.bytes) {
+    if (room.bytes >= access.bytes || access.is_inside()) {
       mark_proved(instruction, kInside);
     } else if (isa<LoadInst>(instruction) && room.alignment >= std::bit_ceil(access.bytes)) {
       clampable.push_back(cast<LoadInst>(&instruction));
@@ -190,11 +191,7 @@ void clamp(LoadInst& load, Value* root, std::uint64_t size, PointerOffsets& offs
   replace(load, builder.CreateSelect(is_inside, clamped, Constant::getNullValue(load.getType())));
 }
 
-}  // namespace
-
-void prove_accesses(Compilation& compilation) {
-  // This also gives threadgroup variables their final alignment.
-  count_threadgroup_memory(compilation);
+void prove_in_module(Compilation& compilation) {
   DenseMap<const Value*, Room> passed;
   const SmallVector<CallGroup> groups = call_groups(compilation.module());
   for (const auto& [functions, is_recursive] : reverse(groups)) {
@@ -206,7 +203,9 @@ void prove_accesses(Compilation& compilation) {
       SmallVector<std::tuple<LoadInst*, Value*, std::uint64_t>> clamps;
       {
         Prover prover(*function, compilation, passed);
-        for (const MemoryAccess& access : memory_accesses(*function)) prover.prove(access);
+        for (const MemoryAccess& access : memory_accesses(*function)) {
+          if (!access.is_safe()) prover.prove(access);
+        }
         for (CallInst* call : calls_in(*function)) prover.note(*call);
         for (LoadInst* load : prover.clampable) {
           Value* root = sole_variable_of(load->getPointerOperand());
@@ -216,6 +215,60 @@ void prove_accesses(Compilation& compilation) {
       }
       PointerOffsets offsets(function->getDataLayout());
       for (const auto [load, root, size] : clamps) clamp(*load, root, size, offsets);
+    }
+  }
+}
+
+std::size_t count_accesses(const Compilation& compilation,
+                           function_ref<bool(const MemoryAccess&)> counts) {
+  std::size_t count = 0;
+  for (Function* function : defined_functions(compilation.module())) {
+    count += count_if(memory_accesses(*function), counts);
+  }
+  return count;
+}
+
+/// Nothing but the proofs may rely on the size.
+void prove_for_threadgroups(Compilation& compilation, const protocol::Extent& largest) {
+  SmallVector<CallInst*> positions;
+  for (Function* function : defined_functions(compilation.module())) {
+    for (const auto& [call, primitive] : primitive_calls(*function)) {
+      if (primitive != Primitive::local_id && primitive != Primitive::thread_index) continue;
+      const std::uint32_t limit = primitive == Primitive::local_id
+                                      ? largest.at(axis_of(*call))
+                                      : largest[0] * largest[1] * largest[2];
+      call->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, limit)));
+      positions.push_back(call);
+    }
+  }
+  prove_in_module(compilation);
+  for (CallInst* call : positions) call->removeRetAttr(Attribute::Range);
+}
+
+}  // namespace
+
+void prove_accesses(Compilation& compilation) {
+  // This also gives threadgroup variables their final alignment.
+  count_threadgroup_memory(compilation);
+  prove_in_module(compilation);
+  if (compilation.program.static_threadgroup_bytes == 0) return;
+
+  // Rounded sizes come first, so that a kernel which is launched with many needs few versions.
+  const protocol::Extent& exact = compilation.target.threadgroup;
+  protocol::Extent rounded{};
+  std::ranges::transform(exact, rounded.begin(), std::bit_ceil<std::uint32_t>);
+  const auto may_gain = [&](const MemoryAccess& access) {
+    const Value* object = getUnderlyingObject(*access.address, /*MaxLookup=*/0);
+    return !access.is_inside() && !compilation.kernel.binding_of(object);
+  };
+  const auto is_inside = [](const MemoryAccess& access) { return access.is_inside(); };
+  protocol::Extent tried = protocol::kLargestThreadgroup;
+  for (const protocol::Extent& size : {rounded, exact}) {
+    if (std::exchange(tried, size) == size || count_accesses(compilation, may_gain) == 0) break;
+    const std::size_t before = count_accesses(compilation, is_inside);
+    prove_for_threadgroups(compilation, size);
+    if (count_accesses(compilation, is_inside) != before) {
+      compilation.program.largest_threadgroup = size;
     }
   }
 }

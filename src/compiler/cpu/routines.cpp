@@ -115,10 +115,10 @@ void copy_row(IRBuilderBase& builder, Transfer transfer, Value* memory, Value* r
 }
 
 Function& transfer_routine(Module& module, Transfer transfer, unsigned width, std::uint64_t bytes,
-                           bool is_guarded) {
+                           bool is_guarded, bool is_rare) {
   const bool gathers = transfer == Transfer::gather;
   const std::string name = (gathers ? "ingot.gather." : "ingot.scatter.") + std::to_string(bytes) +
-                           (is_guarded ? ".guarded" : "");
+                           (is_guarded ? ".guarded" : "") + (is_rare ? ".rare" : "");
   if (Function* known = module.getFunction(name)) return *known;
   IRBuilder<> builder(module.getContext());
   Type* word = builder.getInt64Ty();
@@ -137,15 +137,21 @@ Function& transfer_routine(Module& module, Transfer transfer, unsigned width, st
     copy_row(builder, transfer, memory, row, bytes, bounds);
   };
 
-  BasicBlock* all = BasicBlock::Create(module.getContext(), "", &routine);
   BasicBlock* some = BasicBlock::Create(module.getContext(), "", &routine);
   BasicBlock* done = BasicBlock::Create(module.getContext(), "", &routine);
   Value* mask = routine.getArg(2);
-  builder.CreateCondBr(builder.CreateICmpEQ(mask, builder.getInt(APInt::getLowBitsSet(32, width))),
-                       all, some);
-  builder.SetInsertPoint(all);
-  for (unsigned lane = 0; lane < width; ++lane) copy_lane(builder.getInt32(lane));
-  builder.CreateBr(done);
+  if (is_rare) {
+    // The loop around the call then keeps its values in registers.
+    routine.setCallingConv(CallingConv::PreserveMost);
+    builder.CreateBr(some);
+  } else {
+    BasicBlock* all = BasicBlock::Create(module.getContext(), "", &routine);
+    builder.CreateCondBr(
+        builder.CreateICmpEQ(mask, builder.getInt(APInt::getLowBitsSet(32, width))), all, some);
+    builder.SetInsertPoint(all);
+    for (unsigned lane = 0; lane < width; ++lane) copy_lane(builder.getInt32(lane));
+    builder.CreateBr(done);
+  }
 
   builder.SetInsertPoint(some);
   PHINode* remaining = builder.CreatePHI(mask->getType(), 2);

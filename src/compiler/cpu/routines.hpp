@@ -25,6 +25,6 @@ void copy_row(llvm::IRBuilderBase& builder, Transfer transfer, llvm::Value* memo
 /// `void(i64 base, ptr offsets, i32 mask, ptr rows)` copies `bytes` for each active lane, between
 /// `base + offsets[lane]` and the lane's row. A guarded one also takes the two bounds.
 llvm::Function& transfer_routine(llvm::Module& module, Transfer transfer, unsigned width,
-                                 std::uint64_t bytes, bool is_guarded);
+                                 std::uint64_t bytes, bool is_guarded, bool is_rare);
 
 }  // namespace ingot::compiler

@@ -77,6 +77,7 @@ protocol::Target target_of(Options options) {
   target.architecture = is_gpu ? protocol::Architecture::cuda : protocol::Architecture::cpu;
   target.cuda_driver_version = std::numeric_limits<std::uint32_t>::max();
   target.shape = is_gpu ? cuda_launch_shape(geometry) : cpu_launch_shape(geometry);
+  target.threadgroup = geometry.threadgroup;
   for (const std::uint32_t index : options.overlap) target.overlaps.sets[0] |= 1U << index;
   return target;
 }

@@ -198,13 +198,13 @@ class LaneAccess {
           module.getDataLayout(), distance, /*AllowNonInbounds=*/true));
       base = builder_.getInt(distance);
     }
-    Function& routine =
-        transfer_routine(module, direction(), lanes_.width, bytes_ * members_, guard_.has_value());
+    Function& routine = transfer_routine(module, direction(), lanes_.width, bytes_ * members_,
+                                         guard_.has_value(), is_rare);
     return through_buffer(is_rare, [&](Value* buffer) {
       SmallVector<Value*> arguments = {
           base, offsets, builder_.CreateZExt(mask_.bits, builder_.getInt32Ty()), buffer};
       if (guard_) arguments.append({guard_->common_bounds()->begin, guard_->common_bounds()->end});
-      builder_.CreateCall(&routine, arguments);
+      builder_.CreateCall(&routine, arguments)->setCallingConv(routine.getCallingConv());
     });
   }
 
