@@ -110,7 +110,9 @@ add_library(ingot_passes OBJECT
     cuda/instructions.cpp
     cuda/lane_masks.cpp
     cuda/lane_order.cpp
+    cuda/loop_tests.cpp
     cuda/range_tests.cpp
+    cuda/shared_routines.cpp
     cuda/split_products.cpp
     cuda/stretches.cpp
     cuda/tensor_cores.cpp

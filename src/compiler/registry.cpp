@@ -18,6 +18,7 @@
 #include "compiler/cuda/guards.hpp"
 #include "compiler/cuda/instructions.hpp"
 #include "compiler/cuda/lane_masks.hpp"
+#include "compiler/cuda/shared_routines.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
 #include "compiler/cuda/warp_operations.hpp"
 #include "compiler/cuda/wrapping_indices.hpp"
@@ -120,6 +121,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"add-aligned-paths", optimization, run<add_aligned_paths>},
     {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
     {"await-earlier-kernel", optimization, run<await_earlier_kernel>},
+    {"separate-shared-routines", guarantee, run<separate_shared_routines>},
 });
 
 }  // namespace

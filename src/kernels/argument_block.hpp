@@ -36,7 +36,7 @@ class ArgumentBlock {
     put<std::uint64_t>(fields.address_at, address);
     if (fields.bounds_at == 0) return;
     put(fields.bounds_at,
-        address == 0 ? protocol::AddressRange{protocol::kNowhere, protocol::kNowhere}
+        address == 0 ? protocol::AddressRange{}
                      : protocol::AddressRange{address - fields.below, address + fields.above});
   }
 

@@ -36,10 +36,6 @@ struct AddressRange {
   std::uint64_t end;
 };
 
-/// Both ends of the range of a null buffer. It is far enough from zero for a guard to subtract the
-/// size of an access from it.
-inline constexpr std::uint64_t kNowhere = 1 << 16;
-
 /// Storage that a kernel may reach through an address in an argument buffer.
 struct DeclaredRange {
   AddressRange range;

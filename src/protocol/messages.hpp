@@ -146,6 +146,8 @@ struct Program {
   /// CUDA: a block can run this many threadgroups that are neighbours along x. It does so if the
   /// grid is narrower than the dispatch, and then needs a block for each batch.
   std::uint32_t threadgroups_per_block = 1;
+  /// CUDA: the PTX has to be assembled as an object, and then linked.
+  bool is_relocatable = false;
   std::string entry;  ///< The kernel's name, as an assembler can take it.
   /// Where the argument block has a `RangeTable`, or 0.
   std::uint32_t ranges_offset = 0;

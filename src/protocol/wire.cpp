@@ -50,7 +50,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, relocations, entr
                                                 scratch_bytes, bindings, argument_block_bytes,
                                                 static_threadgroup_bytes, max_threads, checks,
                                                 starts_early, threadgroups_per_block, entry,
-                                                ranges_offset, overflow_offset, largest_threadgroup)
+                                                ranges_offset, overflow_offset, largest_threadgroup,
+                                                is_relocatable)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredProgram, target, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constants, programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,

@@ -67,16 +67,23 @@ inline float small_power(float x, float y) {
   return power;
 }
 
+// A GPU's logarithm of a power of two may be a little off.
+inline float large_power(float x, float y) {
+  float logarithm = log2(x);
+  if (__ingot_on_gpu()) logarithm = either(to_bits(x) << 9 == 0, rint(logarithm), logarithm);
+  return exp2(y * logarithm);
+}
+
 inline float powr(float x, float y) {
   if (is_small_exponent(y)) return small_power(either(x < 0, not_a_number, fabs(x)), y);
-  return exp2(y * log2(x));
+  return large_power(x, y);
 }
 inline float pow(float x, float y) {
   if (is_small_exponent(y)) {
     // A root of -0 or of -infinity has no sign.
     return small_power(either(trunc(y) != y, either(x == -infinity, infinity, x + 0.0f), x), y);
   }
-  return signed_power(x, y, exp2(y * log2(fabs(x))));
+  return signed_power(x, y, large_power(fabs(x), y));
 }
 
 // x as n * pi + offset. The limit matters only where x is too large to have a meaningful phase.

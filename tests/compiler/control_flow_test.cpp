@@ -96,6 +96,23 @@ TEST_P(ControlFlow, EverySimdGroupReadsItsPartsBeforeTheNextReductionReusesThem)
   EXPECT_EQ(output, per_thread([](unsigned i) { return 32 + 64 + i; }));
 }
 
+/// `cuda/shared_routines.hpp` says what NVIDIA's assembler makes of such code.
+TEST_P(ControlFlow, BothSidesOfABranchKeepTheirUniformValuesBetweenTwoDivisions) {
+  const std::vector<std::uint64_t> x = {1ULL << 40, 3, 5};
+  const auto y = run<std::uint64_t>(R"(
+    kernel void test(constant ulong* x, device ulong* y, uint i [[thread_position_in_grid]]) {
+      const ushort left = x[1], right = x[2];
+      ulong value = x[0] / (i * left + right);
+      if (i % 2) value += simd_sum(ushort(i * left)); else value += simd_max(ushort(i * right));
+      threadgroup_barrier(mem_flags::mem_none);
+      y[i] = value / (x[1] + i);
+    })",
+                                    32, x);
+  for (unsigned i = 0; i < 32; ++i) {
+    EXPECT_EQ(y[i], (x[0] / (3 * i + 5) + (i % 2 != 0 ? 3 * 256 : 5 * 30)) / (3 + i)) << i;
+  }
+}
+
 TEST_P(ControlFlow, LanesLoopForVeryDifferentCounts) {
   const auto output = run<unsigned>(R"(
     kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {

@@ -160,6 +160,69 @@ TEST_P(Strays, BytesNullBuffersAndThreadgroupArgumentsHaveBounds) {
   expect_each(stream().read<int>(y), [](int i) { return (i == 0 ? 5 : 0) + (i == 63 ? 7 : 0); });
 }
 
+TEST_P(Strays, ALoopMayLeaveItsBufferAtEitherEndOrByWrapping) {
+  // A barrier keeps a GPU from giving the loop a second version.
+  for (const std::string pause : {"", "threadgroup_barrier(mem_flags::mem_none);"}) {
+    const auto sums = [&](const std::string& index) {
+      return run<int>(kernel_with("int sum = 0; for (int k = 0; k < x[39]; ++k) { sum += x[" +
+                                  index + "];" + pause + "} y[i] = sum;"),
+                      64, from_one());
+    };
+    const auto expected = [](auto index) {
+      return [=](int i) {
+        int sum = 0;
+        for (int k = 0; k < 40; ++k) sum += element_or_zero(index(i, k));
+        return sum;
+      };
+    };
+    expect_each(sums("2 * i + k"), expected([](int i, int k) { return 2 * i + k; }));
+    expect_each(sums("u - k"), expected([](int i, int k) { return i - k; }));
+    expect_each(sums("i + k * x[0] * 2"), expected([](int i, int k) { return i + 2 * k; }));
+    expect_each(sums("uchar(u + 30 * k)"),
+                expected([](int i, int k) { return (i + 30 * k) % 256; }));
+    // Both the first and the last index are inside.
+    expect_each(sums("u + k * 0x3b13b13cu"),
+                expected([](unsigned i, unsigned k) { return i + k * 0x3b13b13cU; }));
+  }
+}
+
+TEST_P(Strays, ABuffersLastBytesAreReadAsPartOfAWord) {
+  const auto y = run<unsigned>(R"(
+    kernel void test(device const uint* x, device uint* y, uint i [[thread_position_in_grid]]) {
+      y[i] = x[i];
+    })",
+                               3, std::vector<std::uint8_t>{1, 2, 3, 4, 5, 6});
+  EXPECT_THAT(y, ElementsAre(0x04030201, 0x0605, 0));
+}
+
+TEST_P(Strays, CodeForASmallThreadgroupIsNotUsedForALargerOne) {
+  const Function rows = load(R"(
+    kernel void test(device int* y, uint2 t [[thread_position_in_threadgroup]],
+                     uint i [[thread_index_in_threadgroup]]) {
+      threadgroup int tile[6][32];
+      tile[t.y][t.x] = i + 1;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      y[i] = tile[t.y][31 - t.x];
+    })")
+                            .function("test");
+  for (const std::uint32_t height : {3, 6, 7, 32, 5}) {
+    const Array y = zeros(stream(), {32 * height}, DType::int32);
+    rows.dispatch(stream(), Dispatch(Threads(32, height), {32, height}).buffer(0, y));
+    expect_each(stream().read<int>(y), [](int i) { return i < 6 * 32 ? (i ^ 31) + 1 : 0; });
+  }
+}
+
+TEST_P(Strays, APointerMayBeChosenAmongABufferATableAndNull) {
+  const auto y = run<int>(R"(
+    constant int table[] = {7, 8, 9};
+    kernel void test(constant int* x, device int* y, uint i [[thread_position_in_grid]]) {
+      constant int* none = nullptr;
+      y[i] = *(x[i] % 2 ? x + i : table + i) + 100 * *(x[i] % 3 ? x + i : none + i);
+    })",
+                          6, from_one(2000));
+  EXPECT_THAT(y, ElementsAre(101, 208, 3, 400, 505, 0));
+}
+
 TEST_P(Strays, APointerKeepsItsBoundsThroughChoicesCallsAndMemory) {
   const auto y = run<int>(kernel_with(R"(
       device const int* rows[2] = {x, x + 50};

@@ -16,6 +16,7 @@ using Context = struct OpaqueContext*;
 using StreamHandle = struct OpaqueStream*;
 using EventHandle = struct OpaqueEvent*;
 using ModuleHandle = struct OpaqueModule*;
+using LinkHandle = struct OpaqueLink*;
 using FunctionHandle = struct OpaqueFunction*;
 using PoolHandle = struct OpaquePool*;
 using GraphHandle = struct OpaqueGraph*;
@@ -51,6 +52,7 @@ enum class DeviceAttribute : int {
 enum class CaptureMode : int { relaxed = 2 };
 enum class PointerAttribute : int { memory_type = 2 };
 enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
+enum class LinkInput : int { ptx = 1 };
 
 struct PoolProperties {
   int allocation_type = 1;  ///< Pinned.
@@ -133,6 +135,11 @@ inline constexpr unsigned kHostMemoryMapped = 2;
   X(graph_destroy, cuGraphDestroy, GraphHandle)                                                    \
   X(executable_launch, cuGraphLaunch, ExecutableHandle, StreamHandle)                              \
   X(executable_destroy, cuGraphExecDestroy, ExecutableHandle)                                      \
+  X(link_create, cuLinkCreate_v2, unsigned, JitOption*, void**, LinkHandle*)                       \
+  X(link_add, cuLinkAddData_v2, LinkHandle, LinkInput, const void*, std::size_t, const char*,      \
+    unsigned, JitOption*, void**)                                                                  \
+  X(link_complete, cuLinkComplete, LinkHandle, void**, std::size_t*)                               \
+  X(link_destroy, cuLinkDestroy, LinkHandle)                                                       \
   X(module_load, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, JitOption*, void**)     \
   X(module_unload, cuModuleUnload, ModuleHandle)                                                   \
   X(module_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)              \

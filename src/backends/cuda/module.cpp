@@ -8,6 +8,32 @@
 #include "support/fail.hpp"
 
 namespace ingot::backend::cuda {
+namespace {
+
+/// The options that have the driver write its errors into `text`.
+struct ErrorLog {
+  std::array<char, 8192> text{};
+  std::array<JitOption, 2> options = {JitOption::error_log_buffer,
+                                      JitOption::error_log_buffer_bytes};
+  std::array<void*, 2> values = {text.data(), reinterpret_cast<void*>(text.size() - 1)};
+};
+
+Result link_and_load(ModuleHandle& module, const std::string& ptx, ErrorLog& log) {
+  LinkHandle link = nullptr;
+  Result result =
+      driver().link_create(log.options.size(), log.options.data(), log.values.data(), &link);
+  if (result != Result::success) return result;
+  void* image = nullptr;
+  std::size_t bytes = 0;
+  result = driver().link_add(link, LinkInput::ptx, ptx.c_str(), ptx.size() + 1, "kernel", 0,
+                             nullptr, nullptr);
+  if (result == Result::success) result = driver().link_complete(link, &image, &bytes);
+  if (result == Result::success) result = driver().module_load(&module, image, 0, nullptr, nullptr);
+  driver().link_destroy(link);
+  return result;
+}
+
+}  // namespace
 
 Module::Module(Context context, const protocol::Program& program)
     : context_(context),
@@ -16,12 +42,13 @@ Module::Module(Context context, const protocol::Program& program)
       threadgroups_per_block_(program.threadgroups_per_block),
       overflow_offset_(program.overflow_offset) {
   const RelaxedScope scope(context_);
-  std::array<char, 8192> log{};
-  std::array options = {JitOption::error_log_buffer, JitOption::error_log_buffer_bytes};
-  std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
-  const Result loaded = driver().module_load(&module_, program.code.c_str(), options.size(),
-                                             options.data(), values.data());
-  const std::string_view messages = log.data();
+  ErrorLog log;
+  const Result loaded =
+      program.is_relocatable
+          ? link_and_load(module_, program.code, log)
+          : driver().module_load(&module_, program.code.c_str(), log.options.size(),
+                                 log.options.data(), log.values.data());
+  const std::string_view messages = log.text.data();
   if (loaded == Result::invalid_ptx) {
     detail::fail(ErrorKind::internal, "the NVIDIA driver rejected the generated PTX:\n{}",
                  messages);

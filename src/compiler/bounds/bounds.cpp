@@ -59,14 +59,13 @@ SmallVector<MemoryAccess> memory_accesses(Function& function) {
   return accesses;
 }
 
-Bounds no_memory(Type* pointer) {
-  return {fixed_address(pointer, protocol::kNowhere), fixed_address(pointer, protocol::kNowhere)};
-}
+Bounds no_memory(Type* pointer) { return {fixed_address(pointer, 0), fixed_address(pointer, 0)}; }
 
 Bounds all_memory(Type* pointer) {
+  constexpr std::uint64_t kAboveNull = 1 << 16;
   // Null is a valid address in the GPU's small spaces, and at no distance from one elsewhere.
   const bool is_small = pointer->getPointerAddressSpace() > 1;
-  return {fixed_address(pointer, is_small ? 0 : protocol::kNowhere),
+  return {fixed_address(pointer, is_small ? 0 : kAboveNull),
           fixed_address(pointer, maxIntN(is_small ? 32 : 64))};
 }
 

@@ -34,6 +34,18 @@ class CarefulRoutine {
       give(move(stored_, bits, address(), Align(kWordBytes)));
       builder_.SetInsertPoint(by_bytes);
     }
+    // Kernels read far past the edge of a matrix, in every round of a loop.
+    BasicBlock* outside = create_block();
+    BasicBlock* across = create_block();
+    builder_.CreateCondBr(
+        builder_.CreateAnd(
+            builder_.CreateICmpULT(address(), bounds_.end),
+            builder_.CreateICmpUGT(builder_.CreatePtrAdd(address(), builder_.getInt32(bytes)),
+                                   bounds_.begin)),
+        across, outside);
+    builder_.SetInsertPoint(outside);
+    give(Constant::getNullValue(bits));
+    builder_.SetInsertPoint(across);
     move_bytes(bytes);
   }
 

@@ -1,5 +1,6 @@
 #include "compiler/cuda/address_spaces.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
 #include "compiler/bounds/bounds.hpp"
@@ -36,7 +37,31 @@ void assign(Value& pointer, unsigned space) {
   replace(*call, builder.CreateAddrSpaceCast(bounded, call->getType()));
 }
 
+/// The code generator finds the space of a variable by itself, but LLVM's other passes do not.
+void hide_constant_bases(Function& function, bool hides_variables) {
+  for (GetElementPtrInst* element : collect<GetElementPtrInst>(function)) {
+    auto* base = dyn_cast<Constant>(element->getPointerOperand());
+    if (!base || base->getType()->getPointerAddressSpace() != NVPTXAS::ADDRESS_SPACE_GENERIC)
+      continue;
+    const auto* variable = dyn_cast<GlobalVariable>(getUnderlyingObject(base));
+    if (variable && (!hides_variables || variable->getAddressSpace() != 0)) continue;
+    element->setOperand(0, new FreezeInst(base, "", element->getIterator()));
+  }
+}
+
 }  // namespace
+
+void infer_address_spaces(Compilation& compilation) {
+  const auto hide = [](Function& function, FunctionAnalysisManager& /*analyses*/) {
+    hide_constant_bases(function, /*hides_variables=*/true);
+  };
+  compilation.optimizer.run(compilation.module(), "function(early-cse,hide,infer-address-spaces)",
+                            {{"hide", hide}});
+}
+
+void hide_fixed_addresses(Function& function) {
+  hide_constant_bases(function, /*hides_variables=*/false);
+}
 
 void assign_address_spaces(Compilation& compilation) {
   Origins origins;

@@ -10,4 +10,12 @@ namespace ingot::compiler {
 /// addresses of threadgroup memory.
 void assign_address_spaces(Compilation& compilation);
 
+/// Runs LLVM's search. Any later simplification removes what is left of the hiding below.
+void infer_address_spaces(Compilation& compilation);
+
+/// That search, which the code generator runs too, crashes on a choice between a pointer whose
+/// space it knows and one that is computed from a constant such as null. This hides those
+/// constants.
+void hide_fixed_addresses(llvm::Function& function);
+
 }  // namespace ingot::compiler

@@ -7,7 +7,9 @@
 
 #include "compiler/bounds/careful_access.hpp"
 #include "compiler/bounds/lookup.hpp"
+#include "compiler/cuda/address_spaces.hpp"
 #include "compiler/cuda/entry.hpp"
+#include "compiler/cuda/loop_tests.hpp"
 #include "compiler/cuda/range_tests.hpp"
 #include "compiler/cuda/stretches.hpp"
 #include "compiler/ir/editing.hpp"
@@ -35,7 +37,7 @@ bool is_matrix_load(const MemoryAccess& access) { return isa<CallInst>(access.in
 
 class ClusterSearch {
  public:
-  explicit ClusterSearch(Function& function) {
+  ClusterSearch(Function& function, const LoopTests& loop_tests) : loop_tests_(loop_tests) {
     BoundsTracer tracer;
     for (const MemoryAccess& access : memory_accesses(function)) {
       const auto bounds = access.is_safe() ? std::nullopt : tracer(*access.address);
@@ -85,21 +87,21 @@ class ClusterSearch {
 
   bool join_group(const MemoryAccess& access) {
     ScalarEvolution& scalars = evolution_->scalars;
-    const Bounds& bounds = bounds_.at(access.instruction);
-    for (AccessGroup& group : clusters.back().groups) {
-      Value* founder = *group.members.front().first.address;
-      if (group.bounds.begin != bounds.begin || group.bounds.end != bounds.end) continue;
-      const auto distance = scalars.computeConstantDifference(scalars.getSCEV(*access.address),
-                                                              scalars.getSCEV(founder));
-      if (!distance || distance->abs().uge(protocol::kNowhere / 4)) continue;
-      group.members.emplace_back(access, distance->getSExtValue());
-      return true;
-    }
-    return false;
+    return any_of(clusters.back().groups, [&](AccessGroup& group) {
+      const SCEV* founder = scalars.getSCEV(*group.members.front().first.address);
+      return group.loop_test == loop_tests_.lookup(access.instruction) &&
+             group.join(
+                 access, bounds_.at(access.instruction),
+                 scalars.computeConstantDifference(scalars.getSCEV(*access.address), founder));
+    });
   }
 
   bool start_group(const MemoryAccess& access) {
     Cluster& cluster = clusters.back();
+    if (Value* passes = loop_tests_.lookup(access.instruction)) {
+      cluster.groups.push_back({{}, bounds_.at(access.instruction), {{access, 0}}, passes});
+      return true;
+    }
     IndexedAddress address =
         IndexedAddress::of(*access.address, access.instruction->getDataLayout());
     // The limit takes longer to compute than a test of the address, so it has to serve several.
@@ -107,15 +109,16 @@ class ClusterSearch {
     if (loop && !loop->isLoopInvariant(address.base)) address = {*access.address};
 
     const auto is_wide = [](const AccessGroup& group) {
-      return !group.address.index && group.address.base->getType()->getPointerAddressSpace() !=
-                                         NVPTXAS::ADDRESS_SPACE_SHARED;
+      return !group.loop_test && !group.address.index &&
+             group.address.base->getType()->getPointerAddressSpace() !=
+                 NVPTXAS::ADDRESS_SPACE_SHARED;
     };
     const AccessGroup group{address, bounds_.at(access.instruction), {{access, 0}}};
     const auto is_known = [&](Value* value) {
       return !value ||
              hoist(value, *cluster.first, [&](LoadInst& load) { return !bounds_.contains(&load); });
     };
-    if (cluster.groups.size() == kMostGroups ||
+    if (cluster.groups.size() >= kMostGroups ||
         (is_wide(group) && std::cmp_equal(count_if(cluster.groups, is_wide), kMostWideAddresses)) ||
         !all_of(std::array{address.index, address.base, group.bounds.begin, group.bounds.end},
                 is_known)) {
@@ -125,6 +128,7 @@ class ClusterSearch {
     return true;
   }
 
+  const LoopTests& loop_tests_;
   DenseMap<const Instruction*, Bounds> bounds_;
   DenseSet<const BasicBlock*> warp_wide_;
   std::optional<Evolution> evolution_;
@@ -161,6 +165,28 @@ void make_only_if(const MemoryAccess& access, Value* condition) {
   instruction.moveBefore(allowed->getIterator());
 }
 
+/// Loads a whole integer if its first byte is inside, and clears what lies past the end. Being
+/// aligned, it cannot reach another page. That needs no call, so several can be under way at once.
+void load_first_bytes(const MemoryAccess& access, const Bounds& bounds) {
+  Instruction& load = *access.instruction;
+  IRBuilder<> builder(&load);
+  const auto low_bits = [&](Value* pointer) {
+    return builder.CreatePtrToInt(pointer, builder.getInt32Ty());
+  };
+  Value* first_is_inside = builder.CreateAnd(builder.CreateICmpUGE(*access.address, bounds.begin),
+                                             builder.CreateICmpULT(*access.address, bounds.end));
+  Value* last_bits =
+      builder.CreateShl(builder.CreateAnd(low_bits(bounds.end), access.bytes - 1), 3);
+  Value* all = Constant::getAllOnesValue(load.getType());
+  Value* mask = builder.CreateSelect(
+      builder.CreateICmpULE(byte_offset(builder, *access.address, access.bytes), bounds.end), all,
+      builder.CreateNot(
+          builder.CreateShl(all, builder.CreateZExtOrTrunc(last_bits, load.getType()))));
+  Instruction* kept = BinaryOperator::CreateAnd(&load, mask, "", load.getNextNode()->getIterator());
+  load.replaceUsesWithIf(kept, [&](const Use& use) { return use.getUser() != kept; });
+  make_only_if(access, first_is_inside);
+}
+
 void make_carefully(const MemoryAccess& access, Bounds bounds) {
   Instruction& instruction = *access.instruction;
   IRBuilder<> builder(&instruction);
@@ -177,6 +203,10 @@ void make_carefully(const MemoryAccess& access, Bounds bounds) {
     return make_only_if(access, tests.all_pass());
   }
   if (isa<LoadInst>(instruction)) {
+    if (instruction.getType()->isIntegerTy() && access.is_aligned() &&
+        access.alignment >= access.bytes && isPowerOf2_64(access.bytes)) {
+      return load_first_bytes(access, bounds);
+    }
     return replace(instruction, load_carefully(builder, instruction.getType(), address, bounds));
   }
   store_carefully(builder, instruction.getOperand(0), address, bounds);
@@ -189,7 +219,7 @@ void guard(const Cluster& cluster) {
   Value* is_allowed = tests.all_pass();
   const AccessGroup& sole = cluster.groups.front();
   if (cluster.groups.size() == 1 && sole.members.size() == 1 && !sole.bounds.is_guess &&
-      is_all_or_nothing(sole.members.front().first)) {
+      !sole.loop_test && is_all_or_nothing(sole.members.front().first)) {
     return make_only_if(sole.members.front().first, is_allowed);
   }
 
@@ -240,7 +270,8 @@ void guard_cuda_accesses(Compilation& compilation) {
   Module& module = compilation.module();
   bool has_guards = false;
   for (Function* function : defined_functions(module)) {
-    const std::vector<Cluster> clusters = ClusterSearch(*function).clusters;
+    const std::vector<Cluster> clusters =
+        ClusterSearch(*function, test_before_loops(*function)).clusters;
     // From the end, since a version replaces the values that later clusters use with phis.
     for (const Cluster& cluster : reverse(clusters)) guard(cluster);
     has_guards |= !clusters.empty();
@@ -251,9 +282,10 @@ void guard_cuda_accesses(Compilation& compilation) {
     return own_memory(builder, address);
   });
   if (has_guards) {
-    compilation.optimizer.run(
-        module, "function(infer-address-spaces,instsimplify,early-cse,loop-mssa(licm),dce)");
+    infer_address_spaces(compilation);
+    compilation.optimizer.run(module, "function(instsimplify,early-cse,loop-mssa(licm),dce)");
   }
+  for (Function* function : defined_functions(module)) hide_fixed_addresses(*function);
 }
 
 }  // namespace ingot::compiler

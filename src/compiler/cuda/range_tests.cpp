@@ -42,7 +42,20 @@ IndexedAddress IndexedAddress::of(Value* pointer, const DataLayout& layout) {
   return found.index ? found : IndexedAddress{pointer};
 }
 
+bool AccessGroup::join(const MemoryAccess& access, const Bounds& own,
+                       const std::optional<APInt>& distance) {
+  // Accesses that lie far apart would often fail a test that each passes alone.
+  constexpr std::uint64_t kFarthest = 1 << 14;
+  if (own.begin != bounds.begin || own.end != bounds.end || !distance ||
+      distance->abs().uge(kFarthest)) {
+    return false;
+  }
+  members.emplace_back(access, distance->getSExtValue());
+  return true;
+}
+
 void RangeTests::require(const AccessGroup& group) {
+  if (group.loop_test) return conditions_.push_back(group.loop_test);
   require_inside(group);
   require_aligned(group);
 }
@@ -64,17 +77,18 @@ void RangeTests::require_inside(const AccessGroup& group) {
     return conditions_.push_back(create_inside_test(builder_, start, span, group.bounds));
   }
   const bool is_above_begin = starts_inside(base) && offset + low >= 0;
-  if (!index) {
-    if (!is_above_begin) conditions_.push_back(builder_.CreateICmpUGE(start, begin));
-    return conditions_.push_back(builder_.CreateICmpULE(start, byte_offset(builder_, end, -span)));
-  }
-
   const auto less = [&](Value* left, Value* right) {
     return builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, left, right);
   };
   Type* wide = builder_.getInt64Ty();
   Value* last = builder_.CreatePtrToInt(end, wide);
   Value* first = builder_.CreatePtrToInt(start, wide);
+  if (!index) {
+    if (!is_above_begin) conditions_.push_back(builder_.CreateICmpUGE(start, begin));
+    return conditions_.push_back(
+        builder_.CreateICmpULT(first, less(last, builder_.getInt64(span - 1))));
+  }
+
   Value* room =
       is_above_begin && start == base ? builder_.CreateSub(last, first) : less(last, first);
   const std::int64_t excess = span - static_cast<std::int64_t>(scale);
@@ -111,9 +125,20 @@ void RangeTests::require_aligned(const AccessGroup& group) {
       bits = builder_.CreateAdd(
           bits, builder_.CreateShl(builder_.CreateZExt(index, narrow), Log2_64(scale)));
     }
-    bits = builder_.CreateAnd(bits, access.alignment.value() - 1);
-    stray_bits_ = stray_bits_ ? builder_.CreateOr(stray_bits_, bits) : bits;
+    require_multiple(bits, access.alignment);
   }
+}
+
+void RangeTests::require_aligned_step(const AccessGroup& group, Value* step) {
+  for (const auto& [access, distance] : group.members) {
+    if (!access.is_aligned()) require_multiple(step, access.alignment);
+  }
+}
+
+void RangeTests::require_multiple(Value* number, Align of) {
+  Value* bits =
+      builder_.CreateAnd(builder_.CreateTrunc(number, builder_.getInt32Ty()), of.value() - 1);
+  stray_bits_ = stray_bits_ ? builder_.CreateOr(stray_bits_, bits) : bits;
 }
 
 Value* RangeTests::all_pass() {

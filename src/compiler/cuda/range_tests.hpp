@@ -23,6 +23,12 @@ struct AccessGroup {
   IndexedAddress address;
   Bounds bounds;
   llvm::SmallVector<std::pair<MemoryAccess, std::int64_t>> members;
+  /// If set, this was computed before their loop, and stands for their test.
+  llvm::Value* loop_test = nullptr;
+
+  /// Takes the access in, if it has the same bounds and its distance is known and short.
+  bool join(const MemoryAccess& access, const Bounds& own,
+            const std::optional<llvm::APInt>& distance);
 };
 
 class RangeTests {
@@ -30,11 +36,14 @@ class RangeTests {
   explicit RangeTests(llvm::Instruction& before) : builder_(&before) {}
 
   void require(const AccessGroup& group);
+  /// That the group keeps its alignment when it moves by this much.
+  void require_aligned_step(const AccessGroup& group, llvm::Value* step);
   llvm::Value* all_pass();
 
  private:
   void require_inside(const AccessGroup& group);
   void require_aligned(const AccessGroup& group);
+  void require_multiple(llvm::Value* number, llvm::Align of);
 
   llvm::IRBuilder<> builder_;
   llvm::SmallVector<llvm::Value*> conditions_;

@@ -1,5 +1,6 @@
 #include "compiler/passes/llvm_passes.hpp"
 
+#include "compiler/cuda/address_spaces.hpp"
 #include "compiler/ir/editing.hpp"
 
 namespace ingot::compiler {
@@ -75,11 +76,11 @@ void optimize_vectors(Compilation& compilation) {
 }
 
 void optimize_for_cuda(Compilation& compilation) {
-  compilation.optimizer.run(
-      compilation.module(),
-      "function(early-cse,infer-address-spaces,instcombine<no-verify-fixpoint>,simplifycfg,"
-      "loop-mssa(licm),loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,"
-      "early-cse<memssa>,simplifycfg,adce),globaldce");
+  infer_address_spaces(compilation);
+  compilation.optimizer.run(compilation.module(),
+                            "function(instcombine<no-verify-fixpoint>,simplifycfg,"
+                            "loop-mssa(licm),loop-unroll<O3>,sroa,instcombine<no-verify-fixpoint>,"
+                            "early-cse<memssa>,simplifycfg,adce),globaldce");
 }
 
 void infer_alignment(Compilation& compilation) {

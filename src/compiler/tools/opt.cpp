@@ -2,6 +2,7 @@
 // docs/passes.md describes it.
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/Support/Format.h>
+#include <llvm/Support/InterleavedRange.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <CLI/CLI.hpp>
@@ -134,6 +135,11 @@ void describe_program(const protocol::Program& program) {
       llvm::outs() << "unused\n";
     }
   }
+  if (program.largest_threadgroup != protocol::kLargestThreadgroup) {
+    llvm::outs() << "; for threadgroups up to " << llvm::interleaved(program.largest_threadgroup)
+                 << '\n';
+  }
+  if (program.is_relocatable) llvm::outs() << "; relocatable\n";
   if (program.checks.empty()) return;
   for (const protocol::Site& site : protocol::decode_checks(program.checks).sites) {
     if (!site.used_words) continue;

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <string>
 
@@ -21,6 +22,27 @@ template <class T>
 Result answer(T* place, std::uintptr_t value) {
   *place = (T)value;
   return Result::success;
+}
+
+/// The options are a buffer for errors, and its size.
+Result assemble(const void* ptx, bool links, void** options) {
+  test::TemporaryDirectory folder;
+  const std::string source = folder.write("kernel.ptx", static_cast<const char*>(ptx));
+  const auto run = [&](const char* tool, const std::string& arguments) {
+    const std::string command =
+        "'" + std::filesystem::path(INGOT_PTXAS).replace_filename(tool).string() + "' -arch=sm_" +
+        std::to_string(capability()) + arguments + " 2>'" + source + ".log'";
+    // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
+    return std::system(command.c_str()) == 0;
+  };
+  const std::string object = " '" + source + ".cubin'";
+  if (run("ptxas", (links ? " -c '" : " '") + source + "' -o" + object) &&
+      (!links || run("nvlink", object + " -o '" + source + ".linked'"))) {
+    return Result::success;
+  }
+  std::ifstream(source + ".log")
+      .read(static_cast<char*>(options[0]), reinterpret_cast<std::streamsize>(options[1]));
+  return Result::invalid_ptx;
 }
 
 }  // namespace
@@ -58,18 +80,20 @@ Result cuMemFreeHost(void* memory) {
   return Result::success;
 }
 
-/// The options are a buffer for errors, and its size.
+Result cuLinkCreate_v2(unsigned, JitOption*, void** options, LinkHandle* link) {
+  return answer(link, reinterpret_cast<std::uintptr_t>(options));
+}
+
+Result cuLinkAddData_v2(LinkHandle link, LinkInput, const void* ptx, std::size_t, const char*,
+                        unsigned, JitOption*, void**) {
+  return assemble(ptx, /*links=*/true, reinterpret_cast<void**>(link));
+}
+
+/// What has been linked is null here.
 Result cuModuleLoadDataEx(ModuleHandle* module, const void* ptx, unsigned, JitOption*,
                           void** options) {
-  test::TemporaryDirectory folder;
-  const std::string source = folder.write("kernel.ptx", static_cast<const char*>(ptx));
-  const std::string command = "'" INGOT_PTXAS "' -arch=sm_" + std::to_string(capability()) + " '" +
-                              source + "' -o '" + source + ".cubin' 2>'" + source + ".log'";
-  // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
-  if (std::system(command.c_str()) == 0) return answer(module, 1);
-  std::ifstream(source + ".log")
-      .read(static_cast<char*>(options[0]), reinterpret_cast<std::streamsize>(options[1]));
-  return Result::invalid_ptx;
+  answer(module, 1);
+  return ptx ? assemble(ptx, /*links=*/false, options) : Result::success;
 }
 
 /// The name has been through the assembler with the rest.
