@@ -107,6 +107,7 @@ constexpr std::array kCudaPasses = {
     "protect-wrapping-indices",
     "await-earlier-kernel",
     "unroll-recursion",
+    "hide-fixed-addresses",
     "separate-shared-routines",
     "name-entry",
 };

@@ -121,6 +121,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"add-aligned-paths", optimization, run<add_aligned_paths>},
     {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
     {"await-earlier-kernel", optimization, run<await_earlier_kernel>},
+    {"hide-fixed-addresses", lowering, run<hide_fixed_addresses>},
     {"separate-shared-routines", guarantee, run<separate_shared_routines>},
 });
 

@@ -285,7 +285,6 @@ void guard_cuda_accesses(Compilation& compilation) {
     infer_address_spaces(compilation);
     compilation.optimizer.run(module, "function(instsimplify,early-cse,loop-mssa(licm),dce)");
   }
-  for (Function* function : defined_functions(module)) hide_fixed_addresses(*function);
 }
 
 }  // namespace ingot::compiler
