@@ -65,6 +65,7 @@ add_library(ingot_passes OBJECT
     bounds/careful_access.cpp
     bounds/lookup.cpp
     bounds/proofs.cpp
+    bounds/range_tests.cpp
     calls/function_pointers.cpp
     calls/globals.cpp
     calls/inlining.cpp
@@ -111,7 +112,6 @@ add_library(ingot_passes OBJECT
     cuda/lane_masks.cpp
     cuda/lane_order.cpp
     cuda/loop_tests.cpp
-    cuda/range_tests.cpp
     cuda/shared_routines.cpp
     cuda/split_products.cpp
     cuda/stretches.cpp

@@ -158,6 +158,7 @@ class DriverBuilder {
     if (!layout_.by_rows) {
       return along(builder_.CreateMul(size[0], builder_.CreateMul(size[1], size[2])), zero);
     }
+    if (layout_.has_barriers && !layout_.shape.one_row) return for_each_short_row(size, body);
     count_up(zero, size[2], 1, [&](Value* z) {
       count_up(zero, size[1], 1, [&](Value* y) {
         set(StepArgument::first_id, 1, y);
@@ -165,6 +166,30 @@ class DriverBuilder {
         Value* row = builder_.CreateAdd(builder_.CreateMul(z, size[1]), y);
         along(size[0], builder_.CreateMul(row, size[0]));
       });
+    });
+  }
+
+  /// Rows have only a vector or two. In nested loops, LLVM would prepare for many at each row's
+  /// start.
+  void for_each_short_row(const Axes& size, function_ref<void()> body) {
+    BasicBlock* before = builder_.GetInsertBlock();
+    Value* zero = builder_.getInt64(0);
+    Value* threads = builder_.CreateMul(size[0], builder_.CreateMul(size[1], size[2]));
+    count_up(zero, threads, layout_.width, [&](Value* index) {
+      std::array<PHINode*, 3> position{};
+      for (PHINode*& along : position) along = builder_.CreatePHI(zero->getType(), 2);
+      for (const auto [axis, along] : enumerate(position)) set(StepArgument::first_id, axis, along);
+      set(StepArgument::first_index, 0, index);
+      set(StepArgument::mask, 0, builder_.getInt64(maxUIntN(layout_.width)));
+      body();
+      Value* carry = builder_.getInt64(layout_.width);
+      for (const auto [along, length] : zip_equal(position, size)) {
+        Value* next = builder_.CreateAdd(along, carry);
+        Value* wraps = builder_.CreateICmpEQ(next, length);
+        along->addIncoming(zero, before);
+        along->addIncoming(builder_.CreateSelect(wraps, zero, next), builder_.GetInsertBlock());
+        carry = builder_.CreateZExt(wraps, zero->getType());
+      }
     });
   }
 
@@ -278,6 +303,11 @@ void create_driver(Compilation& compilation) {
   Function& driver =
       *Function::Create(type, GlobalValue::ExternalLinkage, "ingot.driver", step.getParent());
   driver.setDoesNotThrow();
+  // With these, LLVM loads the bounds of a buffer once, and not wherever they are tested.
+  if (!compilation.target.checked)
+    driver.addDereferenceableParamAttr(0, compilation.program.argument_block_bytes);
+  driver.addParamAttr(
+      0, Attribute::getWithAlignment(step.getContext(), Align(alignof(std::uint64_t))));
   driver.addParamAttr(
       3, Attribute::getWithAlignment(step.getContext(), Align(protocol::kScratchAlignment)));
   SmallVector<Function*> functions = defined_functions(compilation.module());

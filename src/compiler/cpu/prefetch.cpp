@@ -1,5 +1,6 @@
 #include "compiler/cpu/prefetch.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
 
@@ -8,16 +9,23 @@ using namespace llvm;
 namespace {
 
 constexpr std::int64_t kLineBytes = 64;
-constexpr std::int64_t kLeastLoadBytes = 16;
+constexpr std::int64_t kLeastBytes = 16;
+/// A CPU follows shorter steps well enough that only the plainest loads gain from help.
+constexpr std::int64_t kLongStep = 512;
 constexpr std::int64_t kLongestStep = 1024;
-constexpr std::int64_t kDistance = 2048;
+constexpr std::int64_t kLeastDistance = 2048;
+/// A threadgroup that strides along a row takes about this many steps. So its vectors request the
+/// next row, which the same core is likely to get.
+constexpr std::int64_t kStepsAhead = 8;
 
 /// What may differ between threadgroups. All else is in the cache after the first, and is often so
 /// short that a prefetch would run off its end, into pages that are slow to find missing.
 DenseSet<const Value*> values_of_threadgroup(Function& driver) {
   SmallVector<const Value*> pending = {driver.getArg(1)};
-  copy_if(collect<LoadInst>(driver), std::back_inserter(pending),
-          [](const LoadInst* load) { return !load->hasMetadata(LLVMContext::MD_invariant_load); });
+  copy_if(collect<LoadInst>(driver), std::back_inserter(pending), [&](const LoadInst* load) {
+    return !load->hasMetadata(LLVMContext::MD_invariant_load) &&
+           getUnderlyingObject(load->getPointerOperand()) != driver.getArg(0);
+  });
   DenseSet<const Value*> found;
   while (!pending.empty()) {
     const Value* value = pending.pop_back_val();
@@ -26,20 +34,65 @@ DenseSet<const Value*> values_of_threadgroup(Function& driver) {
   return found;
 }
 
-/// Null unless the load moves up through memory that the loop around its own has not just read.
-const SCEVAddRecExpr* stream_of(LoadInst& load, Evolution& evolution) {
-  if (!load.hasMetadata(LLVMContext::MD_invariant_load) ||
-      load.getDataLayout().getTypeStoreSize(load.getType()) < kLeastLoadBytes) {
-    return nullptr;
+/// Takes it that no index wraps, since a wrong prefetch does no harm.
+class WithoutWrapping : public SCEVRewriteVisitor<WithoutWrapping> {
+ public:
+  using SCEVRewriteVisitor::SCEVRewriteVisitor;
+
+  // NOLINTNEXTLINE(readability-identifier-naming): LLVM's visitor has this name.
+  const SCEV* visitZeroExtendExpr(const SCEVZeroExtendExpr* extension) {
+    return SE.getAnyExtendExpr(extension->getOperand(), extension->getType());
   }
+};
+
+struct Stream {
+  Instruction* access;
+  const SCEV* address;
+  std::int64_t step;
+};
+
+/// Nothing unless the access moves up through a buffer, where the loop around its own has not just
+/// been.
+std::optional<Stream> stream_of(Instruction& access, Evolution& evolution) {
+  Value* pointer = getLoadStorePointerOperand(&access);
+  const bool is_to_buffer = isa<StoreInst>(access)
+                                ? isa<LoadInst>(getUnderlyingObject(pointer))
+                                : access.hasMetadata(LLVMContext::MD_invariant_load);
+  if (!is_to_buffer || std::cmp_less(accessed_bytes(access), kLeastBytes)) return std::nullopt;
   ScalarEvolution& scalars = evolution.scalars;
-  const auto* address = dyn_cast<SCEVAddRecExpr>(scalars.getSCEV(load.getPointerOperand()));
-  const Loop* loop = evolution.loops.getLoopFor(load.getParent());
-  if (!address || address->getLoop() != loop) return nullptr;
+  const auto* address =
+      dyn_cast<SCEVAddRecExpr>(WithoutWrapping(scalars).visit(scalars.getSCEV(pointer)));
+  const Loop* loop = evolution.loops.getLoopFor(access.getParent());
+  if (!address || address->getLoop() != loop) return std::nullopt;
   const auto* step = dyn_cast<SCEVConstant>(address->getStepRecurrence(scalars));
   const bool is_reused =
       loop->getParentLoop() && scalars.isLoopInvariant(address->getStart(), loop->getParentLoop());
-  return step && step->getAPInt().ule(kLongestStep) && !is_reused ? address : nullptr;
+  if (!step || step->getAPInt().ugt(kLongestStep) || is_reused) return std::nullopt;
+  const bool is_plain_load = isa<LoadInst>(access) && address == scalars.getSCEV(pointer);
+  if (!is_plain_load && step->getAPInt().ult(kLongStep)) return std::nullopt;
+  return Stream{&access, address, step->getAPInt().getSExtValue()};
+}
+
+/// Whether the first has asked for the same lines. It usually lies one branch deep, behind its
+/// guard.
+bool covers(const Stream& first, const Stream& second, Evolution& evolution) {
+  const auto gap = evolution.scalars.computeConstantDifference(first.address, second.address);
+  const DomTreeNode* guard = evolution.dominators[first.access->getParent()]->getIDom();
+  return gap && gap->abs().ult(kLineBytes) &&
+         evolution.dominators.dominates(guard, evolution.dominators[second.access->getParent()]);
+}
+
+void request_ahead(const Stream& stream) {
+  IRBuilder<> builder(stream.access);
+  const std::int64_t distance = std::max(kLeastDistance, kStepsAhead * stream.step);
+  for (std::int64_t line = 0; std::cmp_less(line, accessed_bytes(*stream.access));
+       line += kLineBytes) {
+    // For reading, into every level of the data cache.
+    builder.CreateIntrinsic(
+        Intrinsic::prefetch, {builder.getPtrTy()},
+        {byte_offset(builder, getLoadStorePointerOperand(stream.access), distance + line),
+         builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+  }
 }
 
 }  // namespace
@@ -48,28 +101,15 @@ void prefetch_streams(KernelModule& kernel) {
   Function& driver = *kernel.function;
   Evolution evolution(driver);
   const DenseSet<const Value*> own = values_of_threadgroup(driver);
-  DenseMap<const BasicBlock*, SmallVector<const SCEV*>> requested;
-  for (LoadInst* load : collect<LoadInst>(driver)) {
-    const SCEV* stream = stream_of(*load, evolution);
-    if (!stream || !own.contains(load->getPointerOperand())) continue;
-    SmallVector<const SCEV*>& others = requested[load->getParent()];
-    if (any_of(others, [&](const SCEV* other) {
-          const auto gap = evolution.scalars.computeConstantDifference(stream, other);
-          return gap && gap->abs().ult(kLineBytes);
-        })) {
+  DenseMap<const Loop*, SmallVector<Stream>> requested;
+  for (Instruction* access : collect(driver)) {
+    const std::optional<Stream> stream = stream_of(*access, evolution);
+    if (!stream || !own.contains(getLoadStorePointerOperand(access))) continue;
+    SmallVector<Stream>& others = requested[evolution.loops.getLoopFor(access->getParent())];
+    if (any_of(others, [&](const Stream& other) { return covers(other, *stream, evolution); }))
       continue;
-    }
-    others.push_back(stream);
-    IRBuilder<> builder(load);
-    const auto bytes =
-        static_cast<std::int64_t>(load->getDataLayout().getTypeStoreSize(load->getType()));
-    for (std::int64_t line = 0; line < bytes; line += kLineBytes) {
-      // For reading, into every level of the data cache.
-      builder.CreateIntrinsic(
-          Intrinsic::prefetch, {builder.getPtrTy()},
-          {builder.CreatePtrAdd(load->getPointerOperand(), builder.getInt64(kDistance + line)),
-           builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
-    }
+    others.push_back(*stream);
+    request_ahead(*stream);
   }
 }
 

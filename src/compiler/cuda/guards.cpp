@@ -7,10 +7,10 @@
 
 #include "compiler/bounds/careful_access.hpp"
 #include "compiler/bounds/lookup.hpp"
+#include "compiler/bounds/range_tests.hpp"
 #include "compiler/cuda/address_spaces.hpp"
 #include "compiler/cuda/entry.hpp"
 #include "compiler/cuda/loop_tests.hpp"
-#include "compiler/cuda/range_tests.hpp"
 #include "compiler/cuda/stretches.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
@@ -198,7 +198,7 @@ void make_carefully(const MemoryAccess& access, Bounds bounds) {
     bounds = {begin, builder.CreateSelect(is_right, bounds.end, found.end)};
   }
   if (is_all_or_nothing(access)) {
-    RangeTests tests(instruction);
+    RangeTests tests(builder);
     tests.require({{address}, bounds, {{access, 0}}});
     return make_only_if(access, tests.all_pass());
   }
@@ -214,7 +214,8 @@ void make_carefully(const MemoryAccess& access, Bounds bounds) {
 }
 
 void guard(const Cluster& cluster) {
-  RangeTests tests(*cluster.first);
+  IRBuilder<> builder(cluster.first);
+  RangeTests tests(builder);
   for (const AccessGroup& group : cluster.groups) tests.require(group);
   Value* is_allowed = tests.all_pass();
   const AccessGroup& sole = cluster.groups.front();
@@ -223,7 +224,6 @@ void guard(const Cluster& cluster) {
     return make_only_if(sole.members.front().first, is_allowed);
   }
 
-  IRBuilder<> builder(cluster.first);
   if (cluster.is_warp_wide) {
     is_allowed =
         builder.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync, {builder.getInt32(~0U), is_allowed});

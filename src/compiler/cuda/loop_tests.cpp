@@ -7,7 +7,7 @@
 #include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
-#include "compiler/cuda/range_tests.hpp"
+#include "compiler/bounds/range_tests.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
 
@@ -97,7 +97,7 @@ class LoopTest {
       conditions.push_back(fits(last, extension->getOperand()->getType()->getIntegerBitWidth(),
                                 isa<SCEVSignExtendExpr>(extension)));
     }
-    RangeTests tests(end_);
+    RangeTests tests(builder_);
     for (auto& [address, group] : streams_) {
       Value* step = step_of(*address);
       Value* distance = builder_.CreateMul(step, rounds);

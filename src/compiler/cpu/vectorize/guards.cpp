@@ -38,6 +38,19 @@ Bounds Guard::final_bounds(LaneReader& reader) const {
   return {limits[0], limits[1]};
 }
 
+std::optional<IndexedAddress> Guard::indexed_address() const {
+  const IndexedAddress address = IndexedAddress::of(pointer_, access_.getDataLayout());
+  if (!address.index || !address.index->getType()->isIntegerTy(32) ||
+      !lanes_.analysis.is_uniform(address.base) || !common_bounds()) {
+    return std::nullopt;
+  }
+  // The limit takes longer to compute than a test of the address, so it has to serve many rounds of
+  // a loop, or all the vectors that use a buffer.
+  const Loop* loop = lanes_.analysis.tree().loops().getLoopFor(access_.getParent());
+  const bool is_reused = loop ? loop->isLoopInvariant(address.base) : isa<LoadInst>(address.base);
+  return is_reused ? std::optional(address) : std::nullopt;
+}
+
 Value* Guard::admits_lanes(Mask mask) const {
   IRBuilder<>& builder = lanes_.builder;
   std::optional<Bounds> bounds = common_bounds();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/bounds/bounds.hpp"
+#include "compiler/bounds/range_tests.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 
 namespace ingot::compiler {
@@ -21,6 +21,8 @@ class Guard {
 
   /// Whether every active lane stays inside. This compares vectors.
   [[nodiscard]] llvm::Value* admits_lanes(Mask mask) const;
+  /// The pointer, if its lanes differ only in an index that is worth comparing with a limit.
+  [[nodiscard]] std::optional<IndexedAddress> indexed_address() const;
   /// For an address that is the same in all lanes. Returns what a load gives.
   llvm::Value* access_once(LaneReader& reader) const;
 

@@ -160,10 +160,11 @@ Parts Lanes::choose(Value* condition, function_ref<Parts()> likely, function_ref
     return known->isOne() ? likely() : rare();
   const std::array starts = {create_block(), create_block()};
   BasicBlock* after = create_block();
-  // Not so lopsided that LLVM compiles the rare side for size.
-  builder.CreateCondBr(
-      condition, starts[0], starts[1],
-      MDBuilder(step_.getContext()).createBranchWeights(odds == Odds::even ? 2 : 30, 1));
+  // Only a remote side is compiled for size, and leaves the likely one all the registers.
+  constexpr std::array kWeights = {2U, 30U, 2000U};
+  builder.CreateCondBr(condition, starts[0], starts[1],
+                       MDBuilder(step_.getContext())
+                           .createBranchWeights(kWeights.at(static_cast<std::size_t>(odds)), 1));
   Parts merged;
   for (const auto [start, side] : zip(starts, std::array{likely, rare})) {
     builder.SetInsertPoint(start);

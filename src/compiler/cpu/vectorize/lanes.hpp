@@ -81,7 +81,7 @@ class Lanes {
   llvm::Value* address_table(llvm::Value* original);
   void release_tables() { table_of_.clear(); }
 
-  enum class Odds : std::uint8_t { lopsided, even };
+  enum class Odds : std::uint8_t { even, lopsided, remote };
   /// Emits `if (condition) likely(); else rare();` and merges what the two return.
   Parts choose(llvm::Value* condition, llvm::function_ref<Parts()> likely,
                llvm::function_ref<Parts()> rare, Odds odds = Odds::lopsided);

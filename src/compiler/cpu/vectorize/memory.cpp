@@ -72,6 +72,8 @@ class LaneAccess {
   }
 
  private:
+  enum class Form : std::uint8_t { whole, blended, masked };
+
   /// Like the functions that it calls, returns the rows of a load and nothing for a store.
   Parts access_rows() {
     if (const auto segments = find_segments()) return by_segments(*segments);
@@ -141,19 +143,6 @@ class LaneAccess {
 
   Value* admits_windows(const Parts& addresses) {
     if (!guard_ || !guard_->common_bounds()) return admits(nullptr, 0);
-    const LaneShape shape = lanes_.analysis.shape(pointer_);
-    const bool is_consecutive = all_of(seq(lanes_.width), [&](unsigned lane) {
-      return std::cmp_equal(shape.offset(lane), lane * members_ * bytes_);
-    });
-    // Under `if (lane < count)`, the window may be longer than the array.
-    if (!mask_.full() && windows_.size() == 1 && is_consecutive) {
-      const auto admits_lane = [&](Value* lane) {
-        return admits(builder_.CreateGEP(ArrayType::get(element_, members_), addresses[0], lane),
-                      members_ * bytes_);
-      };
-      Value* first = admits_lane(lanes_.first_active(mask_));
-      return builder_.CreateAnd(first, admits_lane(lanes_.last_active(mask_)));
-    }
     Value* all = builder_.getTrue();
     for (const auto [index, window, address] : enumerate(windows_, addresses)) {
       Value* inside = admits(address, window.length * bytes_);
@@ -164,6 +153,50 @@ class LaneAccess {
       all = both(all, inside);
     }
     return all;
+  }
+
+  /// Under `if (lane < count)`, a window may be longer than the array that holds its active lanes.
+  Value* admits_active_lanes(const Parts& addresses) {
+    const LaneShape shape = lanes_.analysis.shape(pointer_);
+    const bool is_consecutive = all_of(seq(lanes_.width), [&](unsigned lane) {
+      return std::cmp_equal(shape.offset(lane), lane * members_ * bytes_);
+    });
+    if (!guard_ || !guard_->common_bounds() || windows_.size() > 1 || !is_consecutive) {
+      return admits_windows(addresses);
+    }
+    const auto admits_lane = [&](Value* lane) {
+      return admits(builder_.CreateGEP(ArrayType::get(element_, members_), addresses[0], lane),
+                    members_ * bytes_);
+    };
+    Value* first = admits_lane(lanes_.first_active(mask_));
+    return builder_.CreateAnd(first, admits_lane(lanes_.last_active(mask_)));
+  }
+
+  /// Whether the windows can be accessed in that form, although some lanes may be inactive.
+  Value* allows_idle_lanes(Parts addresses, Form form) {
+    if (form != Form::whole) return admits_active_lanes(addresses);
+    Value* is_full = builder_.CreateICmpEQ(mask_.bits, lanes_.all_lanes().bits);
+    if (store_) return both(admits_windows(addresses), is_full);
+    // What lies inside the bounds can be read, whoever needs it.
+    Value* is_inside =
+        guard_ && guard_->common_bounds() ? admits_windows(addresses) : builder_.getFalse();
+    Value* is_admitted = admits_active_lanes(addresses);
+    redirect_idle_pieces(addresses);
+    return builder_.CreateLogicalOr(
+        is_inside, both(is_admitted, builder_.CreateOr(is_full, within_pages(addresses))));
+  }
+
+  /// One comparison for each window shows both that it is inside and that its indices do not wrap.
+  Value* admits_indices(const IndexedAddress& address) {
+    static_assert(kIndexHeadroom >= kScratchMargin, "no window is longer than the margin");
+    RangeTests tests(builder_);
+    for (const Window& window : windows_) {
+      LaneReader lowest(lanes_, builder_.getInt32(window.lowest_lane), LaneReader::Depth::patterns);
+      tests.require_inside(
+          {lanes_.scalar(address.base), lowest(address.index), address.scale, address.offset},
+          static_cast<std::int64_t>(window.length * bytes_), *guard_->common_bounds());
+    }
+    return both(check_shape(lanes_, address.index), tests.all_pass());
   }
 
   Value* is_active(unsigned piece) {
@@ -190,8 +223,14 @@ class LaneAccess {
     } else if (is_rare) {
       base = builder_.getInt64(0);
       offsets = lanes_.take_buffer(sizeof(std::uint64_t) * lanes_.width);
-      builder_.CreateAlignedStore(lanes_.vector(pointer_), offsets,
-                                  Align(lanes_.unit.register_bytes));
+      // Several rare paths would share the vector form of an index, which would then be computed
+      // on the usual one.
+      for_each_lane(lanes_, mask_, Unroll::never, builder_.getVoidTy(), [&](LaneReader& reader) {
+        Value* address = reader(pointer_);
+        builder_.CreateStore(address,
+                             builder_.CreateGEP(address->getType(), offsets, reader.lane()));
+        return nullptr;
+      });
     } else {
       APInt distance(64, 0);
       offsets = lanes_.address_table(pointer_->stripAndAccumulateConstantOffsets(
@@ -313,28 +352,25 @@ class LaneAccess {
 
   Parts by_pieces() {
     if (shares_code() && !mask_.full() && windows_.size() > 1) return by_call();
-    Value* usable = check_shape(lanes_, pointer_);
     Parts addresses;
     for (const Window& window : windows_) {
       addresses.push_back(LaneReader(lanes_, builder_.getInt32(window.lowest_lane),
                                      LaneReader::Depth::patterns)(pointer_));
     }
-    if (guard_) usable = both(usable, admits_windows(addresses));
+    const auto indexed = guard_ && mask_.full() ? guard_->indexed_address() : std::nullopt;
+    Value* usable = indexed ? admits_indices(*indexed) : check_shape(lanes_, pointer_);
     Form form = Form::whole;
-    if (!mask_.full()) {
-      redirect_idle_pieces(addresses);
-      Value* allowed = builder_.CreateICmpEQ(mask_.bits, lanes_.all_lanes().bits);
-      if (scratch_ || (store_ && has_masked_store())) {
-        allowed = builder_.getTrue();
+    if (mask_.full()) {
+      if (!indexed) usable = both(usable, admits_windows(addresses));
+    } else {
+      if (scratch_ || (store_ && has_masked_store()))
         form = scratch_ ? Form::blended : Form::masked;
-      } else if (!store_) {
-        allowed = builder_.CreateOr(allowed, within_pages(addresses));
-      }
-      usable = builder_.CreateAnd(usable, allowed);
+      usable = both(usable, allows_idle_lanes(addresses, form));
+      redirect_idle_pieces(addresses);
     }
     return lanes_.choose(
         usable, [&] { return store_ ? store_pieces(addresses, form) : load_pieces(addresses); },
-        [&] { return lane_by_lane(); });
+        [&] { return lane_by_lane(); }, mask_.full() ? Lanes::Odds::remote : Lanes::Odds::lopsided);
   }
 
   [[nodiscard]] bool has_masked_store() const {
@@ -388,8 +424,6 @@ class LaneAccess {
     }
     return from_pieces(pieces);
   }
-
-  enum class Form : std::uint8_t { whole, blended, masked };
 
   Parts store_pieces(const Parts& addresses, Form form) {
     const auto emit_all = [&](Form chosen) {

@@ -18,6 +18,9 @@ struct IndexedAddress {
   static IndexedAddress of(llvm::Value* pointer, const llvm::DataLayout& layout);
 };
 
+/// An index that has passed its test can grow by this much without wrapping.
+inline constexpr std::uint32_t kIndexHeadroom = 4096;
+
 /// Accesses at constant distances from the first of them.
 struct AccessGroup {
   IndexedAddress address;
@@ -33,9 +36,11 @@ struct AccessGroup {
 
 class RangeTests {
  public:
-  explicit RangeTests(llvm::Instruction& before) : builder_(&before) {}
+  explicit RangeTests(llvm::IRBuilderBase& builder) : builder_(builder) {}
 
   void require(const AccessGroup& group);
+  /// That `span` bytes from the address on lie inside.
+  void require_inside(const IndexedAddress& address, std::int64_t span, const Bounds& bounds);
   /// That the group keeps its alignment when it moves by this much.
   void require_aligned_step(const AccessGroup& group, llvm::Value* step);
   llvm::Value* all_pass();
@@ -45,7 +50,7 @@ class RangeTests {
   void require_aligned(const AccessGroup& group);
   void require_multiple(llvm::Value* number, llvm::Align of);
 
-  llvm::IRBuilder<> builder_;
+  llvm::IRBuilderBase& builder_;
   llvm::SmallVector<llvm::Value*> conditions_;
   /// Buffers that are indexed alike share one comparison, with the least of their limits.
   llvm::SmallMapVector<llvm::Value*, llvm::Value*, 4> limits_;

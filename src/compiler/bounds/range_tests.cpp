@@ -1,4 +1,4 @@
-#include "compiler/cuda/range_tests.hpp"
+#include "compiler/bounds/range_tests.hpp"
 
 #include <llvm/IR/Operator.h>
 
@@ -69,14 +69,20 @@ void RangeTests::require_inside(const AccessGroup& group) {
     high = std::max<std::int64_t>(high, distance + access.bytes);
   }
   if (low > high) return;
-  const auto [base, index, scale, offset] = group.address;
-  const auto [begin, end, is_guess] = group.bounds;
-  const std::int64_t span = high - low;
-  Value* start = byte_offset(builder_, base, offset + low);
+  IndexedAddress lowest = group.address;
+  lowest.offset += low;
+  require_inside(lowest, high - low, group.bounds);
+}
+
+void RangeTests::require_inside(const IndexedAddress& address, std::int64_t span,
+                                const Bounds& bounds) {
+  const auto [base, index, scale, offset] = address;
+  const auto [begin, end, is_guess] = bounds;
+  Value* start = byte_offset(builder_, base, offset);
   if (builder_.GetInsertBlock()->getDataLayout().getIndexTypeSizeInBits(base->getType()) != 64) {
-    return conditions_.push_back(create_inside_test(builder_, start, span, group.bounds));
+    return conditions_.push_back(create_inside_test(builder_, start, span, bounds));
   }
-  const bool is_above_begin = starts_inside(base) && offset + low >= 0;
+  const bool is_above_begin = starts_inside(base) && offset >= 0;
   const auto less = [&](Value* left, Value* right) {
     return builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, left, right);
   };
@@ -94,11 +100,12 @@ void RangeTests::require_inside(const AccessGroup& group) {
   const std::int64_t excess = span - static_cast<std::int64_t>(scale);
   if (excess > 0) room = less(room, builder_.getInt64(excess));
   if (excess < 0) room = builder_.CreateAdd(room, builder_.getInt64(-excess));
-  Value* limit = builder_.CreateLShr(room, Log2_64(scale));
   if (!is_above_begin) {
-    limit =
-        builder_.CreateSelect(builder_.CreateICmpUGE(start, begin), limit, builder_.getInt64(0));
+    // There is no room if the start lies below. LLVM would make a second branch of a `select`.
+    Value* height = builder_.CreateSub(first, builder_.CreatePtrToInt(begin, wide));
+    room = less(room, builder_.CreateAnd(height, APInt::getSignMask(64)));
   }
+  Value* limit = builder_.CreateLShr(room, Log2_64(scale));
   Value*& least = limits_[index];
   least = least ? builder_.CreateBinaryIntrinsic(Intrinsic::umin, least, limit) : limit;
 }
@@ -145,7 +152,8 @@ Value* RangeTests::all_pass() {
   if (stray_bits_) conditions_.push_back(builder_.CreateIsNull(stray_bits_));
   for (const auto [index, limit] : limits_) {
     Value* narrow = builder_.CreateTrunc(
-        builder_.CreateBinaryIntrinsic(Intrinsic::umin, limit, builder_.getInt64(maxUIntN(32))),
+        builder_.CreateBinaryIntrinsic(Intrinsic::umin, limit,
+                                       builder_.getInt64(maxUIntN(32) - kIndexHeadroom)),
         builder_.getInt32Ty());
     conditions_.push_back(
         builder_.CreateICmpULT(builder_.CreateZExt(index, narrow->getType()), narrow));
