@@ -23,6 +23,8 @@ namespace {
 constexpr double kSmallFunction = 150;
 /// Up to this size, a kernel compiles quickly enough as one function.
 constexpr double kWholeKernel = 6000;
+/// A call that takes a pointer keeps the caller's arrays out of registers, so it has to wait longer.
+constexpr double kWholeKernelWithPointers = 24000;
 /// A call can cost a kernel much of its speed, so it has to save at least this much.
 constexpr double kLeastSaving = 3000;
 
@@ -142,43 +144,64 @@ class Budget {
         }
       }
     }
+    // In a kernel that multiplies tiles, those arrays are the tiles.
+    may_pass_pointers_ = multiplying_.empty() && total_of(inlined_sizes()) > kWholeKernelWithPointers;
     while (Function* costliest = find_costliest()) kept_.insert(costliest);
   }
 
   [[nodiscard]] bool keeps(Function& function) const { return kept_.contains(&function); }
 
  private:
-  /// Null once the kernel is small enough, or no call would be worth it.
-  [[nodiscard]] Function* find_costliest() const {
-    DenseMap<const Function*, double> sizes;
-    double total = 0;
+  using Sizes = DenseMap<Function*, double>;
+
+  [[nodiscard]] Sizes inlined_sizes() const {
+    Sizes sizes;
     for (const auto& [function, weight] : own_) {
       double size = weight.instructions;
       for (const auto [callee, count] : weight.calls) {
         if (!keeps(*callee)) size += count * sizes.at(callee);
       }
       sizes[function] = size;
-      if (keeps(*function)) total += size;
     }
+    return sizes;
+  }
+
+  [[nodiscard]] double total_of(const Sizes& sizes) const {
+    double total = 0;
+    for (Function* function : kept_) total += sizes.at(function);
+    return total;
+  }
+
+  /// Tiles have to stay in registers, and a pointer that is returned loses its origin.
+  [[nodiscard]] bool may_stay(Function& function) const {
+    const auto is_pointer = [](const Argument& parameter) { return parameter.getType()->isPointerTy(); };
+    return !multiplying_.contains(&function) && !gives_pointers(function) &&
+           (may_pass_pointers_ || none_of(function.args(), is_pointer));
+  }
+
+  /// Null once the kernel is small enough, or no call would be worth it.
+  [[nodiscard]] Function* find_costliest() const {
+    const Sizes sizes = inlined_sizes();
+    if (total_of(sizes) <= kWholeKernel) return nullptr;
     DenseMap<const Function*, double> copies;
     Function* costliest = nullptr;
     double most = kLeastSaving;
     for (const auto& [function, weight] : reverse(own_)) {
       const double own = keeps(*function) ? 1 : copies.lookup(function);
       for (const auto [callee, count] : weight.calls) copies[callee] += own * count;
-      // Tiles have to stay in registers, and a pointer that is returned loses its origin.
-      if (multiplying_.contains(function) || gives_pointers(*function)) continue;
+      if (!may_stay(*function)) continue;
       if (const double saving = sizes.at(function) * (own - 1); saving > most) {
         most = saving;
         costliest = function;
       }
     }
-    return total > kWholeKernel ? costliest : nullptr;
+    return costliest;
   }
 
   FunctionSet multiplying_;
   MapVector<Function*, Weight> own_;  ///< Callees first.
   FunctionSet kept_;
+  bool may_pass_pointers_ = false;
 };
 
 void refuse_impossible_calls(const KernelModule& kernel) {
