@@ -107,6 +107,7 @@ add_library(ingot_passes OBJECT
     cuda/early_loads.cpp
     cuda/early_start.cpp
     cuda/entry.cpp
+    cuda/fallbacks.cpp
     cuda/guards.cpp
     cuda/instructions.cpp
     cuda/lane_masks.cpp

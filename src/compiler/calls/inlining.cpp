@@ -23,7 +23,8 @@ namespace {
 constexpr double kSmallFunction = 150;
 /// Up to this size, a kernel compiles quickly enough as one function.
 constexpr double kWholeKernel = 6000;
-/// A call that takes a pointer keeps the caller's arrays out of registers, so it has to wait longer.
+/// A call that takes a pointer keeps the caller's arrays out of registers, so it has to wait
+/// longer.
 constexpr double kWholeKernelWithPointers = 24000;
 /// A call can cost a kernel much of its speed, so it has to save at least this much.
 constexpr double kLeastSaving = 3000;
@@ -145,7 +146,8 @@ class Budget {
       }
     }
     // In a kernel that multiplies tiles, those arrays are the tiles.
-    may_pass_pointers_ = multiplying_.empty() && total_of(inlined_sizes()) > kWholeKernelWithPointers;
+    may_pass_pointers_ =
+        multiplying_.empty() && total_of(inlined_sizes()) > kWholeKernelWithPointers;
     while (Function* costliest = find_costliest()) kept_.insert(costliest);
   }
 
@@ -174,7 +176,9 @@ class Budget {
 
   /// Tiles have to stay in registers, and a pointer that is returned loses its origin.
   [[nodiscard]] bool may_stay(Function& function) const {
-    const auto is_pointer = [](const Argument& parameter) { return parameter.getType()->isPointerTy(); };
+    const auto is_pointer = [](const Argument& parameter) {
+      return parameter.getType()->isPointerTy();
+    };
     return !multiplying_.contains(&function) && !gives_pointers(function) &&
            (may_pass_pointers_ || none_of(function.args(), is_pointer));
   }
