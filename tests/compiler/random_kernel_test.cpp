@@ -3,9 +3,11 @@
 #include "compiler/random/random_kernel.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <map>
 #include <stdexcept>
 
@@ -92,21 +94,35 @@ random::KernelSource reduce(const Stream& stream, std::uint64_t seed, const std:
   return smallest;
 }
 
+void check_seed(const Stream& stream, std::uint64_t seed, const std::string& target,
+                const random::GeneratorOptions& options) {
+  const random::RandomKernel kernel = random::generate_kernel(seed, options);
+  if (const std::filesystem::path directory = setting("INGOT_TEST_KERNELS"); !directory.empty()) {
+    std::ofstream(directory / (std::to_string(seed) + ".metal")) << kernel.describe();
+  }
+  const AssertionResult result = matches_interpreter(stream, kernel, target);
+  const bool reduces = !result && !setting("INGOT_TEST_REDUCE").empty();
+  EXPECT_TRUE(result) << "seed " << seed << "\n"
+                      << (reduces ? reduce(stream, seed, target, options).describe()
+                                  : kernel.describe());
+}
+
 void check_seeds(const Stream& stream, const char* usual_seeds, const std::string& target,
                  const random::Features& without = {}) {
   random::GeneratorOptions options;
   options.switches.without.insert(without.begin(), without.end());
-  for (const std::uint64_t seed : random::chosen_seeds(usual_seeds)) {
-    const random::RandomKernel kernel = random::generate_kernel(seed, options);
-    if (const std::filesystem::path directory = setting("INGOT_TEST_KERNELS"); !directory.empty()) {
-      std::ofstream(directory / (std::to_string(seed) + ".metal")) << kernel.describe();
-    }
-    const AssertionResult result = matches_interpreter(stream, kernel, target);
-    const bool reduces = !result && !setting("INGOT_TEST_REDUCE").empty();
-    EXPECT_TRUE(result) << "seed " << seed << "\n"
-                        << (reduces ? reduce(stream, seed, target, options).describe()
-                                    : kernel.describe());
+  const auto seeds = random::chosen_seeds(usual_seeds);
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers(std::stoul(setting("INGOT_TEST_THREADS", "1")));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      const Stream own = stream.device().new_stream({.sanitize = stream.sanitizes()});
+      for (std::size_t index = next++; index < seeds.size(); index = next++) {
+        check_seed(own, seeds[index], target, options);
+      }
+    });
   }
+  for (std::future<void>& worker : workers) worker.get();
 }
 
 TEST_P(RandomKernels, MatchTheInterpreter) { check_seeds(stream(), kUsualSeeds, ""); }

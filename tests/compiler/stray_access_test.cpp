@@ -186,6 +186,22 @@ TEST_P(Strays, ALoopMayLeaveItsBufferAtEitherEndOrByWrapping) {
   }
 }
 
+TEST_P(Strays, AnIndexMayBringAnAddressBackInside) {
+  const std::vector<int> whole = from_one();
+  const std::vector<float> x(whole.begin(), whole.end());
+  for (const char* load :
+       {"x[max(u, 4u) - 3]", "(x - 3)[max(u, 4u)]", "(x - int(x[2]))[max(u, 4u)]"}) {
+    const auto y = run<float>(std::string(R"(
+      kernel void test(device const float* x, device float* y, uint u [[thread_position_in_grid]]) {
+        if (u % 2) y[u] = 1 + simd_shuffle_xor()") +
+                                  load + ", 2); }",
+                              128, x);
+    for (int i = 1; i < 128; i += 2) {
+      EXPECT_EQ(y[i], 1 + element_or_zero(std::max(i ^ 2, 4) - 3)) << load << " in thread " << i;
+    }
+  }
+}
+
 TEST_P(Strays, ABuffersLastBytesAreReadAsPartOfAWord) {
   const auto y = run<unsigned>(R"(
     kernel void test(device const uint* x, device uint* y, uint i [[thread_position_in_grid]]) {
@@ -227,7 +243,7 @@ TEST_P(Strays, APointerKeepsItsBoundsThroughChoicesCallsAndMemory) {
   const auto y = run<int>(kernel_with(R"(
       device const int* rows[2] = {x, x + 50};
       device const int* either = i % 3 == 0 ? x : y;
-      y[i] = at(x, i + 60) + rows[x[i] % 2][i * 1000] + either[i + 90];)",
+      y[i] = at(x, i + 60) + rows[x[i] % 2][long(i) << 40] + either[i + 90];)",
                                       R"(
       __attribute__((noinline)) int at(device const int* p, int k) { return p[k]; })"),
                           64, from_one());

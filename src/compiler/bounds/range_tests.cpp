@@ -42,6 +42,10 @@ IndexedAddress IndexedAddress::of(Value* pointer, const DataLayout& layout) {
   return found.index ? found : IndexedAddress{pointer};
 }
 
+bool IndexedAddress::has_exact_test() const {
+  return !index || (starts_inside(base) && offset >= 0);
+}
+
 bool AccessGroup::join(const MemoryAccess& access, const Bounds& own,
                        const std::optional<APInt>& distance) {
   // Accesses that lie far apart would often fail a test that each passes alone.
@@ -76,7 +80,14 @@ void RangeTests::require_inside(const AccessGroup& group) {
 
 void RangeTests::require_inside(const IndexedAddress& address, std::int64_t span,
                                 const Bounds& bounds) {
-  const auto [base, index, scale, offset] = address;
+  auto [base, index, scale, offset] = address;
+  // In `x[i - 1]`, the address for an index of zero usually lies outside, so count from the next.
+  const std::uint64_t skipped = index && offset < 0 ? divideCeil(-offset, scale) : 0;
+  if (skipped != 0) {
+    index = builder_.CreateSub(builder_.CreateZExt(index, builder_.getInt32Ty()),
+                               builder_.getInt32(skipped));
+    offset += static_cast<std::int64_t>(skipped * scale);
+  }
   const auto [begin, end, is_guess] = bounds;
   Value* start = byte_offset(builder_, base, offset);
   if (builder_.GetInsertBlock()->getDataLayout().getIndexTypeSizeInBits(base->getType()) != 64) {
@@ -106,6 +117,10 @@ void RangeTests::require_inside(const IndexedAddress& address, std::int64_t span
     room = less(room, builder_.CreateAnd(height, APInt::getSignMask(64)));
   }
   Value* limit = builder_.CreateLShr(room, Log2_64(scale));
+  if (skipped + headroom_ != 0) {
+    limit = builder_.CreateBinaryIntrinsic(Intrinsic::umin, limit,
+                                           builder_.getInt64(maxUIntN(32) - skipped - headroom_));
+  }
   Value*& least = limits_[index];
   least = least ? builder_.CreateBinaryIntrinsic(Intrinsic::umin, least, limit) : limit;
 }
@@ -151,12 +166,11 @@ void RangeTests::require_multiple(Value* number, Align of) {
 Value* RangeTests::all_pass() {
   if (stray_bits_) conditions_.push_back(builder_.CreateIsNull(stray_bits_));
   for (const auto [index, limit] : limits_) {
-    Value* narrow = builder_.CreateTrunc(
-        builder_.CreateBinaryIntrinsic(Intrinsic::umin, limit,
-                                       builder_.getInt64(maxUIntN(32) - kIndexHeadroom)),
-        builder_.getInt32Ty());
-    conditions_.push_back(
-        builder_.CreateICmpULT(builder_.CreateZExt(index, narrow->getType()), narrow));
+    Type* narrow = builder_.getInt32Ty();
+    Value* is_below = builder_.CreateICmpULT(builder_.CreateZExt(index, narrow),
+                                             builder_.CreateTrunc(limit, narrow));
+    Value* is_beyond_all = builder_.CreateICmpUGT(limit, builder_.getInt64(maxUIntN(32)));
+    conditions_.push_back(builder_.CreateOr(is_below, is_beyond_all));
   }
   return builder_.CreateAnd(conditions_);
 }

@@ -15,11 +15,11 @@ struct IndexedAddress {
   std::uint64_t scale = 0;
   std::int64_t offset = 0;
 
+  /// Otherwise the test may fail for an address that lies inside.
+  [[nodiscard]] bool has_exact_test() const;
+
   static IndexedAddress of(llvm::Value* pointer, const llvm::DataLayout& layout);
 };
-
-/// An index that has passed its test can grow by this much without wrapping.
-inline constexpr std::uint32_t kIndexHeadroom = 4096;
 
 /// Accesses at constant distances from the first of them.
 struct AccessGroup {
@@ -36,7 +36,9 @@ struct AccessGroup {
 
 class RangeTests {
  public:
-  explicit RangeTests(llvm::IRBuilderBase& builder) : builder_(builder) {}
+  /// An index that passes can grow by `headroom` without wrapping.
+  explicit RangeTests(llvm::IRBuilderBase& builder, std::uint32_t headroom = 0)
+      : builder_(builder), headroom_(headroom) {}
 
   void require(const AccessGroup& group);
   /// That `span` bytes from the address on lie inside.
@@ -51,6 +53,7 @@ class RangeTests {
   void require_multiple(llvm::Value* number, llvm::Align of);
 
   llvm::IRBuilderBase& builder_;
+  std::uint32_t headroom_;
   llvm::SmallVector<llvm::Value*> conditions_;
   /// Buffers that are indexed alike share one comparison, with the least of their limits.
   llvm::SmallMapVector<llvm::Value*, llvm::Value*, 4> limits_;

@@ -135,15 +135,18 @@ class ClusterSearch {
 };
 
 void guard(const Cluster& cluster) {
+  const AccessGroup& sole = cluster.groups.front();
+  const MemoryAccess& founder = sole.members.front().first;
+  const bool needs_no_version = cluster.groups.size() == 1 && sole.members.size() == 1 &&
+                                !sole.bounds.is_guess && !sole.loop_test &&
+                                is_all_or_nothing(founder);
+  if (needs_no_version && !sole.address.has_exact_test())
+    return make_carefully(founder, sole.bounds);
   IRBuilder<> builder(cluster.first);
   RangeTests tests(builder);
   for (const AccessGroup& group : cluster.groups) tests.require(group);
   Value* is_allowed = tests.all_pass();
-  const AccessGroup& sole = cluster.groups.front();
-  if (cluster.groups.size() == 1 && sole.members.size() == 1 && !sole.bounds.is_guess &&
-      !sole.loop_test && is_all_or_nothing(sole.members.front().first)) {
-    return make_only_if(sole.members.front().first, is_allowed);
-  }
+  if (needs_no_version) return make_only_if(founder, is_allowed);
 
   if (cluster.is_warp_wide) {
     is_allowed =
@@ -165,7 +168,14 @@ void guard(const Cluster& cluster) {
     }
   }
   for (const AccessGroup& group : cluster.groups) {
-    for (const auto& [access, distance] : group.members) make_carefully(access, group.bounds);
+    // LLVM would otherwise arrange a loop's counters to suit the comparisons of this rare code.
+    builder.SetInsertPoint(group.members.front().first.instruction);
+    Value* first = builder.CreateFreeze(*group.members.front().first.address);
+    for (const auto& [access, distance] : group.members) {
+      builder.SetInsertPoint(access.instruction);
+      access.address->set(byte_offset(builder, first, distance));
+      make_carefully(access, group.bounds);
+    }
   }
 }
 

@@ -188,8 +188,7 @@ class LaneAccess {
 
   /// One comparison for each window shows both that it is inside and that its indices do not wrap.
   Value* admits_indices(const IndexedAddress& address) {
-    static_assert(kIndexHeadroom >= kScratchMargin, "no window is longer than the margin");
-    RangeTests tests(builder_);
+    RangeTests tests(builder_, /*headroom=*/kScratchMargin);
     for (const Window& window : windows_) {
       LaneReader lowest(lanes_, builder_.getInt32(window.lowest_lane), LaneReader::Depth::patterns);
       tests.require_inside(
