@@ -109,6 +109,7 @@ class LoopTest {
         tests.require(group);
       }
       tests.require_aligned_step(group, step);
+      if (counters_.empty()) follow_with_pointer(group, first, step);
     }
     conditions.push_back(tests.all_pass());
     // An access that no round makes may have any address, even an undefined one.
@@ -130,6 +131,19 @@ class LoopTest {
     if (streams_.size() == kMostStreams) return false;
     streams_.push_back({address, {{}, bounds, {{access, 0}}}});
     return true;
+  }
+
+  /// LLVM would build the addresses from parts that the test has computed, which takes more
+  /// registers.
+  void follow_with_pointer(const AccessGroup& group, Value* first, Value* step) {
+    PHINode* pointer = PHINode::Create(first->getType(), 2, "", loop_.getHeader()->begin());
+    pointer->addIncoming(builder_.CreateFreeze(first), end_.getParent());
+    IRBuilder<> builder(loop_.getLoopLatch()->getTerminator());
+    pointer->addIncoming(builder.CreatePtrAdd(pointer, step), loop_.getLoopLatch());
+    for (const auto& [access, distance] : group.members) {
+      builder.SetInsertPoint(access.instruction);
+      access.address->set(byte_offset(builder, pointer, distance));
+    }
   }
 
   /// A division by a variable takes longer than the guards of many rounds.
