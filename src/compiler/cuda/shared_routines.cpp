@@ -43,8 +43,6 @@ bool is_for_some_lanes(const Instruction& instruction) {
 
 /// Whether a warp instruction for some lanes can run both after a call and before one.
 bool diverges_between_calls(Function& function) {
-  // A function that is not the kernel has been called, and may be again.
-  if (!is_kernel(function)) return any_of(instructions(function), is_for_some_lanes);
   df_iterator_default_set<BasicBlock*> after_call;
   df_iterator_default_set<BasicBlock*> before_call;
   bool diverges = false;
@@ -64,10 +62,10 @@ bool diverges_between_calls(Function& function) {
 }  // namespace
 
 void separate_shared_routines(Compilation& compilation) {
-  const SmallVector<Function*> functions = defined_functions(compilation.module());
+  Function& kernel = *compilation.kernel.function;
   compilation.program.is_relocatable =
-      any_of(functions, [](Function* one) { return any_of(instructions(*one), is_barrier); }) &&
-      any_of(functions, [](Function* one) { return diverges_between_calls(*one); });
+      defined_functions(compilation.module()).size() > 1 ||
+      (any_of(instructions(kernel), is_barrier) && diverges_between_calls(kernel));
 }
 
 }  // namespace ingot::compiler
