@@ -69,6 +69,7 @@ add_library(ingot_passes OBJECT
     calls/function_pointers.cpp
     calls/globals.cpp
     calls/inlining.cpp
+    calls/mutual_recursion.cpp
     calls/recursion.cpp
     calls/tidy_blocks.cpp
     cpu/barriers.cpp

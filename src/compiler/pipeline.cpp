@@ -106,6 +106,7 @@ constexpr std::array kCudaPasses = {
     "add-aligned-paths",
     "protect-wrapping-indices",
     "await-earlier-kernel",
+    "merge-mutual-recursion",
     "unroll-recursion",
     "hide-fixed-addresses",
     "separate-shared-routines",

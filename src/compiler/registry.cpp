@@ -58,6 +58,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"peel-recursion", optimization, run<peel_recursion>},
     {"inline-large-calls", lowering, run<inline_large_calls>},
     {"limit-recursion", lowering, run<limit_recursion>},
+    {"merge-mutual-recursion", lowering, run<merge_mutual_recursion>},
     {"unroll-recursion", lowering, run<unroll_recursion>},
     {"simplify-calls", optimization, run<simplify_calls>},
     {"keep-locks-in-loops", guarantee, run<keep_locks_in_loops>},

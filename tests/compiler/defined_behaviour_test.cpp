@@ -46,6 +46,15 @@ TEST_P(DefinedBehaviour, TheLeastIntegerOverMinusOneWraps) {
               ElementsAre(kLeast, 0));
 }
 
+TEST_P(DefinedBehaviour, TheLeastShortIsItsOwnNegationAndAbsoluteValue) {
+  const auto y = run<int>(R"(
+    kernel void test(device const short* x, device int* y, uint i [[thread_position_in_grid]]) {
+      y[i] = i < 2 ? short(-x[i]) : abs(x[i - 2]);
+    })",
+                          4, std::vector<std::int16_t>{-32768, -5});
+  EXPECT_THAT(y, ElementsAre(-32768, 5, -32768, 5));
+}
+
 TEST_P(DefinedBehaviour, AShiftCountWrapsWhetherOrNotItIsKnown) {
   EXPECT_THAT(
       run<unsigned>(R"(

@@ -96,6 +96,16 @@ TEST_F(Assembly, OfASampleOfTheOtherOperations) {
   expect_loads(std::span(operations).first(8));
 }
 
+TEST_F(Assembly, OfAMutualRecursion) {
+  const Function function = load(R"(
+      uint odd(uint n);
+      uint even(uint n) { return n < 2 ? n : 3 * even(n - 1) + 5 * odd(n - 2); }
+      uint odd(uint n) { return n < 3 ? 7 : 9 * even(n - 1) + 3 * odd(n - 3); }
+      kernel void test(device uint* x) { *x = even(*x); })")
+                                .function("test");
+  EXPECT_NO_THROW(static_cast<void>(function.prepare(stream_.device(), Dispatch(Threads(32), 32))));
+}
+
 TEST_F(Assembly, OfRandomKernels) {
   for (int index = 0; index < 6; ++index) {
     const std::uint64_t seed = 1000 * capability_ + index;

@@ -1,12 +1,19 @@
-// A fast division scales a huge divisor down, and multiplies by its reciprocal.
+// A fast division scales a huge divisor down, and multiplies by its reciprocal. A short is negated
+// in 32 bits.
 //
 // RUN: ingot-opt %s --target sm_90 --stop-after select-cuda-instructions | FileCheck %s
 // RUN: ingot-opt %s --target sm_90 --stop-before select-cuda-instructions | not FileCheck %s
+// RUN: ingot-opt %s --target sm_90 --kernel shorts --asm | FileCheck %s --check-prefix=SHORTS
 //
+// SHORTS-NOT: {{(neg|abs).s16}}
 // CHECK: fcmp ogt float %{{.+}}, 0x47D0000000000000
 // CHECK: @llvm.nvvm.rcp.approx.ftz.f
 // CHECK-NOT: fdiv
 
 kernel void test(device const float* in, device float* out, uint i [[thread_position_in_grid]]) {
   out[i] /= in[i];
+}
+kernel void shorts(device const short* in, device int* out) {
+  out[0] = short(-in[0]);
+  out[1] = short(in[1] < 0 ? -in[1] : in[1]);
 }

@@ -146,7 +146,8 @@ def test_cupy_arrays(cuda, library):
     assert y.tolist() == [4] * 4
 
 
-NEIGHBOURS = """kernel void around(device const int* x, device int* y, uint i [[thread_position_in_grid]]) {
+NEIGHBOURS = """
+kernel void around(device const int* x, device int* y, uint i [[thread_position_in_grid]]) {
   y[i] = x[int(i) - 3] + 100;
 }"""
 AROUND_THE_MIDDLE = [100, 101, 102, 103, 104, 105, 106, 100]

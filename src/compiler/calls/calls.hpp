@@ -39,6 +39,10 @@ void inline_large_calls(Compilation& compilation);
 /// host is told, so that the launch fails.
 void limit_recursion(Compilation& compilation);
 
+/// Makes one function of those that call each other. NVIDIA's linker follows every path through the
+/// calls, and with a choice at each level of an unrolled recursion it would never finish.
+void merge_mutual_recursion(Compilation& compilation);
+
 /// Copies recursive functions once for each level. A GPU's stack is sized from a call graph without
 /// cycles, and the sanitizer keeps one instance of each local.
 void unroll_recursion(Compilation& compilation);

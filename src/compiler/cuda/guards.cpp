@@ -1,5 +1,6 @@
 #include "compiler/cuda/guards.hpp"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
@@ -46,11 +47,14 @@ class ClusterSearch {
     }
     if (bounds_.empty()) return;
     evolution_.emplace(function);
-    for (Instruction* instruction : collect(function)) {
-      if (bounds_.contains(instruction)) {
-        add(*memory_access_of(*instruction));
-      } else if (ends_cluster(*instruction)) {
-        is_open_ = false;
+    // In this order, a cluster comes after those that define its values.
+    for (BasicBlock* block : ReversePostOrderTraversal(&function)) {
+      for (Instruction* instruction : to_vector(make_pointer_range(*block))) {
+        if (bounds_.contains(instruction)) {
+          add(*memory_access_of(*instruction));
+        } else if (ends_cluster(*instruction)) {
+          is_open_ = false;
+        }
       }
     }
     for (Cluster& cluster : clusters) {

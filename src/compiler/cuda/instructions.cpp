@@ -117,6 +117,22 @@ Value* widened_extreme(IRBuilderBase& builder, Instruction& instruction) {
                              type);
 }
 
+/// ptxas 13.0 negates a short in 32 bits, and takes the result to fit in 16, as 32768 does not.
+Value* widened_negation(IRBuilderBase& builder, Instruction& instruction) {
+  Value* operand = nullptr;
+  Type* type = instruction.getType();
+  const bool negates = match(&instruction, m_Neg(m_Value(operand)));
+  if (!type->isIntOrIntVectorTy(16) ||
+      (!negates && !match(&instruction, m_Intrinsic<Intrinsic::abs>(m_Value(operand))))) {
+    return nullptr;
+  }
+  Value* wide = builder.CreateSExt(operand, type->getWithNewBitWidth(32));
+  wide = negates ? builder.CreateNeg(wide)
+                 : builder.CreateBinaryIntrinsic(Intrinsic::abs, wide, builder.getFalse());
+  // The code generator would otherwise narrow it again.
+  return builder.CreateTrunc(builder.CreateFreeze(wide), type);
+}
+
 /// There is an instruction for the sum only; a difference would become a compare-and-swap loop.
 void subtract_by_adding(IRBuilderBase& builder, AtomicRMWInst& update) {
   if (update.getOperation() != AtomicRMWInst::FSub) return;
@@ -139,6 +155,7 @@ void select_instructions(Function& function) {
     if (!native) native = approximate(builder, *instruction);
     if (!native) native = conversion(builder, *instruction);
     if (!native) native = widened_extreme(builder, *instruction);
+    if (!native) native = widened_negation(builder, *instruction);
     if (native) replace(*instruction, native);
   }
 }
