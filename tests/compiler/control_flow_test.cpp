@@ -113,6 +113,44 @@ TEST_P(ControlFlow, BothSidesOfABranchKeepTheirUniformValuesBetweenTwoDivisions)
   }
 }
 
+TEST_P(ControlFlow, AnAssignmentAfterAContinueIsMadeOnEveryPathThatReachesIt) {
+  const std::vector<unsigned> x = {7, 2, 9, 4, 8, 5, 3, 12};
+  const auto y = run<unsigned>(R"(
+    kernel void test(device const uint* x, device uint* y, uint i [[thread_position_in_grid]]) {
+      ushort last = 99;
+      uint sum = 0;
+      for (uint k = 0; k < x[0]; ++k) {
+        if ((i + k) % 5 == 0) {
+          sum += x[k];
+        } else {
+          if (i % 2 && x[(i + k) % 8] % 3 && x[(i + 2 * k) % 8] % 4 == 0) {
+            sum *= 3;
+            continue;
+          }
+          last = k;
+        }
+        sum += simd_max(k);
+      }
+      y[i] = sum * 100 + last;
+    })",
+                               32, x);
+  for (unsigned i = 0; i < 32; ++i) {
+    unsigned last = 99;
+    unsigned sum = 0;
+    for (unsigned k = 0; k < x[0]; ++k) {
+      if ((i + k) % 5 == 0) {
+        sum += x[k] + k;
+      } else if (i % 2 != 0 && x[(i + k) % 8] % 3 != 0 && x[(i + 2 * k) % 8] % 4 == 0) {
+        sum *= 3;
+      } else {
+        last = k;
+        sum += k;
+      }
+    }
+    EXPECT_EQ(y[i], sum * 100 + last) << i;
+  }
+}
+
 TEST_P(ControlFlow, LanesLoopForVeryDifferentCounts) {
   const auto output = run<unsigned>(R"(
     kernel void test(device uint* out, uint i [[thread_position_in_grid]]) {

@@ -140,6 +140,29 @@ void open_endless_loops(Function& function) {
   }
 }
 
+/// LLVM 22 hoists a free instruction, such as a truncation, that feeds a phi, and can then give the
+/// phi the wrong value on some paths. So each value that may come to feed one passes through a
+/// call.
+void structure(Function& function, const Optimizer& optimizer) {
+  optimizer.run(function, "unify-loop-exits");
+  SmallVector<CallInst*> covers;
+  for (Instruction* value : collect(function)) {
+    const auto leaves_block = [&](const Use& use) {
+      const auto* user = cast<Instruction>(use.getUser());
+      return isa<PHINode>(user) || user->isTerminator() || user->getParent() != value->getParent();
+    };
+    if (isa<PHINode, AllocaInst>(value) || none_of(value->uses(), leaves_block)) continue;
+    IRBuilder<> builder(value->getNextNode());
+    covers.push_back(
+        builder.CreateCall(FunctionType::get(value->getType(), {value->getType()}, false),
+                           PoisonValue::get(builder.getPtrTy()), {value}));
+    value->replaceUsesWithIf(covers.back(), leaves_block);
+  }
+  optimizer.run(function, "structurizecfg");
+  for (CallInst* cover : covers) replace(*cover, cover->getArgOperand(0));
+  canonicalize_control_flow(function, optimizer);
+}
+
 /// Gives masks to the calls that need one, in all functions.
 class MaskDerivation {
  public:
@@ -194,10 +217,7 @@ class MaskDerivation {
         return needs_mask(at) && !builder.can_derive(analysis.tree().node(at.getParent()));
       });
     });
-    for (Function* function : tangled) {
-      compilation_.optimizer.run(*function, "unify-loop-exits,structurizecfg");
-      canonicalize_control_flow(*function, compilation_.optimizer);
-    }
+    for (Function* function : tangled) structure(*function, compilation_.optimizer);
     return tangled.empty();
   }
 
