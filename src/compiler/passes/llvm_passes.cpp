@@ -65,13 +65,16 @@ void clean_up_thread(Compilation& compilation) {
 }
 
 void optimize_vectors(Compilation& compilation) {
-  // `sink` moves the vector form of an index into the rare path that needs it.
+  // `sink` moves the vector form of an index into the rare path that needs it. The limit of an
+  // index can leave its loop only once the copies of its buffer's address have left, and been
+  // merged.
   compilation.machine().run(
       compilation.module(),
       "function(sink,early-cse,jump-threading),always-inline,globaldce,deadargelim,constmerge,"
       "function(early-cse<memssa>,simplifycfg<no-speculate-blocks>,"
       "hide,instcombine<no-verify-fixpoint>,show,jump-threading,adce,sink,loop-mssa(licm),"
-      "early-cse<memssa>,dse,simplifycfg<no-speculate-blocks>),strip-dead-prototypes",
+      "early-cse<memssa>,loop-mssa(licm),dse,simplifycfg<no-speculate-blocks>),strip-dead-"
+      "prototypes",
       {{"hide", hide_address_vectors}, {"show", show_address_vectors}});
 }
 
