@@ -32,8 +32,14 @@ else()
   set(INGOT_ORIGIN $ORIGIN)
 endif()
 set(CMAKE_INSTALL_RPATH ${INGOT_ORIGIN}/../lib)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+if(NOT SKBUILD)
+  set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
+# This comes first, since a system that lacks LLVM usually lacks the other packages too.
+if(NOT INGOT_COMPILER_TREE)
+  include(cmake/RequireLLVM.cmake)
+endif()
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

@@ -130,7 +130,8 @@ void run_to_end(std::vector<std::string> command) {
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
   pid_t child = 0;
   int status = 0;
-  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
+  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(),
+                  ingot::detail::environment()) != 0 ||
       waitpid(child, &status, 0) != child || status != 0) {
     throw std::runtime_error("cannot run " + command[0]);
   }

@@ -24,7 +24,8 @@ class Way:
     launch: Callable[[], object]
     read: Callable[[], Any]
     """Waits, and gives the counters that each launch increments."""
-    is_prepared: bool = False
+    target: float | None = None
+    """The most that it may take, over the peer."""
 
 
 def prepared_ways(stream: ingot.Stream) -> dict[str, Way]:
@@ -42,9 +43,9 @@ def prepared_ways(stream: ingot.Stream) -> dict[str, Way]:
         rebound.dispatch(stream)
 
     return {
-        "PreparedDispatch": Way(lambda: fixed.dispatch(stream), x.tolist, True),
-        "PreparedDispatch, binding its array": Way(bind_and_launch, y.tolist, True),
-        "PreparedAliasing": Way(lambda: aliasing.dispatch(stream, [z]), z.tolist, True),
+        "PreparedDispatch": Way(lambda: fixed.dispatch(stream), x.tolist, 1),
+        "PreparedDispatch, binding its array": Way(bind_and_launch, y.tolist, 1),
+        "PreparedAliasing": Way(lambda: aliasing.dispatch(stream, [z]), z.tolist, 1),
     }
 
 
@@ -68,7 +69,7 @@ def tensor_ways(place: str) -> dict[str, Way]:
 
     return {
         "compile_shader on a tensor": Way(lambda: shader.add(x), x.tolist),
-        "metal_kernel on a tensor": Way(replace, lambda: y.tolist()),
+        "metal_kernel on a tensor": Way(replace, lambda: y.tolist(), 2),
         "PyTorch's add_": Way(lambda: z.add_(1), z.tolist),
     }
 
@@ -118,8 +119,9 @@ def main() -> None:
         line = f"  {label:38}{median:7.2f} us"
         if PEER in medians:
             ratio = median / medians[PEER]
-            verdict = "  at most 1x: " + ("met" if ratio <= 1 else "MISSED")
-            line += f"{ratio:7.2f}x" + (verdict if ways[label].is_prepared else "")
+            line += f"{ratio:7.2f}x"
+            if target := ways[label].target:
+                line += f"  at most {target}x: " + ("met" if ratio <= target else "MISSED")
         print(line)
 
 

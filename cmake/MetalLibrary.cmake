@@ -1,4 +1,4 @@
-# ingot_add_metal_library(NAME SOURCE FILE [TARGETS ...] [KERNELS ...] [CONSTANTS ...] [OPTION]...)
+# ingot_add_metal_library(NAME SOURCE FILE... [TARGETS ...] [KERNELS ...] [CONSTANTS ...] [OPTION]...)
 # ingot_add_metal_library(NAME BODY FILE [HEADER FILE] [INPUTS ...] [OUTPUTS ...] [TEMPLATES ...]
 #                         [ATOMIC_OUTPUTS] [STRIDED_INPUTS] [OPTION]...)
 # OPTION: INCLUDE_DIRECTORIES DIR... | DEFINES NAME[=VALUE]... | MATH fast|relaxed|safe
@@ -6,21 +6,25 @@
 # Checks Metal code during the build, and embeds it in the static library NAME. Its header NAME.hpp
 # declares `ingot::Library NAME()` or `ingot::BodyKernel NAME()`. See docs/compiling.md.
 function(ingot_add_metal_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ATOMIC_OUTPUTS;STRIDED_INPUTS" "SOURCE;BODY;HEADER;MATH"
-    "INCLUDE_DIRECTORIES;DEFINES;TARGETS;KERNELS;CONSTANTS;INPUTS;OUTPUTS;TEMPLATES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ATOMIC_OUTPUTS;STRIDED_INPUTS" "BODY;HEADER;MATH"
+    "SOURCE;INCLUDE_DIRECTORIES;DEFINES;TARGETS;KERNELS;CONSTANTS;INPUTS;OUTPUTS;TEMPLATES")
   if(DEFINED arg_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "ingot_add_metal_library: unknown arguments: ${arg_UNPARSED_ARGUMENTS}")
   elseif(DEFINED arg_SOURCE AND NOT DEFINED arg_BODY)
     set(verb compile)
     set(type Library)
-    cmake_path(ABSOLUTE_PATH arg_SOURCE NORMALIZE OUTPUT_VARIABLE file)
   elseif(DEFINED arg_BODY AND NOT DEFINED arg_SOURCE)
     set(verb check-body)
     set(type BodyKernel)
-    cmake_path(ABSOLUTE_PATH arg_BODY NORMALIZE OUTPUT_VARIABLE file)
   else()
     message(FATAL_ERROR "ingot_add_metal_library: give exactly one of SOURCE and BODY")
   endif()
+
+  set(files "")
+  foreach(file IN LISTS arg_SOURCE arg_BODY)
+    cmake_path(ABSOLUTE_PATH file NORMALIZE)
+    list(APPEND files ${file})
+  endforeach()
 
   set(options "")
   foreach(directory IN LISTS arg_INCLUDE_DIRECTORIES)
@@ -55,9 +59,9 @@ function(ingot_add_metal_library name)
   file(CONFIGURE OUTPUT ${folder}/${name}.hpp @ONLY
     CONTENT "#pragma once\n\n#include <ingot/ingot.hpp>\n\ningot::@type@ @function@();\n")
   add_custom_command(OUTPUT ${folder}/${name}.cpp
-    COMMAND ingot::cli ${verb} ${file} ${options}
+    COMMAND ingot::cli ${verb} ${files} ${options}
       --embed ${function} --output ${folder}/${name}.cpp --depfile ${folder}/${name}.d
-    DEPENDS ${file} ${arg_HEADER} ${tools}
+    DEPENDS ${files} ${arg_HEADER} ${tools}
     DEPFILE ${folder}/${name}.d
     COMMENT "Compiling Metal library ${name}"
     USES_TERMINAL VERBATIM)

@@ -22,6 +22,7 @@ nanobind_add_module(ingot-python-core STABLE_ABI NB_SUPPRESS_WARNINGS
   bindings/arrays.cpp
   bindings/body_kernels.cpp
   bindings/casters.cpp
+  bindings/declared_types.cpp
   bindings/devices.cpp
   bindings/dispatch.cpp
   bindings/dlpack.cpp
@@ -31,7 +32,9 @@ nanobind_add_module(ingot-python-core STABLE_ABI NB_SUPPRESS_WARNINGS
   bindings/graphs.cpp
   bindings/handles.cpp
   bindings/inference.cpp
+  bindings/interpreter.cpp
   bindings/libraries.cpp
+  bindings/metal_kernels.cpp
   bindings/module.cpp
   bindings/ndarrays.cpp
   bindings/operations.cpp
@@ -46,7 +49,7 @@ set_target_properties(ingot-python-core PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH ${INGOT_ORIGIN}/lib)
 
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS ingot/*.py ingot/mlx ingot/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS ingot/*.py ingot/mlx ingot/torch ingot/py.typed)
 foreach(path IN LISTS sources ITEMS ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib)
   cmake_path(GET path FILENAME name)
   file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
@@ -63,6 +66,9 @@ if(SKBUILD)
   set_property(TARGET ingot PROPERTY INSTALL_RPATH ${INGOT_ORIGIN})
   install(TARGETS ingot-python-core LIBRARY DESTINATION .)
   install(FILES ${package}/_core.pyi DESTINATION .)
-  find_package(TBB REQUIRED)
-  install(FILES $<TARGET_FILE:TBB::tbb> DESTINATION lib RENAME $<TARGET_SONAME_FILE_NAME:TBB::tbb>)
+  option(INGOT_WHEEL_HOLDS_TBB "Copy oneTBB into the wheel, unless auditwheel is to" ON)
+  if(INGOT_WHEEL_HOLDS_TBB)
+    find_package(TBB REQUIRED)
+    install(FILES $<TARGET_FILE:TBB::tbb> DESTINATION lib RENAME $<TARGET_SONAME_FILE_NAME:TBB::tbb>)
+  endif()
 endif()

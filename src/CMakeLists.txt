@@ -11,6 +11,7 @@ add_library(ingot SHARED
   backends/cpu/pool.cpp
   backends/cpu/queue.cpp
   backends/cpu/task_ring.cpp
+  backends/cuda/capture.cpp
   backends/cuda/cublas.cpp
   backends/cuda/cudnn.cpp
   backends/cuda/cudnn_graph.cpp
@@ -22,7 +23,9 @@ add_library(ingot SHARED
   backends/cuda/overflow_words.cpp
   backends/cuda/queue.cpp
   backends/cuda/recent_kernels.cpp
+  backends/cuda/vendor_libraries.cpp
   backends/metal/device.cpp
+  backends/metal/logging.cpp
   backends/metal/memory.cpp
   backends/metal/mps.cpp
   backends/metal/objc.cpp
@@ -66,10 +69,12 @@ add_library(ingot SHARED
   kernels/library.cpp
   kernels/pipeline.cpp
   kernels/precompiled/file_format.cpp
+  kernels/precompiled/portable_source.cpp
   kernels/precompiled/precompile.cpp
   kernels/precompiled/targets.cpp
   kernels/precompiled/validation.cpp
   kernels/translation_unit.cpp
+  kernels/warnings.cpp
   ops/attention/attention.cpp
   ops/attention/schedules.cpp
   ndarray/descriptor.cpp
@@ -86,6 +91,7 @@ add_library(ingot SHARED
   ops/elementwise/source.cpp
   ops/indexing.cpp
   ops/joining.cpp
+  ops/matmul/gathering.cpp
   ops/matmul/matmul.cpp
   ops/matmul/product.cpp
   ops/matmul/schedules.cpp
@@ -108,6 +114,7 @@ add_library(ingot SHARED
   runtime/allocator.cpp
   runtime/array.cpp
   runtime/buffer.cpp
+  runtime/capture.cpp
   runtime/command.cpp
   runtime/device.cpp
   runtime/device_state.cpp
@@ -135,6 +142,7 @@ add_library(ingot SHARED
   support/dtype.cpp
   support/error.cpp
   support/files.cpp
+  support/fork.cpp
   support/host_cpu.cpp
   support/input_file.cpp
   support/interrupt.cpp

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -83,6 +84,7 @@ class INGOT_API AliasingPlan {
   void rebind(List<std::uint32_t> constants, Size grid, Size threadgroup);
   void dispatch(const Stream& stream, List<Array> inputs);
   [[nodiscard]] std::span<const std::uint32_t> aliases() const noexcept;
+  [[nodiscard]] std::string describe() const;
 
  private:
   struct State;
@@ -109,6 +111,8 @@ class PreparedAliasing {
 
  private:
   friend class Function;
+  template <std::size_t I, std::size_t O>
+  friend std::string to_string(const PreparedAliasing<I, O>& plan);
   explicit PreparedAliasing(detail::AliasingPlan plan) noexcept : plan_(std::move(plan)) {}
 
   detail::AliasingPlan plan_;

@@ -58,6 +58,8 @@ enum class TemplateKind : std::uint8_t { integer, boolean, dtype };
 struct TemplateParameter {
   std::string name;
   TemplateKind kind = TemplateKind::dtype;
+
+  friend bool operator==(const TemplateParameter&, const TemplateParameter&) = default;
 };
 
 struct TemplateArgument {
@@ -97,6 +99,15 @@ struct ArraySpec {
   ArraySpec(const Array& like) : shape(like.shape()), dtype(like.dtype()) {}
 };
 
+/// An input of rank 0 that travels with the launch, and so needs no array.
+struct ScalarInput {
+  std::size_t index;  ///< Among the descriptor's inputs.
+  DType dtype;
+  std::uint64_t bits;  ///< The element, in the low bits.
+
+  friend bool operator==(const ScalarInput&, const ScalarInput&) = default;
+};
+
 /// What a call of a body-only kernel needs besides its inputs.
 struct BodyDispatch {
   std::vector<ArraySpec> outputs = {};
@@ -105,6 +116,8 @@ struct BodyDispatch {
   std::vector<TemplateArgument> templates = {};
   /// Converted to each output's dtype, and stored in all its elements before the body runs.
   std::optional<double> init_value = {};
+  /// The call's arrays then stand for the other inputs, in order.
+  std::vector<ScalarInput> scalars = {};
 };
 
 /// A body-only kernel with fixed outputs, geometry and template arguments. It runs on any stream of
@@ -141,6 +154,9 @@ class INGOT_API BodyKernel {
   // NOLINTNEXTLINE(modernize-use-nodiscard): a kernel may only update its inputs.
   std::vector<Array> dispatch(const Stream& stream, List<Array> inputs,
                               const BodyDispatch& dispatch) const;
+  /// Writes to the caller's contiguous arrays, which must be as `dispatch` describes them.
+  void dispatch_into(const Stream& stream, List<Array> inputs, List<Array> outputs,
+                     const BodyDispatch& dispatch) const;
   /// Compiles now, for inputs like these. A launch may pass others, at the cost of a compile if
   /// their signature is new.
   [[nodiscard]] PreparedBodyKernel prepare(const Device& device, List<ArraySpec> inputs,

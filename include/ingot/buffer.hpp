@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -25,6 +26,8 @@ class INGOT_API Buffer {
 
   [[nodiscard]] Device device() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;
+  /// What it counts for in `MemoryStats::active`: its size rounded up, or 0 for imported memory.
+  [[nodiscard]] std::size_t allocated_size() const noexcept;
   /// True only of memory that `from_dlpack` got for reading. Writing it throws `read_only`.
   [[nodiscard]] bool is_read_only() const noexcept;
 
@@ -39,9 +42,17 @@ class INGOT_API Buffer {
 
  private:
   friend struct detail::Access;
+  friend struct std::hash<Buffer>;
   explicit Buffer(std::shared_ptr<detail::Storage> state) noexcept : state_(std::move(state)) {}
 
   std::shared_ptr<detail::Storage> state_;
 };
 
 }  // namespace ingot
+
+template <>
+struct std::hash<ingot::Buffer> {
+  std::size_t operator()(const ingot::Buffer& buffer) const noexcept {
+    return std::hash<const void*>()(buffer.state_.get());
+  }
+};

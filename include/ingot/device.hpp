@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -85,5 +86,9 @@ struct DeviceStatus {
 
 /// Every device that Ingot looked for, with the reason for each one that cannot be used.
 INGOT_API std::vector<DeviceStatus> list_devices();
+
+/// Where to look for cuBLASLt and cuDNN: after the folders in `INGOT_VENDOR_PATH`, and before the
+/// system's. It has no effect on a library that is loaded already. Python names pip's folders.
+INGOT_API void prefer_vendor_libraries_in(std::vector<std::filesystem::path> folders);
 
 }  // namespace ingot

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <type_traits>
 
 #include "ingot/array.hpp"
@@ -89,6 +90,7 @@ class INGOT_API PreparedDispatch {
 
  private:
   friend class Function;
+  friend INGOT_API std::string to_string(const PreparedDispatch& plan);
   PreparedDispatch(Dispatch bindings, std::unique_ptr<detail::Launcher> launcher) noexcept;
 
   Dispatch bindings_;

@@ -23,6 +23,7 @@ enum class DType : std::uint8_t {
   float16,
   bfloat16,
   float32,
+  complex64,  ///< For kernels of your own. Of the operations, only `copy` and views take it.
 };
 
 /// Bytes per element.

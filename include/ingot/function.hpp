@@ -32,6 +32,8 @@ class INGOT_API Function {
   [[nodiscard]] const std::string& name() const noexcept;
   /// The kernel's arguments and constants. The first call runs the compiler.
   [[nodiscard]] const KernelInfo& info() const;
+  /// The threadgroup memory that the kernel declares and uses. It compiles for that device.
+  [[nodiscard]] std::size_t static_threadgroup_bytes(const Device& device) const;
   /// Nonzero, and the same for equal specializations of one library's kernel.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
 

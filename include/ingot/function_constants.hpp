@@ -88,9 +88,20 @@ class INGOT_API FunctionConstants {
   /// The value for a constant that is declared with this index and name, or null.
   [[nodiscard]] const ConstantValue* find(std::uint32_t index, std::string_view name) const;
 
+  /// Whether the same indices and names have the same values, in whatever order they were set.
+  friend bool operator==(const FunctionConstants&, const FunctionConstants&) = default;
+  [[nodiscard]] std::size_t hash() const noexcept;
+
  private:
   std::map<std::uint32_t, ConstantValue> by_index_;
   std::map<std::string, ConstantValue, std::less<>> by_name_;
 };
 
 }  // namespace ingot
+
+template <>
+struct std::hash<ingot::FunctionConstants> {
+  std::size_t operator()(const ingot::FunctionConstants& constants) const noexcept {
+    return constants.hash();
+  }
+};

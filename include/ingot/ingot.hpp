@@ -23,6 +23,7 @@
 #include "ingot/ops/convolution.hpp"
 #include "ingot/ops/creation.hpp"
 #include "ingot/ops/elementwise.hpp"
+#include "ingot/ops/gather_indices.hpp"
 #include "ingot/ops/indexing.hpp"
 #include "ingot/ops/joining.hpp"
 #include "ingot/ops/matmul.hpp"
@@ -41,4 +42,5 @@
 #include "ingot/stream.hpp"
 #include "ingot/tensor_file.hpp"
 #include "ingot/version.hpp"
+#include "ingot/warnings.hpp"
 // IWYU pragma: end_exports

@@ -14,6 +14,7 @@
 #include "ingot/export.hpp"
 #include "ingot/function.hpp"
 #include "ingot/function_constants.hpp"
+#include "ingot/list.hpp"
 #include "ingot/reflection.hpp"
 
 namespace ingot {
@@ -43,6 +44,8 @@ class INGOT_API Library {
   static Library from_source(std::string_view text, const LibraryOptions& options = {});
   /// The file holds source or a precompiled library.
   static Library from_file(const std::filesystem::path& path, const LibraryOptions& options = {});
+  /// One library of several source files, as if the first went on with each of the others.
+  static Library from_files(List<std::filesystem::path> paths, const LibraryOptions& options = {});
   /// Loads what `precompile` made, with no compiler, and keeps no reference to `bytes`. Throws
   /// `invalid_library` or `unsupported_version`. It holds machine code: load only what you trust.
   static Library from_precompiled(std::span<const std::byte> bytes);

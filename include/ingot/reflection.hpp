@@ -24,6 +24,8 @@ struct ArgumentInfo {
   bool reference = false;           ///< It is a reference rather than a pointer.
   std::uint32_t element_bytes = 0;  ///< Of what it points or refers to; 0 for `void`.
   std::uint32_t alignment = 1;
+  /// If what it points or refers to is made of scalars of one type, as a `float4` is, that type.
+  std::optional<DType> scalar;
 };
 
 struct ConstantInfo {

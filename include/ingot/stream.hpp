@@ -53,6 +53,8 @@ struct StreamOptions {
   bool sanitize = false;
   /// A file that lists findings to leave out.
   std::filesystem::path suppressions = {};
+  /// If false, only `take_findings` reports errors, so that no code on the way can catch them.
+  bool throws_findings = true;
 };
 
 /// An in-order queue of work on one device. Copies of a stream name the same queue.

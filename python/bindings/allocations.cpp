@@ -10,8 +10,6 @@ struct Allocation {
   std::uint64_t bytes = 0;
 };
 
-nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
-
 Allocation of_tensor(nb::handle storage) {
   static const nb::handle kAddress = interned("data_ptr");
   static const nb::handle kBytes = interned("nbytes");

@@ -8,8 +8,6 @@ namespace {
 
 using HostArray = nb::typed<nb::object, nb::ndarray<nb::numpy>>;
 
-nb::module_ numpy() { return nb::module_::import_("numpy"); }
-
 /// NumPy has no bfloat16.
 DType host_dtype(DType dtype) { return dtype == DType::bfloat16 ? DType::float32 : dtype; }
 
@@ -30,32 +28,16 @@ nb::object only_element(const PyArray& array) {
 }
 
 DType dtype_for(nb::handle values, nb::handle host) {
-  const auto name = nb::cast<std::string>(host.attr("dtype").attr("name"));
-  // `bfloat16` is that of the ml_dtypes package.
-  for (int number = 0; number <= static_cast<int>(DType::float32); ++number) {
-    const auto dtype = static_cast<DType>(number);
-    if (name != to_string(dtype)) continue;
+  if (const std::optional<DType> dtype = numpy_dtype_of(host)) {
     const bool is_small =
         dtype == DType::int64 && !nb::hasattr(values, "dtype") &&
         nb::cast<bool>(numpy().attr("array_equal")(host, host.attr("astype")("int32")));
-    return is_small ? DType::int32 : dtype;
+    return is_small ? DType::int32 : *dtype;
   }
+  const auto name = nb::cast<std::string>(host.attr("dtype").attr("name"));
   if (name == "float64") return DType::float32;
+  if (name == "complex128") return DType::complex64;
   throw Error(ErrorKind::unsupported_dtype, "array: there is no dtype for values of " + name);
-}
-
-PyArray from_host(const PyStream& stream, nb::handle values, std::optional<DType> wanted) {
-  const DType dtype = wanted ? *wanted : dtype_for(values, numpy().attr("asarray")(values));
-  const nb::object host = numpy().attr("asarray")(values, to_string(host_dtype(dtype)), "C");
-  const Shape shape(nb::cast<std::vector<std::int64_t>>(host.attr("shape")));
-  const BytesLike source(host);
-  return on(stream, [&] {
-    if (dtype != DType::bfloat16) return array_from_bytes(stream, source.bytes(), shape, dtype);
-    const std::span floats(reinterpret_cast<const float*>(source.bytes().data()), shape.elements());
-    std::vector<BFloat16> rounded(floats.size());
-    std::ranges::transform(floats, rounded.begin(), [](float value) { return BFloat16(value); });
-    return array<BFloat16>(stream, rounded, shape);
-  });
 }
 
 void construct(PyArray* self, const PyStream& stream, const Buffer& buffer, DType dtype,
@@ -89,14 +71,31 @@ void bind_reads(nb::class_<PyArray>& array) {
         try {
           return without_gil([&] { return to_string(self.stream(), self); });
         } catch (const Error& error) {
-          if (error.kind() != ErrorKind::invalid_trace) throw;
-          return "<traced " + std::string(to_string(self.dtype())) + " " + to_string(self.shape()) +
-                 ">";
+          const bool is_traced = error.kind() == ErrorKind::invalid_trace;
+          if (!is_traced && self.dtype() != DType::complex64) throw;
+          return (is_traced ? "<traced " : "<") + std::string(to_string(self.dtype())) + " " +
+                 to_string(self.shape()) + ">";
         }
       });
 }
 
 }  // namespace
+
+PyArray from_host(const PyStream& stream, nb::handle values, std::optional<DType> wanted) {
+  const DType dtype = into_python(
+      [&] { return wanted ? *wanted : dtype_for(values, numpy().attr("asarray")(values)); });
+  const nb::object host = into_python(
+      [&] { return numpy().attr("asarray")(values, to_string(host_dtype(dtype)), "C"); });
+  const Shape shape(nb::cast<std::vector<std::int64_t>>(host.attr("shape")));
+  const BytesLike source(host);
+  return on(stream, [&] {
+    if (dtype != DType::bfloat16) return array_from_bytes(stream, source.bytes(), shape, dtype);
+    const std::span floats(reinterpret_cast<const float*>(source.bytes().data()), shape.elements());
+    std::vector<BFloat16> rounded(floats.size());
+    std::ranges::transform(floats, rounded.begin(), [](float value) { return BFloat16(value); });
+    return array<BFloat16>(stream, rounded, shape);
+  });
+}
 
 void bind_arrays(nb::module_& module) {
   nb::class_<PyArray> array(module, "Array",

@@ -1,3 +1,5 @@
+#include "body_kernels.hpp"
+
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/pair.h>
 
@@ -46,17 +48,6 @@ std::vector<Declared> to_declarations(
 
 SourceOrigin to_origin(const Origin& origin) {
   return origin ? SourceOrigin{origin->first, origin->second} : SourceOrigin();
-}
-
-TemplateArgument to_template_argument(const std::string& name, nb::handle value) {
-  if (nb::isinstance<DType>(value)) return {name, nb::cast<DType>(value)};
-  const std::optional<Number> number = Number::from(value);
-  if (number && number->is_bool()) return {name, std::get<bool>(number->value)};
-  if (number && number->fits(DType::int32))
-    return {name, static_cast<int>(std::get<std::int64_t>(number->value))};
-  throw Error(ErrorKind::invalid_dispatch, "template argument '" + name +
-                                               "' must be a bool, a 32-bit int or a dtype, not " +
-                                               nb::repr(value).c_str());
 }
 
 void construct_dispatch(BodyDispatch* self, const std::vector<Spec>& outputs, const Integers& grid,
@@ -110,10 +101,22 @@ void bind_descriptions(nb::module_& module) {
                            "What a call of a body-only kernel needs besides its inputs.")
       .def("__init__", construct_dispatch, nb::kw_only(), "outputs"_a = nb::tuple(), "grid"_a = 1,
            "threadgroup"_a = 1, "templates"_a = nb::none(), "init_value"_a = nb::none(),
-           "Each output is (shape, dtype), or an array like it. The grid counts threads.");
+           "Each output is (shape, dtype), or an array like it. The grid counts threads.")
+      .def("__repr__", [](const BodyDispatch& self) { return to_string(self); });
 }
 
 }  // namespace
+
+TemplateArgument to_template_argument(const std::string& name, nb::handle value) {
+  if (nb::isinstance<DType>(value)) return {name, nb::cast<DType>(value)};
+  const std::optional<Number> number = Number::from(value);
+  if (number && number->is_bool()) return {name, std::get<bool>(number->value)};
+  if (number && number->fits(DType::int32))
+    return {name, static_cast<int>(std::get<std::int64_t>(number->value))};
+  throw Error(ErrorKind::invalid_dispatch, "template argument '" + name +
+                                               "' must be a bool, a 32-bit int or a dtype, not " +
+                                               nb::repr(value).c_str());
+}
 
 void bind_body_kernels(nb::module_& module) {
   bind_descriptions(module);
@@ -135,7 +138,8 @@ void bind_body_kernels(nb::module_& module) {
             const Exclusive exclusive(&self);
             without_gil([&] { self.dispatch_into(stream, natives(inputs), natives(outputs)); });
           },
-          "stream"_a, "inputs"_a, "outputs"_a, "Writes to the caller's contiguous arrays.");
+          "stream"_a, "inputs"_a, "outputs"_a, "Writes to the caller's contiguous arrays.")
+      .def("__repr__", [](const PreparedBodyKernel& self) { return to_string(self); });
 
   using Specs = const std::vector<Spec>&;
   nb::class_<BodyKernel>(

@@ -3,6 +3,9 @@
 namespace ingot::python {
 namespace {
 
+nb::handle numpy_module;
+nb::handle numpy_scalar;
+
 std::optional<Number> from_integer(nb::handle integer) {
   if (std::int64_t value = 0; nb::try_cast(integer, value)) return Number{value};
   if (std::uint64_t value = 0; nb::try_cast(integer, value)) return Number{value};
@@ -11,15 +14,33 @@ std::optional<Number> from_integer(nb::handle integer) {
 
 }  // namespace
 
+void import_numpy() {
+  numpy_module = nb::module_::import_("numpy").release();
+  numpy_scalar = nb::object(numpy_module.attr("generic")).release();
+}
+
+nb::handle numpy() { return numpy_module; }
+
+bool is_numpy_scalar(nb::handle object) {
+  return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(numpy_scalar.ptr())) != 0;
+}
+
+std::optional<DType> numpy_dtype_of(nb::handle array_or_scalar) {
+  const auto name = nb::cast<std::string>(array_or_scalar.attr("dtype").attr("name"));
+  // `bfloat16` is that of the ml_dtypes package.
+  for (int number = 0; number <= static_cast<int>(DType::complex64); ++number) {
+    if (name == to_string(static_cast<DType>(number))) return static_cast<DType>(number);
+  }
+  return std::nullopt;
+}
+
 std::optional<Number> Number::from(nb::handle object) noexcept try {
   if (PyBool_Check(object.ptr())) return Number{object.is(Py_True)};
   if (PyLong_Check(object.ptr())) return from_integer(object);
   if (PyFloat_Check(object.ptr())) return Number{PyFloat_AsDouble(object.ptr())};
-  static const nb::handle kNumPyScalar =
-      nb::object(nb::module_::import_("numpy").attr("generic")).release();
-  if (!nb::isinstance(object, kNumPyScalar)) return std::nullopt;
+  if (!is_numpy_scalar(object)) return std::nullopt;
   const nb::object item = object.attr("item")();
-  return nb::isinstance(item, kNumPyScalar) ? std::nullopt : from(item);
+  return is_numpy_scalar(item) ? std::nullopt : from(item);
 } catch (const nb::python_error&) {
   return std::nullopt;
 }

@@ -16,6 +16,13 @@ namespace ingot::python {
 namespace nb = nanobind;
 using namespace nb::literals;
 
+/// The module does this as it loads, since an import lets other threads run.
+void import_numpy();
+nb::handle numpy();
+bool is_numpy_scalar(nb::handle object);
+/// Nothing for a dtype that Ingot lacks, such as `float64`.
+std::optional<DType> numpy_dtype_of(nb::handle array_or_scalar);
+
 /// A Python or NumPy number, which remembers whether it was a bool, an integer or a float.
 struct Number {
   std::variant<bool, std::int64_t, std::uint64_t, double> value;

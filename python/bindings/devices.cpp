@@ -8,7 +8,7 @@ namespace {
 
 void bind_dtypes(nb::module_& module) {
   nb::enum_<DType> dtypes(module, "DType", "The type of an array's elements.");
-  for (int number = 0; number <= static_cast<int>(DType::float32); ++number) {
+  for (int number = 0; number <= static_cast<int>(DType::complex64); ++number) {
     const auto dtype = static_cast<DType>(number);
     dtypes.value(dtype == DType::boolean ? "bool_" : std::string(to_string(dtype)).c_str(), dtype);
   }
@@ -68,6 +68,9 @@ void bind_device(nb::module_& module, nb::class_<Device>& device) {
       .def_ro("description", &DeviceStatus::description)
       .def_ro("available", &DeviceStatus::available)
       .def_ro("reason", &DeviceStatus::reason, "Why it is not available.");
+  module.def(
+      "prefer_vendor_libraries_in", prefer_vendor_libraries_in, "folders"_a,
+      "Where to look for cuBLASLt and cuDNN first. Importing the package names pip's folders.");
   module.def("list_devices", list_devices, Released(), "Every device, usable or not.");
 }
 
@@ -77,6 +80,8 @@ void bind_buffer_class(nb::module_& module) {
            "The contents start undefined.")
       .def_prop_ro("device", &Buffer::device)
       .def_prop_ro("size", &Buffer::size)
+      .def_prop_ro("allocated_size", &Buffer::allocated_size,
+                   "What it counts for in the device's active memory.")
       .def_prop_ro("is_read_only", &Buffer::is_read_only)
       .def_prop_ro("native_handle", &Buffer::native_handle)
       .def_prop_ro("device_address", &Buffer::device_address)

@@ -63,6 +63,7 @@ void bind_general(nb::module_& module) {
           },
           nb::kw_only(), "threads"_a = nb::none(), "threadgroups"_a = nb::none(), "threadgroup"_a,
           "The grid counts either threads, and its edges shrink, or whole threadgroups.")
+      .def("__repr__", [](const Dispatch& self) { return to_string(self); })
       .def("buffer", setter(bind_buffer), "index"_a, "memory"_a.none(), "offset"_a = 0, kSelf,
            "Binds an array, a buffer from an offset, or with None a null pointer.")
       .def("bytes", setter(+[](Dispatch& self, std::uint32_t index, nb::handle data) {
@@ -94,6 +95,7 @@ void bind_general(nb::module_& module) {
   nb::class_<PreparedDispatch>(
       module, "PreparedDispatch",
       "A dispatch compiled for one device. One thread at a time may use it.")
+      .def("__repr__", [](const PreparedDispatch& self) { return to_string(self); })
       .def_prop_ro(
           "bindings", [](PreparedDispatch& self) -> Dispatch& { return self.bindings(); },
           "What the next launch will use.")
@@ -123,6 +125,7 @@ void bind_aliasing(nb::module_& module) {
           "threadgroup"_a = 1, "constants"_a = nb::tuple(), "strides"_a = nb::tuple(),
           "Input i binds to buffer i. The next buffer holds the constants, then the stride of each "
           "(input, axis), all as uint. Output k is input aliases[k].")
+      .def("__repr__", [](const AliasingDispatch& self) { return to_string(self); })
       .def_prop_ro("grid", [](const AliasingDispatch& self) { return to_tuple(self.grid()); })
       .def_prop_ro("threadgroup",
                    [](const AliasingDispatch& self) { return to_tuple(self.threadgroup()); });
@@ -130,6 +133,7 @@ void bind_aliasing(nb::module_& module) {
   using Plan = detail::AliasingPlan;
   nb::class_<Plan>(module, "PreparedAliasing",
                    "An aliasing dispatch compiled for one device. One thread at a time may use it.")
+      .def("__repr__", &Plan::describe)
       .def(
           "rebind",
           [](Plan& self, const Words& constants, const Integers& grid,

@@ -2,6 +2,8 @@
 
 #include <nanobind/stl/pair.h>
 
+#include <unordered_map>
+
 #include "module.hpp"
 
 namespace ingot::python {
@@ -24,7 +26,11 @@ Managed* peek(PyObject* capsule) {
 template <class Managed>
 std::shared_ptr<void> own(Managed* managed) {
   return std::shared_ptr<Managed>(managed, [](Managed* held) {
-    if (held->deleter != nullptr) held->deleter(held);
+    // A deleter that took the GIL itself could not be parked. After the interpreter, nothing is
+    // left to give the memory back to.
+    if (held->deleter == nullptr || Py_IsInitialized() == 0) return;
+    const GilHold gil;
+    into_python([&] { held->deleter(held); });
   });
 }
 
@@ -89,6 +95,11 @@ PyArray import_array(const PyStream& stream, nb::handle object) {
   }
   // Staying the same buffer keeps work on the two in order.
   if (nb::isinstance<PyArray>(object)) return {stream, nb::cast<const PyArray&>(object)};
+  if (is_lazy(object)) {
+    throw Error(ErrorKind::invalid_argument,
+                "from_dlpack: the tensor's memory does not hold its values; call resolve_neg() or "
+                "resolve_conj() first");
+  }
   const Loan loan = Loan::request(object, stream);
   return on(stream, [&] { return loan.view(stream, Loan::Keep::until_idle); });
 }
@@ -104,7 +115,7 @@ Loan Loan::of(dlpack::Managed* managed) {
 }
 
 Loan Loan::request(nb::handle object, const Stream& stream) {
-  const nb::object capsule = ask_for_capsule(object, stream);
+  const nb::object capsule = into_python([&] { return ask_for_capsule(object, stream); });
   if (auto* managed = peek<dlpack::Managed>(capsule.ptr())) {
     PyCapsule_SetName(capsule.ptr(), "used_dltensor_versioned");
     return of(managed);
@@ -130,6 +141,33 @@ Array Loan::view(const Stream& stream, Keep keep) const {
   return view_managed(new Owning{borrowed, owner});
 }
 
+const Producer& producer_of(nb::handle object) {
+  // The GIL guards it, and it keeps each type alive.
+  static auto& known = *new std::unordered_map<PyObject*, Producer>;
+  const nb::handle type = object.type();
+  if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  Producer producer{.is_pytorch = nb::hasattr(type, "resolve_neg")};
+  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0) {
+    const auto* api = static_cast<const dlpack::ExchangeApi*>(
+        PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+    if (api->version.major == dlpack::Version().major) producer.exchange = api;
+  }
+  return known.try_emplace(type.inc_ref().ptr(), producer).first->second;
+}
+
+bool is_lazy(nb::handle object) {
+  static const nb::handle kIsNegated = interned("is_neg");
+  static const nb::handle kIsConjugated = interned("is_conj");
+  return producer_of(object).is_pytorch && into_python([&] {
+           return object.attr(kIsNegated)().is(Py_True) || object.attr(kIsConjugated)().is(Py_True);
+         });
+}
+
+nb::object resolved(nb::handle object) {
+  return into_python([&] { return object.attr("resolve_conj")().attr("resolve_neg")(); });
+}
+
 Device device_of(dlpack::Device place) {
   if (place.is_host()) return Device::cpu();
   if (place.is_cuda()) return Device::gpu(place.index);
@@ -144,7 +182,7 @@ Device device_of(nb::handle object) {
                           std::string(nb::inst_name(object).c_str()))
                              .c_str());
   }
-  const nb::object place = object.attr("__dlpack_device__")();
+  const nb::object place = into_python([&] { return object.attr("__dlpack_device__")(); });
   const auto number = [&](int index) { return nb::cast<int>(nb::int_(nb::object(place[index]))); };
   return device_of({dlpack::DeviceType{number(0)}, number(1)});
 }

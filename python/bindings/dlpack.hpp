@@ -23,6 +23,20 @@ struct Loan {
   [[nodiscard]] Array view(const Stream& stream, Keep keep) const;
 };
 
+/// What an array's type offers.
+struct Producer {
+  /// Null for a type without one. It costs a tenth of calling `__dlpack__`.
+  const dlpack::ExchangeApi* exchange = nullptr;
+  bool is_pytorch = false;
+};
+
+const Producer& producer_of(nb::handle object);
+
+/// PyTorch may negate or conjugate a tensor by a flag alone, which DLPack does not pass on.
+bool is_lazy(nb::handle object);
+/// A tensor whose memory holds the values of that one.
+nb::object resolved(nb::handle object);
+
 /// Where `__dlpack_device__` says that the object is.
 Device device_of(nb::handle object);
 Device device_of(dlpack::Device place);

@@ -1,6 +1,6 @@
 #include <nanobind/stl/array.h>
 
-#include "casters.hpp"
+#include "interpreter.hpp"
 #include "module.hpp"
 
 namespace ingot::python {
@@ -10,9 +10,10 @@ void raise_in_python(const Error& error, const std::vector<Finding>& findings) {
   // A signal's handler has raised already.
   if (error.kind() == ErrorKind::interrupted && PyErr_Occurred() != nullptr) return;
   try {
-    const nb::object exception =
-        nb::module_::import_("ingot.errors")
-            .attr("make_error")(to_string(error.kind()), to_text(error.what()), findings);
+    const nb::object exception = into_python([&] {
+      return nb::module_::import_("ingot.errors")
+          .attr("make_error")(to_string(error.kind()), to_text(error.what()), findings);
+    });
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   } catch (nb::python_error& failure) {
     failure.restore();
@@ -20,6 +21,7 @@ void raise_in_python(const Error& error, const std::vector<Finding>& findings) {
 }
 
 void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
+  if (!thrown) park_thread();
   std::rethrow_exception(thrown);
 } catch (const SanitizerError& error) {
   raise_in_python(error, error.findings());

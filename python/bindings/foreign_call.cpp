@@ -1,26 +1,9 @@
 #include "foreign_call.hpp"
 
 #include "allocations.hpp"
-#include "module.hpp"
 
 namespace ingot::python {
 namespace {
-
-/// Null for a type without one. It costs a tenth of calling `__dlpack__`.
-const dlpack::ExchangeApi* exchange_api(nb::handle object) {
-  static const nb::handle kName = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
-  const nb::object capsule = nb::getattr(object.type(), kName, nb::none());
-  if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") == 0) return nullptr;
-  const auto* api = static_cast<const dlpack::ExchangeApi*>(
-      PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
-  return api->version.major == dlpack::Version().major ? api : nullptr;
-}
-
-bool has_dtype(dlpack::Type type) {
-  using dlpack::TypeCode;
-  return type.lanes == 1 && type.code <= TypeCode::boolean && type.code != TypeCode::complex &&
-         (type.code != TypeCode::floating || type.bits <= 32);
-}
 
 Array view_as_bytes(Loan loan, const Stream& stream, Loan::Keep keep) {
   dlpack::Tensor& tensor = loan.tensor;
@@ -41,25 +24,35 @@ Array view_as_bytes(Loan loan, const Stream& stream, Loan::Keep keep) {
 }  // namespace
 
 ForeignCall::ForeignCall(std::span<const nb::handle> arrays, const PyStream* stream) {
-  guests_.reserve(arrays.size());
+  guests_.reserve(arrays.size() + 1);
   for (const nb::handle array : arrays) guests_.push_back(admit(array));
   owner_ = stream != nullptr ? stream->object() : choose_stream();
   stream_ = nb::inst_ptr<PyStream>(owner_);
 }
 
-ForeignCall::Guest ForeignCall::admit(nb::handle object) {
-  if (nb::isinstance<PyArray>(object)) {
-    const auto& own = nb::cast<const PyArray&>(object);
-    return {object, own.device(), &own};
+ForeignCall::Guest ForeignCall::admit(nb::handle array) {
+  if (nb::isinstance<PyArray>(array)) {
+    const auto& own = nb::cast<const PyArray&>(array);
+    return {nb::borrow(array), own.device(), &own};
   }
-  const dlpack::ExchangeApi* api = exchange_api(object);
-  if (api == nullptr) return {object, device_of(object)};
+  if (TraceScope::stream() != nullptr) {
+    throw Error(ErrorKind::invalid_trace,
+                "a compiled function cannot follow another library's array; pass it an Array, such "
+                "as one from ingot.from_dlpack");
+  }
+  const bool is_copy = is_lazy(array);
+  return borrow(is_copy ? resolved(array) : nb::borrow(array), is_copy);
+}
+
+ForeignCall::Guest ForeignCall::borrow(const nb::object& object, bool is_copy) {
+  const dlpack::ExchangeApi* api = producer_of(object).exchange;
+  if (api == nullptr) return {object, device_of(object), nullptr, is_copy};
 
   dlpack::Managed* managed = nullptr;
   if (api->lend(object.ptr(), &managed) != 0) throw nb::python_error();
   Loan loan = Loan::of(managed);
   const dlpack::Device place = loan.tensor.device;
-  Guest guest{object, device_of(place), nullptr, std::move(loan)};
+  Guest guest{object, device_of(place), nullptr, is_copy, std::move(loan)};
   if (place.is_cuda()) {
     void* current = nullptr;
     if (api->current_stream(place.type, place.index, &current) != 0) throw nb::python_error();
@@ -76,72 +69,67 @@ PyStream::Object ForeignCall::choose_stream() const {
     if (device.kind() == DeviceKind::cpu) device = guest.device;
   }
   for (const Guest& guest : guests_) {
-    if (guest.own != nullptr && guest.own->stream().device() == device) {
-      return guest.own->stream().object();
+    if (guest.own != nullptr && guest.own->work_stream().device() == device) {
+      return guest.own->work_stream().object();
     }
   }
-  return implicit_stream(device);
+  const PyStream* traced = TraceScope::stream();
+  return traced != nullptr && guests_.empty() ? traced->object() : implicit_stream(device);
 }
 
-Array ForeignCall::view(std::size_t index, Elements elements) {
+nb::object ForeignCall::stream_for(const Guest& guest) const {
+  return guest.device == stream_->device() ? owner_ : nb::object(implicit_stream(guest.device));
+}
+
+const dlpack::Tensor* ForeignCall::describe(std::size_t index) {
   Guest& guest = guests_.at(index);
-  if (guest.own != nullptr) return *guest.own;
-  const nb::object owner =
-      guest.device == stream_->device() ? owner_ : nb::object(implicit_stream(guest.device));
+  if (guest.own != nullptr) return nullptr;
+  if (!guest.loan)
+    guest.loan = Loan::request(guest.object, *nb::inst_ptr<PyStream>(stream_for(guest)));
+  return &guest.loan->tensor;
+}
+
+Loan::Keep ForeignCall::keep_for(const Guest& guest) const {
+  const bool is_ordered = guest.current_stream && *guest.current_stream == stream_->native_handle();
+  return is_ordered ? Loan::Keep::nothing : Loan::Keep::until_idle;
+}
+
+Array ForeignCall::view_elements(std::size_t index, Elements elements) {
+  describe(index);
+  Guest& guest = guests_[index];
+  const nb::object owner = stream_for(guest);
   const PyStream& stream = *nb::inst_ptr<PyStream>(owner);
-  const bool is_ordered = guest.current_stream == stream_->native_handle();
-  if (!guest.loan) {
-    guest.loan = Loan::request(guest.object, stream);
-  } else if (guest.current_stream && !is_ordered) {
+  const Loan::Keep keep = keep_for(guest);
+  const bool is_ordered = keep == Loan::Keep::nothing;
+  if (guest.current_stream && !is_ordered) {
     const nb::object current = adopted_stream(guest.device, *guest.current_stream);
     const Stream& producer = *nb::inst_ptr<PyStream>(current);
     without_gil([&] { stream.wait(producer.record_event()); });
   }
   must_wait_ = must_wait_ || !is_ordered;
-  const auto keep = is_ordered ? Loan::Keep::nothing : Loan::Keep::until_idle;
-  Array view = without_gil([&] {
-    return elements == Elements::typed || has_dtype(guest.loan->tensor.type)
+  return without_gil([&] {
+    return elements == Elements::typed || dlpack::find_dtype(guest.loan->tensor.type)
                ? guest.loan->view(stream, keep)
                : view_as_bytes(*guest.loan, stream, keep);
   });
-  return within_allocation(std::move(view), guest.object, *guest.loan, stream, keep);
 }
 
-std::optional<std::vector<std::byte>> ForeignCall::host_scalar(std::size_t index) {
-  Guest& guest = guests_.at(index);
-  if (guest.own != nullptr || guest.device != Device::cpu() || stream_->device() == guest.device) {
-    return std::nullopt;
-  }
-  if (!guest.loan) {
-    guest.loan =
-        Loan::request(guest.object, *nb::inst_ptr<PyStream>(implicit_stream(guest.device)));
-  }
-  const dlpack::Tensor& tensor = guest.loan->tensor;
-  if (tensor.rank != 0) return std::nullopt;
-  const std::byte* element = static_cast<const std::byte*>(tensor.data) + tensor.byte_offset;
-  return std::vector(element, element + tensor.type.bits * tensor.type.lanes / 8);
+Array ForeignCall::view(std::size_t index, Elements elements) {
+  const Guest& guest = guests_.at(index);
+  if (guest.own != nullptr) return *guest.own;
+  Array view = view_elements(index, elements);
+  const nb::object owner = stream_for(guest);
+  return within_allocation(std::move(view), guest.object, *guest.loan,
+                           *nb::inst_ptr<PyStream>(owner), keep_for(guest));
+}
+
+Array ForeignCall::view_new(nb::handle array) {
+  guests_.push_back(borrow(nb::borrow(array), false));
+  return view_elements(guests_.size() - 1, Elements::typed);
 }
 
 void ForeignCall::finish() const {
   if (must_wait_) without_gil([&] { stream_->synchronize(); });
-}
-
-void bind_foreign_calls(nb::module_& module) {
-  nb::class_<ForeignCall>(module, "_ForeignCall", "One launch on the arrays of any libraries.")
-      .def(
-          "__init__",
-          [](ForeignCall* self, const nb::typed<nb::tuple, nb::any, nb::ellipsis>& arrays,
-             const PyStream* stream) {
-            new (self) ForeignCall(std::vector<nb::handle>(arrays.begin(), arrays.end()), stream);
-          },
-          "arrays"_a, "stream"_a.none(), nb::keep_alive<1, 2>())
-      .def_prop_ro("stream", [](const ForeignCall& self) { return self.stream().object(); })
-      .def("view",
-           [](ForeignCall& self, std::size_t index) {
-             return PyArray(self.stream(), self.view(index, ForeignCall::Elements::typed));
-           })
-      .def("finish", &ForeignCall::finish);
-  module.def("_implicit_stream", implicit_stream, "device"_a);
 }
 
 }  // namespace ingot::python

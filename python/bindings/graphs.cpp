@@ -17,7 +17,8 @@ class PyCompiled {
   PyCompiled& operator=(const PyCompiled&) = delete;
   /// It waits for its calls.
   ~PyCompiled() {
-    without_gil([&] { compiled_.reset(); });
+    const GilRelease released;
+    compiled_.reset();
   }
 
   [[nodiscard]] nb::any call(const PyStream& stream, const nb::args& arguments) const {
@@ -52,10 +53,12 @@ class PyCompiled {
 
  private:
   std::vector<Array> trace(List<Array> inputs) {
-    const nb::gil_scoped_acquire acquired;
+    const GilHold held;
     const PyStream& stream = *nb::inst_ptr<PyStream>(stream_);
-    const nb::object result = function_(stream_, *nb::cast(Result<std::vector<Array>>::wrap(
-                                                     stream, {inputs.begin(), inputs.end()})));
+    const TraceScope scope(stream);
+    const nb::object arguments =
+        nb::cast(Result<std::vector<Array>>::wrap(stream, {inputs.begin(), inputs.end()}));
+    const nb::object result = into_python([&] { return function_(stream_, *arguments); });
     returns_sequence_ = !result.is_none() && !nb::isinstance<PyArray>(result);
     if (result.is_none()) return {};
     if (!returns_sequence_) return {nb::cast<const PyArray&>(result)};

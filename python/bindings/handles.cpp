@@ -17,9 +17,6 @@ struct Shared {
   std::optional<nb::callable> watcher;
   std::string watched_suppressions;
   std::vector<const void*> busy_plans;
-
-  unsigned long main_thread = 0;
-  bool was_interrupted = false;
 };
 
 Shared& shared() {
@@ -27,18 +24,11 @@ Shared& shared() {
   return state;
 }
 
-/// Leaves the handler's exception set, for the translator to pass on.
-bool is_interrupted() noexcept {
-  if (PyThread_get_thread_ident() != shared().main_thread) return false;
-  const nb::gil_scoped_acquire acquired;
-  if (!acquired.is_valid() || PyErr_CheckSignals() == 0) return false;
-  return shared().was_interrupted = true;
-}
-
 /// False if work may remain, which the user has given up on because it might never end.
 bool finish(const Stream& stream) try {
-  if (shared().was_interrupted) return false;
-  without_gil([&] { stream.record_event().synchronize(); });
+  if (was_interrupted()) return false;
+  const GilRelease released;
+  stream.record_event().synchronize();
   return true;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::interrupted) return true;
@@ -52,7 +42,6 @@ void forget_streams_of_parent() {
   for (auto& [name, stream] : shared().implicit_streams) stream.release();
   shared().implicit_streams.clear();
   shared().busy_plans.clear();
-  shared().main_thread = PyThread_get_thread_ident();
 }
 
 }  // namespace
@@ -70,7 +59,8 @@ PyStream::Object PyStream::create(const Device& device, std::optional<bool> sani
       !sanitize && device.kind() == DeviceKind::cpu ? shared().watcher : std::nullopt;
   const StreamOptions options{
       sanitize.value_or(watcher.has_value()),
-      watcher && suppressions.empty() ? shared().watched_suppressions : suppressions};
+      watcher && suppressions.empty() ? shared().watched_suppressions : suppressions,
+      /*throws_findings=*/!watcher};
   Object stream = wrap(without_gil([&] { return device.new_stream(options); }));
   if (watcher) (*watcher)(stream);
   return stream;
@@ -108,10 +98,7 @@ Exclusive::Exclusive(const void* plan) : plan_(plan) {
 
 Exclusive::~Exclusive() { std::erase(shared().busy_plans, plan_); }
 
-void bind_interpreter(nb::module_& module) {
-  shared().main_thread = nb::cast<unsigned long>(
-      nb::module_::import_("threading").attr("main_thread")().attr("ident"));
-  set_interrupt_check(is_interrupted);
+void bind_handles(nb::module_& module) {
   nb::module_::import_("os").attr("register_at_fork")(
       "after_in_child"_a = nb::cpp_function(forget_streams_of_parent));
 
@@ -124,7 +111,9 @@ void bind_interpreter(nb::module_& module) {
         const auto replaced = std::exchange(shared().implicit_streams, {});
       },
       "watcher"_a.none(), "suppressions"_a = nb::none(),
-      "Makes each new CPU stream sanitize unless its caller decides, and hands it to `watcher`.");
+      "Makes each new CPU stream sanitize unless its caller decides, and hands it to `watcher`, "
+      "which "
+      "alone learns of its findings.");
 }
 
 }  // namespace ingot::python

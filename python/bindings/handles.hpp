@@ -1,20 +1,9 @@
 // Python's streams and arrays, and how a C++ function that takes them becomes a Python one.
-//
-// Whatever enqueues work, compiles or waits goes through `without_gil`. A thread may take the GIL
-// while it holds a stream's lock, to look for Ctrl-C, so no thread may want that lock with the GIL.
 #pragma once
 
-#include "casters.hpp"
+#include "interpreter.hpp"
 
 namespace ingot::python {
-
-/// For a whole binding, none of whose arguments is a Python object held by value.
-using Released = nb::call_guard<nb::gil_scoped_release>;
-
-auto without_gil(const auto& action) {
-  const nb::gil_scoped_release released;
-  return action();
-}
 
 /// It lives only inside its Python object, whose end waits for the stream's work.
 class PyStream : public Stream {
@@ -43,6 +32,22 @@ PyStream::Object implicit_stream(const Device& device);
 /// One stream for each of another library's, which is assumed to last as PyTorch's do.
 PyStream::Object adopted_stream(const Device& device, std::uintptr_t native_handle);
 
+/// Names the stream of the function that the calling thread traces, for a scope.
+class TraceScope {
+ public:
+  explicit TraceScope(const PyStream& stream) : outer_(std::exchange(current_, &stream)) {}
+  TraceScope(const TraceScope&) = delete;
+  TraceScope& operator=(const TraceScope&) = delete;
+  ~TraceScope() { current_ = outer_; }
+
+  /// Null outside a trace.
+  static const PyStream* stream() { return current_; }
+
+ private:
+  static inline thread_local const PyStream* current_ = nullptr;
+  const PyStream* outer_;
+};
+
 /// An array, and the stream that its operators use. Copying one needs the GIL.
 class PyArray : public Array {
  public:
@@ -50,6 +55,11 @@ class PyArray : public Array {
       : Array(std::move(array)), stream_(&stream), owner_(stream.object()) {}
 
   [[nodiscard]] const PyStream& stream() const { return *stream_; }
+  /// Where work on it goes. In a trace that is the traced stream, which records it.
+  [[nodiscard]] const PyStream& work_stream() const {
+    const PyStream* traced = TraceScope::stream();
+    return traced != nullptr && traced->device() == device() ? *traced : *stream_;
+  }
 
  private:
   const PyStream* stream_;
@@ -57,6 +67,9 @@ class PyArray : public Array {
 };
 
 using PyArrays = std::vector<PyArray>;
+
+/// Copies what `numpy.asarray` takes, as `ingot.array` does.
+PyArray from_host(const PyStream& stream, nb::handle values, std::optional<DType> wanted);
 
 /// Stands for "one thread at a time" around a plan, which would crash where Python should raise.
 class Exclusive {

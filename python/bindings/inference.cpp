@@ -10,9 +10,13 @@ struct PyQuantized {
   Quantization quantization;
 };
 
-struct PyMxfp8 {
+template <class Native>
+struct PyMicroscaled {
   PyArray weights, scales;
 };
+
+template <class T>
+concept Microscaled = std::same_as<T, Mxfp8Array> || std::same_as<T, Mxfp4Array>;
 
 using Offset = std::variant<std::int64_t, Array>;
 
@@ -33,15 +37,15 @@ struct Result<QuantizedArray> {
   }
 };
 
-template <>
-struct Parameter<Mxfp8Array> {
-  using Type = PyMxfp8;
-  static Mxfp8Array native(const Type& w) { return {w.weights, w.scales}; }
+template <Microscaled Native>
+struct Parameter<Native> {
+  using Type = PyMicroscaled<Native>;
+  static Native native(const Type& w) { return {w.weights, w.scales}; }
 };
 
-template <>
-struct Result<Mxfp8Array> {
-  static PyMxfp8 wrap(const PyStream& stream, const Mxfp8Array& w) {
+template <Microscaled Native>
+struct Result<Native> {
+  static PyMicroscaled<Native> wrap(const PyStream& stream, const Native& w) {
     return {{stream, w.weights}, {stream, w.scales}};
   }
 };
@@ -63,6 +67,13 @@ void bind_layers(nb::module_& module) {
          "a"_a, "b"_a);
   define(module, "addmm", addmm, "alpha * (a @ b) + beta * c.", "c"_a, "a"_a, "b"_a,
          "alpha"_a = 1.0, "beta"_a = 1.0);
+  define(
+      module, "gather_mm",
+      +[](const Stream& stream, const Array& a, const Array& b, Optional indices, Optional left) {
+        return gather_mm(stream, a, b, {left, indices});
+      },
+      "Multiplies matrices of a and b, which `left_indices` and `indices` pick.", "a"_a, "b"_a,
+      "indices"_a = nb::none(), nb::kw_only(), "left_indices"_a = nb::none());
   define(
       module, "conv1d",
       +[](const Stream& stream, const Array& x, const Array& weight, int stride, int padding,
@@ -112,6 +123,15 @@ void bind_attention(nb::module_& module) {
       "mask"_a = nb::none(), "sinks"_a = nb::none(), "key_length"_a = nb::none());
 }
 
+template <class Native>
+void bind_microscaled(nb::module_& module, const char* name, const char* doc) {
+  using Wrapped = PyMicroscaled<Native>;
+  nb::class_<Wrapped>(module, name, doc)
+      .def(nb::init<PyArray, PyArray>(), "weights"_a, "scales"_a)
+      .def_ro("weights", &Wrapped::weights)
+      .def_ro("scales", &Wrapped::scales);
+}
+
 void bind_quantized_types(nb::module_& module) {
   nb::class_<Quantization>(module, "Quantization",
                            "Each group of neighbours shares a scale and a bias.")
@@ -132,11 +152,12 @@ void bind_quantized_types(nb::module_& module) {
       .def_ro("scales", &PyQuantized::scales)
       .def_ro("biases", &PyQuantized::biases)
       .def_ro("quantization", &PyQuantized::quantization);
-  nb::class_<PyMxfp8>(module, "Mxfp8Array",
-                      "Weights in which each 32 neighbours are E4M3 values times one power of two.")
-      .def(nb::init<PyArray, PyArray>(), "weights"_a, "scales"_a)
-      .def_ro("weights", &PyMxfp8::weights)
-      .def_ro("scales", &PyMxfp8::scales);
+  bind_microscaled<Mxfp8Array>(
+      module, "Mxfp8Array",
+      "Weights in which each 32 neighbours are E4M3 values times one power of two.");
+  bind_microscaled<Mxfp4Array>(
+      module, "Mxfp4Array",
+      "Weights in which each 32 neighbours are E2M1 values times one power of two.");
 }
 
 void bind_quantization(nb::module_& module) {
@@ -147,11 +168,24 @@ void bind_quantization(nb::module_& module) {
          "transpose"_a);
   define(
       module, "gather_qmm",
-      +[](const Stream& stream, const Array& x, const QuantizedArray& w, const Array& indices,
-          bool transposed,
-          bool sorted) { return gather_qmm(stream, x, w, indices, {transposed, sorted}); },
-      "Multiplies each matrix of x by the one of w that an index picks.", "x"_a, "w"_a, "indices"_a,
-      nb::kw_only(), "transpose"_a = false, "sorted_indices"_a = false);
+      +[](const Stream& stream, const Array& x, const QuantizedArray& w, Optional indices,
+          Optional left, bool transposed, bool sorted) {
+        return gather_qmm(stream, x, w, GatherIndices{left, indices}, {transposed, sorted});
+      },
+      "Multiplies matrices of x and w, which `left_indices` and `indices` pick.", "x"_a, "w"_a,
+      "indices"_a = nb::none(), nb::kw_only(), "left_indices"_a = nb::none(), "transpose"_a = false,
+      "sorted_indices"_a = false);
+  define(
+      module, "gather_mxfp4",
+      +[](const Stream& stream, const Array& x, const Mxfp4Array& w, Optional indices,
+          Optional left,
+          bool transposed) { return gather_mxfp4(stream, x, w, {left, indices}, {transposed}); },
+      "As `gather_qmm`.", "x"_a, "w"_a, "indices"_a = nb::none(), nb::kw_only(),
+      "left_indices"_a = nb::none(), "transpose"_a = false);
+  define(module, "quantize_mxfp4", quantize_mxfp4, "Packs floats along the last axis.", "x"_a);
+  define(module, "dequantize_mxfp4", dequantize_mxfp4, "The values that the codes stand for.",
+         "w"_a, "dtype"_a = DType::bfloat16);
+  define(module, "mxfp4_matmul", mxfp4_matmul, "x @ w, or x @ w.T.", "x"_a, "w"_a, "transpose"_a);
   define(module, "to_fp8", to_fp8, "Rounds floats to E4M3 bytes.", "x"_a);
   define(module, "from_fp8", from_fp8, "Decodes E4M3 bytes.", "x"_a, "dtype"_a);
   define(module, "quantize_mxfp8", quantize_mxfp8, "Packs floats along the last axis.", "x"_a);

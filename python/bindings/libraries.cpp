@@ -52,7 +52,8 @@ void bind_reflection(nb::module_& module) {
       .def_ro("writable", &ArgumentInfo::writable)
       .def_ro("reference", &ArgumentInfo::reference)
       .def_ro("element_bytes", &ArgumentInfo::element_bytes)
-      .def_ro("alignment", &ArgumentInfo::alignment);
+      .def_ro("alignment", &ArgumentInfo::alignment)
+      .def_ro("scalar", &ArgumentInfo::scalar, "The dtype of all its scalars, if they have one.");
   nb::class_<ConstantInfo>(module, "ConstantInfo", "A declared function constant.")
       .def_ro("name", &ConstantInfo::name)
       .def_ro("index", &ConstantInfo::index)
@@ -74,7 +75,15 @@ void bind_function(nb::module_& module) {
                        "at its first use there.")
       .def_prop_ro("name", &Function::name)
       .def_prop_ro("native_handle", &Function::native_handle)
-      .def("info", &Function::info, Released(), nb::rv_policy::copy, "Describes the kernel.")
+      .def(
+          "info", [](const Function& self) { return without_gil([&] { return self.info(); }); },
+          "Describes the kernel.")
+      .def(
+          "static_threadgroup_bytes",
+          [](const Function& self, const Device& device) {
+            return without_gil([&] { return self.static_threadgroup_bytes(device); });
+          },
+          "device"_a, "The threadgroup memory that the kernel declares and uses.")
       .def(
           "dispatch",
           [](const Function& self, const PyStream& stream, const Dispatch& dispatch) {
@@ -100,8 +109,11 @@ void bind_function(nb::module_& module) {
       .def(
           "prepare_aliasing",
           [](const Function& self, const Device& device, const AliasingDispatch& dispatch,
-             std::size_t inputs) { return detail::AliasingPlan(self, device, dispatch, inputs); },
-          "device"_a, "dispatch"_a, "inputs"_a, Released(), "Compiles now, for that many inputs.");
+             std::size_t inputs) {
+            return without_gil(
+                [&] { return detail::AliasingPlan(self, device, dispatch, inputs); });
+          },
+          "device"_a, "dispatch"_a, "inputs"_a, "Compiles now, for that many inputs.");
 }
 
 void bind_library(nb::module_& module) {
@@ -111,25 +123,41 @@ void bind_library(nb::module_& module) {
           "from_source",
           [](std::string_view text, std::string name, std::vector<fs::path> directories,
              Names defines, MathMode math, bool strict) {
-            return Library::from_source(
-                text, {std::move(name), std::move(directories), std::move(defines), math, strict});
+            return without_gil([&] {
+              return Library::from_source(text, {std::move(name), std::move(directories),
+                                                 std::move(defines), math, strict});
+            });
           },
           "text"_a, nb::kw_only(), "name"_a = "source.metal", "include_directories"_a = nb::tuple(),
-          "defines"_a = nb::tuple(), "math"_a = MathMode::fast, "strict"_a = false, Released(),
+          "defines"_a = nb::tuple(), "math"_a = MathMode::fast, "strict"_a = false,
           "Diagnostics show `name`. A define is NAME or NAME=VALUE. `strict` refuses what "
           "only Ingot's compiler takes.")
       .def_static(
           "from_file",
           [](const fs::path& path, std::vector<fs::path> directories, Names defines, MathMode math,
              bool strict) {
-            return Library::from_file(path, {.include_directories = std::move(directories),
-                                             .defines = std::move(defines),
-                                             .math = math,
-                                             .strict = strict});
+            return without_gil([&] {
+              return Library::from_file(path, {.include_directories = std::move(directories),
+                                               .defines = std::move(defines),
+                                               .math = math,
+                                               .strict = strict});
+            });
           },
           "path"_a, nb::kw_only(), "include_directories"_a = nb::tuple(), "defines"_a = nb::tuple(),
-          "math"_a = MathMode::fast, "strict"_a = false, Released(),
+          "math"_a = MathMode::fast, "strict"_a = false,
           "The file holds source or a precompiled library.")
+      .def_static(
+          "from_files",
+          [](const std::vector<fs::path>& paths, std::vector<fs::path> directories, Names defines,
+             MathMode math, bool strict) {
+            return without_gil([&] {
+              return Library::from_files(
+                  paths, {"", std::move(directories), std::move(defines), math, strict});
+            });
+          },
+          "paths"_a, nb::kw_only(), "include_directories"_a = nb::tuple(),
+          "defines"_a = nb::tuple(), "math"_a = MathMode::fast, "strict"_a = false,
+          "One library of several source files, in order.")
       .def_static(
           "from_precompiled",
           [](nb::handle data) {
@@ -146,7 +174,10 @@ void bind_library(nb::module_& module) {
           "check",
           [](const Library& self) { return to_text(without_gil([&] { return self.check(); })); },
           "Checks every kernel, and returns the warnings.")
-      .def("kernels", &Library::kernels, Released(), nb::rv_policy::copy, "Describes every kernel.")
+      .def(
+          "kernels",
+          [](const Library& self) { return without_gil([&] { return self.kernels(); }); },
+          "Describes every kernel.")
       .def(
           "function",
           [](const Library& self, std::string_view name, const std::optional<Constants>& given) {

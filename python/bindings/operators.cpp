@@ -1,4 +1,6 @@
 // Python's operators on arrays, as the operations that they stand for.
+#include <nanobind/ndarray.h>
+
 #include "handles.hpp"
 #include "module.hpp"
 
@@ -7,17 +9,39 @@ namespace {
 
 using Binary = Array (*)(const Stream&, const Array&, const Array&);
 using Unary = Array (*)(const Stream&, const Array&);
-using Operand = std::variant<Number, PyArray>;
+using Operand = nb::typed<nb::object, std::variant<Number, PyArray, nb::ndarray<nb::numpy>>>;
 
 /// As in NumPy 2, a number takes the array's dtype unless it is of a wider kind.
-Array beside(const PyArray& array, const Operand& operand) {
-  const auto* number = std::get_if<Number>(&operand);
-  if (number == nullptr) return std::get<PyArray>(operand);
-  const bool is_wider = number->is_float() ? !is_float(array.dtype())
-                                           : !number->is_bool() && array.dtype() == DType::boolean;
-  const DType dtype = is_wider ? number->natural_dtype() : array.dtype();
-  static_cast<void>(number->bits_as(dtype));
-  return without_gil([&] { return full(array.stream(), {}, number->scalar(), dtype); });
+Array beside(const PyArray& array, const Number& number) {
+  const bool is_wider = number.is_float() ? !is_float(array.dtype())
+                                          : !number.is_bool() && array.dtype() == DType::boolean;
+  const DType dtype = is_wider ? number.natural_dtype() : array.dtype();
+  static_cast<void>(number.bits_as(dtype));
+  return without_gil([&] { return full(array.work_stream(), {}, number.scalar(), dtype); });
+}
+
+/// Nothing for an object that has no elements. Another library's array is refused here, since
+/// Python would go on to compare identities, or to let that library rebind the name of `+=`.
+std::optional<Array> beside(const PyArray& array, nb::handle operand) {
+  if (nb::isinstance<PyArray>(operand)) return nb::cast<const PyArray&>(operand);
+  if (const std::optional<Number> number = Number::from(operand)) return beside(array, *number);
+  if (operand.type().is(numpy().attr("ndarray"))) {
+    return from_host(array.work_stream(), operand, std::nullopt);
+  }
+  if (!nb::hasattr(operand, "__dlpack__") && !nb::hasattr(operand, "__array__") &&
+      !nb::isinstance<nb::list>(operand) && !nb::isinstance<nb::tuple>(operand) &&
+      PyNumber_Check(operand.ptr()) == 0) {
+    return std::nullopt;
+  }
+  throw nb::type_error(("an Array's operand is a number, an Array or a NumPy array, not " +
+                        std::string(nb::inst_name(operand).c_str()) +
+                        "; convert it with ingot.array or ingot.from_dlpack")
+                           .c_str());
+}
+
+Array required(const std::optional<Array>& operand) {
+  if (!operand) throw nb::next_overload();
+  return *operand;
 }
 
 struct Operator {
@@ -25,36 +49,48 @@ struct Operator {
   Binary operation;
 };
 
+PyArray apply(Binary operation, const PyStream& stream, const Array& left, const Array& right) {
+  return on(stream, [&] { return operation(stream, left, right); });
+}
+
 void define_forward(nb::class_<PyArray>& array, const Operator& entry) {
   array.def(("__" + std::string(entry.name) + "__").c_str(),
             [operation = entry.operation](const PyArray& self, const Operand& other) {
-              const Array right = beside(self, other);
-              return on(self.stream(), [&] { return operation(self.stream(), self, right); });
+              return apply(operation, self.work_stream(), self, required(beside(self, other)));
             },
             nb::is_operator());
 }
 
+void update_in_place(Binary operation, const PyArray& self, const Array& right) {
+  const Stream& stream = self.work_stream();
+  const Array result = operation(stream, self, right);
+  if (is_float(result.dtype()) && !is_float(self.dtype())) {
+    throw Error(
+        ErrorKind::unsupported_dtype,
+        "an array of " + std::string(to_string(self.dtype())) + " cannot hold floats in place");
+  }
+  // A smaller product would otherwise be broadcast.
+  if (result.shape() != self.shape()) {
+    throw Error(ErrorKind::invalid_shape, "an array of shape " + to_string(self.shape()) +
+                                              " cannot hold a result of shape " +
+                                              to_string(result.shape()) + " in place");
+  }
+  assign(stream, self, result);
+}
+
 void define_arithmetic(nb::class_<PyArray>& array, const Operator& entry) {
   define_forward(array, entry);
+  // This takes no NumPy array, or `n += x` would make `n` an Array and leave its elements alone.
   array.def(("__r" + std::string(entry.name) + "__").c_str(),
             [operation = entry.operation](const PyArray& self, const Number& other) {
-              const Array left = beside(self, other);
-              return on(self.stream(), [&] { return operation(self.stream(), left, self); });
+              return apply(operation, self.work_stream(), beside(self, other), self);
             },
             nb::is_operator());
   array.def(
       ("__i" + std::string(entry.name) + "__").c_str(),
       [operation = entry.operation](const PyArray& self, const Operand& other) -> const PyArray& {
-        const Array right = beside(self, other);
-        without_gil([&] {
-          const Array result = operation(self.stream(), self, right);
-          if (is_float(result.dtype()) && !is_float(self.dtype())) {
-            throw Error(ErrorKind::unsupported_dtype, "an array of " +
-                                                          std::string(to_string(self.dtype())) +
-                                                          " cannot hold floats in place");
-          }
-          assign(self.stream(), self, result);
-        });
+        const Array right = required(beside(self, other));
+        without_gil([&] { update_in_place(operation, self, right); });
         return self;  // NOLINT(bugprone-return-const-ref-from-parameter): Python holds it.
       },
       nb::is_operator(), nb::rv_policy::none);
@@ -147,7 +183,8 @@ class Selection {
 
 PyArray get_item(const PyArray& self, nb::handle index) {
   if (const PyArray* indices = nullptr; !index.is_none() && nb::try_cast(index, indices)) {
-    return on(self.stream(), [&] { return take(self.stream(), self, *indices, 0); });
+    const PyStream& stream = self.work_stream();
+    return on(stream, [&] { return take(stream, self, *indices, 0); });
   }
   const Selection selection(self, index);
   return on(self.stream(), [&] { return selection.view(); });
@@ -155,8 +192,8 @@ PyArray get_item(const PyArray& self, nb::handle index) {
 
 void set_item(const PyArray& self, nb::handle index, const Operand& value) {
   const Selection selection(self, index);
-  const Array source = beside(self, value);
-  without_gil([&] { assign(self.stream(), selection.view(), source); });
+  const Array source = required(beside(self, value));
+  without_gil([&] { assign(self.work_stream(), selection.view(), source); });
 }
 
 /// Resolves one `-1`.
@@ -185,7 +222,8 @@ void bind_operators(nb::class_<PyArray>& array) {
                                                                {"or", bitwise_or},
                                                                {"xor", bitwise_xor},
                                                                {"lshift", left_shift},
-                                                               {"rshift", right_shift}}) {
+                                                               {"rshift", right_shift},
+                                                               {"matmul", matmul}}) {
     define_arithmetic(array, entry);
   }
   for (const Operator& entry : std::initializer_list<Operator>{{"eq", equal},
@@ -193,13 +231,12 @@ void bind_operators(nb::class_<PyArray>& array) {
                                                                {"lt", less},
                                                                {"le", less_equal},
                                                                {"gt", greater},
-                                                               {"ge", greater_equal},
-                                                               {"matmul", matmul}}) {
+                                                               {"ge", greater_equal}}) {
     define_forward(array, entry);
   }
   const auto unary = [](Unary operation) {
     return [operation](const PyArray& self) {
-      return on(self.stream(), [&] { return operation(self.stream(), self); });
+      return on(self.work_stream(), [&] { return operation(self.work_stream(), self); });
     };
   };
   array.def("__neg__", unary(negative))
@@ -211,14 +248,14 @@ void bind_operators(nb::class_<PyArray>& array) {
       .def(
           "astype",
           [](const PyArray& self, DType dtype) {
-            return on(self.stream(), [&] { return astype(self.stream(), self, dtype); });
+            return on(self.work_stream(), [&] { return astype(self.work_stream(), self, dtype); });
           },
           "dtype"_a, "Converts, unless it has that dtype.")
       .def(
           "reshape",
           [](const PyArray& self, const nb::args& lengths) {
             const Shape shape = shape_for(self, lengths);
-            return on(self.stream(), [&] { return reshape(self.stream(), self, shape); });
+            return on(self.work_stream(), [&] { return reshape(self.work_stream(), self, shape); });
           },
           nb::sig("def reshape(self, *shape: int | collections.abc.Sequence[int]) -> Array"),
           "A view if strides can describe it. One length may be -1.");

@@ -1,12 +1,11 @@
 """Whole Metal libraries, called as PyTorch calls them."""
 
-import importlib.util
 import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 from ._core import Library, ShaderKernel
+from ._vendor import package_folders
 from .errors import NotFoundError
 
 
@@ -34,11 +33,14 @@ class ShaderLibrary:
         return self.__library.kernel_names
 
 
-def _pytorch_headers() -> list[Path]:
-    """Finds them without importing PyTorch, which takes seconds."""
-    torch = importlib.util.find_spec("torch")
-    folders = torch.submodule_search_locations if torch else None
-    return [Path(folder) / "include" for folder in folders or ()]
+def load_shader(
+    source: str,
+    include_directories: Sequence[str | os.PathLike[str]] = (),
+    defines: Sequence[str] = (),
+    math: Literal["fast", "relaxed", "safe"] = "safe",
+) -> Library:
+    directories = [*include_directories, *(path / "include" for path in package_folders("torch"))]
+    return Library.from_source(source, include_directories=directories, defines=defines, math=math)
 
 
 def compile_shader(
@@ -52,7 +54,4 @@ def compile_shader(
 
     The source may include PyTorch's `c10/metal` headers if PyTorch is installed.
     """
-    directories = [*include_directories, *_pytorch_headers()]
-    return ShaderLibrary(
-        Library.from_source(source, include_directories=directories, defines=defines, math=math)
-    )
+    return ShaderLibrary(load_shader(source, include_directories, defines, math))

@@ -1,6 +1,9 @@
 """What Ingot raises. Each class is also the built-in exception that a caller would expect."""
 
+import sys
+import warnings
 from collections.abc import Sequence
+from types import FrameType
 from typing import Any
 
 from ._core import Finding
@@ -8,10 +11,12 @@ from ._core import Finding
 __all__ = [
     "ArgumentError",
     "CompileError",
+    "CompileWarning",
     "DeviceError",
     "Error",
     "FileError",
     "FormatError",
+    "GradientWarning",
     "NotFoundError",
     "OutOfMemoryError",
     "ReadOnlyError",
@@ -66,6 +71,23 @@ class SanitizerError(Error):
     """A kernel made a bad access or raced. The stream stays usable."""
 
     findings: Sequence[Finding] = ()
+
+
+class CompileWarning(UserWarning):
+    """What the compiler says of a kernel's source that it takes."""
+
+
+class GradientWarning(UserWarning):
+    """A kernel read a tensor that requires a gradient, and autograd does not know of it."""
+
+
+def warn(category: type[Warning], message: str) -> None:
+    """Points at the nearest caller outside the package."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "ingot":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 _CLASSES: dict[str, type[Error]] = {

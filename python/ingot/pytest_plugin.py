@@ -47,16 +47,19 @@ class _Sanitizer:
 
     def _check_after(self) -> Generator[None, object, object]:
         try:
-            result = yield
+            return (yield)
         finally:
-            findings = [each for stream in list(self._streams) for each in stream.take_findings()]
-            self._unasked.clear()
+            # A finding also outranks a skip, or a failure that it may have caused.
+            self._report()
+
+    def _report(self) -> None:
+        findings = [each for stream in list(self._streams) for each in stream.take_findings()]
+        self._unasked.clear()
         for finding in findings:
             if finding.is_warning:
                 warnings.warn(str(finding), SanitizerWarning, stacklevel=1)
         if errors := [str(finding) for finding in findings if not finding.is_warning]:
             pytest.fail("\n".join(errors), pytrace=False)
-        return result
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self) -> Generator[None, object, object]:

@@ -88,6 +88,14 @@ class Queue : public Interface {
   virtual void synchronize() = 0;
 
   [[nodiscard]] virtual std::uintptr_t native_handle() const noexcept = 0;
+  /// It takes no lock and calls no driver, so that a forked child can ask it.
+  [[nodiscard]] virtual bool is_known_idle() const { return false; }
+
+  /// Whether the host is recording the queue's work into a graph, as by CUDA's stream capture.
+  /// Uploads, markers and `synchronize` then throw `invalid_operation`, and `wait` blocks the host.
+  [[nodiscard]] virtual bool is_captured() const { return false; }
+  /// Keeps `held` for as long as that graph can run.
+  virtual void attach_to_graph(const std::shared_ptr<const void>& /*held*/) {}
 };
 
 /// Work that was enqueued once, and runs again for the cost of one launch.
@@ -123,6 +131,9 @@ class Device : public Interface {
   virtual std::unique_ptr<Queue> adopt_queue(std::uintptr_t /*native_handle*/) { return nullptr; }
   /// Good only for `signal`, whose marker follows all the work of every library so far.
   virtual std::unique_ptr<Queue> new_outside_queue() { return nullptr; }
+
+  /// Drops what was attached to graphs that the host has since destroyed.
+  virtual void release_destroyed_graphs() noexcept {}
 
   /// Recording is optional. The work may launch, fill and copy within the device. It can be
   /// replayed only on `player`.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "backends/backend.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::backend {
 
@@ -20,11 +21,10 @@ class Routine : public Interface {
 
 /// `INGOT_VENDOR_LIBRARIES=0` makes every operation use Ingot's own kernels.
 inline bool vendor_libraries_allowed() {
-  static const bool allowed = [] {
+  return detail::process_wide([] {
     const char* setting = std::getenv("INGOT_VENDOR_LIBRARIES");
     return setting == nullptr || std::string_view(setting) != "0";
-  }();
-  return allowed;
+  });
 }
 
 }  // namespace ingot::backend

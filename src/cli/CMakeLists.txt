@@ -17,6 +17,7 @@ add_executable(ingot-cli
 add_executable(ingot::cli ALIAS ingot-cli)
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot EXPORT_NAME cli)
 target_include_directories(ingot-cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only)
+find_package(Threads REQUIRED)
+target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only Threads::Threads)
 
 install(TARGETS ingot-cli EXPORT ingot RUNTIME DESTINATION bin)

@@ -4,6 +4,8 @@
 
 #include <iterator>
 
+#include "cli/files.hpp"
+
 namespace ingot::cli {
 namespace {
 
@@ -53,6 +55,12 @@ std::string dependency_rule(const fs::path& output, const std::vector<fs::path>&
   std::string rule = escape_for_make(fs::absolute(output)) + ':';
   for (const fs::path& input : inputs) rule += " \\\n  " + escape_for_make(fs::absolute(input));
   return rule + '\n';
+}
+
+void check_outputs(const BuildOutputs& build, std::vector<fs::path> inputs) {
+  refuse_overwriting("--output", build.output, inputs);
+  inputs.push_back(build.output);
+  refuse_overwriting("--depfile", build.depfile, inputs);
 }
 
 }  // namespace ingot::cli

@@ -27,7 +27,7 @@ struct Example {
 std::optional<DType> find_dtype(std::string_view name) {
   for (const DType dtype : {DType::boolean, DType::int8, DType::uint8, DType::int16, DType::uint16,
                             DType::int32, DType::uint32, DType::int64, DType::uint64,
-                            DType::float16, DType::bfloat16, DType::float32}) {
+                            DType::float16, DType::bfloat16, DType::float32, DType::complex64}) {
     if (to_string(dtype) == name) return dtype;
   }
   return std::nullopt;
@@ -160,16 +160,15 @@ int check_body(const BodyOptions& body, const LibraryOptions& options) {
   fmt::print(stderr, "{}", kernel.check(example.inputs, example.dispatch));
 
   const auto& [output, embed, depfile] = body.build;
-  if (!depfile.empty()) {
-    std::vector<std::filesystem::path> inputs =
-        Library::from_source(kernel.source(example.inputs, example.dispatch), options)
-            .included_files();
-    inputs.push_back(body.source);
-    if (!body.header.empty()) inputs.push_back(body.header);
-    replace_file(depfile, dependency_rule(output, inputs));
-  }
-  if (!output.empty())
-    replace_file(output, embedding_source("BodyKernel", embed, spell(example.kernel)));
+  if (output.empty()) return kSuccess;
+  std::vector<std::filesystem::path> inputs =
+      Library::from_source(kernel.source(example.inputs, example.dispatch), options)
+          .included_files();
+  inputs.push_back(body.source);
+  if (!body.header.empty()) inputs.push_back(body.header);
+  check_outputs(body.build, inputs);
+  if (!depfile.empty()) replace_file(depfile, dependency_rule(output, inputs));
+  replace_file(output, embedding_source("BodyKernel", embed, spell(example.kernel)));
   return kSuccess;
 }
 

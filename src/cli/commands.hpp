@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <variant>
@@ -20,6 +21,11 @@ constexpr int kSuccess = 0;
 constexpr int kFailure = 1;
 constexpr int kWrongUsage = 2;
 constexpr int kFinding = 3;
+
+/// Ends the program with `kWrongUsage`.
+struct WrongUsage : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 /// Each `KEY=VALUE` of an option, in the order given.
 using Settings = std::vector<std::pair<std::string, std::string>>;
@@ -59,7 +65,7 @@ struct BodyOptions {
 };
 
 struct CompileVerbOptions {
-  std::filesystem::path source;
+  std::vector<std::filesystem::path> sources;
   std::vector<std::string> targets;
   std::vector<std::string> kernels;
   Settings constants;

@@ -36,7 +36,7 @@ std::string make_output(const CompileVerbOptions& compile, const Library& librar
       .kernels = compile.kernels,
       .constants = {parse_constants(compile.constants, library)},
       .progress = [&](std::size_t done, std::size_t total) {
-        progress.update(fmt::format("{}: compiled {} of {}", compile.source.string(), done, total),
+        progress.update(fmt::format("{}: compiled {} of {}", library.name(), done, total),
                         done == total);
       }};
   return compile.emit ? generated_code(library, *compile.emit, options)
@@ -46,15 +46,14 @@ std::string make_output(const CompileVerbOptions& compile, const Library& librar
 }  // namespace
 
 int compile_library(const CompileVerbOptions& compile, const LibraryOptions& options) {
-  const Library library = Library::from_file(compile.source, options);
+  const Library library = Library::from_files(compile.sources, options);
+  std::vector<std::filesystem::path> inputs = library.included_files();
+  inputs.insert(inputs.begin(), compile.sources.front());
+  check_outputs(compile.build, inputs);
   fmt::print(stderr, "{}", library.check());
   const std::string contents = make_output(compile, library);
   const auto& [output, embed, depfile] = compile.build;
-  if (!depfile.empty()) {
-    std::vector<std::filesystem::path> inputs = library.included_files();
-    inputs.insert(inputs.begin(), compile.source);
-    replace_file(depfile, dependency_rule(output, inputs));
-  }
+  if (!depfile.empty()) replace_file(depfile, dependency_rule(output, inputs));
   replace_file(output, contents);
   return kSuccess;
 }

@@ -31,13 +31,13 @@ Bits parse_integer(std::string_view text) {
 }
 
 Bits parse_float(std::string_view text) {
-  const auto value = parse_number<float>(text);
+  const auto value = parse_real(text);
   if (!value) return std::nullopt;
   return std::bit_cast<std::uint32_t>(*value);
 }
 
 Bits parse_half(std::string_view text) {
-  const auto value = parse_number<float>(text);
+  const auto value = parse_real(text);
   if (!value) return std::nullopt;
   const Float16 half(*value);
   if (std::isfinite(*value) && std::isinf(static_cast<float>(half))) return std::nullopt;
@@ -68,7 +68,8 @@ ScalarSyntax syntax_of(DType scalar) {
     case DType::uint64: return integer_syntax<std::uint64_t>();
     case DType::float16: return {parse_half, "a number in the range of half"};
     case DType::float32: return {parse_float, "a number in the range of float"};
-    case DType::bfloat16: break;
+    case DType::bfloat16:
+    case DType::complex64: break;
   }
   throw Error(ErrorKind::invalid_constant, "Metal has no bfloat function constants");
 }

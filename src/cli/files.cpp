@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/commands.hpp"
 #include "ingot/error.hpp"
 #include "protocol/limits.hpp"
 #include "support/input_file.hpp"
@@ -56,6 +57,20 @@ Error io_error(std::string_view action, const fs::path& path, const std::system_
 
 std::string read_file(const fs::path& path) {
   return detail::InputFile(path).read_all(protocol::kMaxSourceBytes, "a source");
+}
+
+void refuse_overwriting(std::string_view option, const fs::path& output,
+                        const std::vector<fs::path>& files) {
+  std::error_code ignored;
+  if (output.empty() || fs::is_other(output, ignored)) return;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(output, ignored), ignored);
+  for (const fs::path& file : files) {
+    // Neither need exist yet.
+    if (fs::equivalent(output, file, ignored) ||
+        (!file.empty() && resolved == fs::weakly_canonical(fs::absolute(file, ignored), ignored))) {
+      throw WrongUsage(fmt::format("{} would overwrite {}", option, file.string()));
+    }
+  }
 }
 
 void replace_file(const fs::path& path, std::string_view contents) try {

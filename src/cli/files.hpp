@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ingot::cli {
 
@@ -11,5 +12,9 @@ std::string read_file(const std::filesystem::path& path);
 
 /// Creates or replaces a file. If this throws, a file that was there is as it was.
 void replace_file(const std::filesystem::path& path, std::string_view contents);
+
+/// Throws `WrongUsage` if that option's output, which may be empty, is one of those files.
+void refuse_overwriting(std::string_view option, const std::filesystem::path& output,
+                        const std::vector<std::filesystem::path>& files);
 
 }  // namespace ingot::cli

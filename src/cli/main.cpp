@@ -201,13 +201,6 @@ void add_build_options(CLI::App& verb, BuildOutputs& build, std::string_view typ
       ->needs("--output");
 }
 
-void refuse_overwriting(const std::filesystem::path& source, const BuildOutputs& build) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(source, build.output, ignored)) {
-    throw CLI::ValidationError("--output would overwrite the source file");
-  }
-}
-
 CodeForm parse_code_form(const std::string& name, const std::vector<std::string>& targets) {
   if (targets.size() != 1) throw CLI::ValidationError("--emit", "needs exactly one --target");
   if (name == "ptx" && !targets.front().starts_with("sm_")) {
@@ -217,7 +210,10 @@ CodeForm parse_code_form(const std::string& name, const std::vector<std::string>
 }
 
 void add_precompile_options(CLI::App& verb, CompileVerbOptions& compile) {
-  verb.add_option("FILE.metal", compile.source, "The source file")->required()->option_text(" ");
+  verb.add_option("FILE.metal", compile.sources,
+                  "The source file, or several that make one library")
+      ->required()
+      ->option_text(" ");
   add_build_options(verb, compile.build, "Library");
   verb.get_option("--output")->required();
   add_option(verb, "--target", "NAME",
@@ -238,7 +234,6 @@ void add_precompile_options(CLI::App& verb, CompileVerbOptions& compile) {
   verb.callback([&, emit] {
     if (*emit) compile.emit = parse_code_form(emit->as<std::string>(), compile.targets);
     if (verb.count("--target") == 0) compile.targets = default_precompile_targets();
-    refuse_overwriting(compile.source, compile.build);
   });
 }
 
@@ -260,7 +255,6 @@ void add_body_options(CLI::App& verb, BodyOptions& body) {
   verb.callback([&] {
     if (!body.build.output.empty() && body.build.embed.empty())
       throw CLI::ValidationError("--output requires --embed");
-    refuse_overwriting(body.source, body.build);
   });
 }
 
@@ -340,6 +334,9 @@ int main(int argc, char** argv) try {
     throw std::runtime_error("cannot write to standard output");
   }
   return status;
+} catch (const ingot::cli::WrongUsage& failure) {
+  ingot::cli::report(failure);
+  return ingot::cli::kWrongUsage;
 } catch (const std::exception& failure) {
   ingot::cli::report(failure);
   return ingot::cli::kFailure;

@@ -58,6 +58,16 @@ int report_findings(const Stream& stream, const std::filesystem::path& json) {
   return std::ranges::all_of(findings, &Finding::is_warning) ? kSuccess : kFinding;
 }
 
+/// `--save` may replace a buffer's file, as an update in place.
+void check_outputs(const RunOptions& run, const Library& library) {
+  std::vector<std::filesystem::path> kept = library.included_files();
+  kept.insert(kept.end(), {run.source, run.suppressions});
+  for (const auto& [index, path] : run.saves) refuse_overwriting("--save", path, kept);
+  for (const auto& [index, path] : run.buffers) kept.push_back(path);
+  for (const auto& [index, path] : run.saves) kept.push_back(path);
+  refuse_overwriting("--findings", run.findings, kept);
+}
+
 }  // namespace
 
 int run_kernel(const RunOptions& run, const LibraryOptions& options) {
@@ -75,6 +85,7 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
   const Device device = run.device.empty() ? Device::best() : Device::from_name(run.device);
   const Stream stream = device.new_stream({run.sanitize, run.suppressions});
   const Library library = Library::from_file(run.source, options);
+  check_outputs(run, library);
   const Function function = library.function(run.kernel, parse_constants(run.constants, library));
 
   std::map<std::uint32_t, Buffer> buffers;

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <cerrno>
 #include <charconv>
+#include <cmath>
+#include <cstdlib>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +19,17 @@ std::optional<T> parse_number(std::string_view text, auto... format) {
   const char* const end = begin + text.size();
   const auto [stop, error] = std::from_chars(begin, end, value, format...);
   if (error != std::errc() || stop != end) return std::nullopt;
+  return value;
+}
+
+/// The same for a float, for which macOS 15 has no `std::from_chars`.
+inline std::optional<float> parse_real(std::string_view text) {
+  const std::string whole(text);
+  char* stop = nullptr;
+  errno = 0;
+  const float value = std::strtof(whole.c_str(), &stop);
+  const bool is_lost = errno == ERANGE && (value == 0 || std::isinf(value));
+  if (whole.empty() || *stop != '\0' || is_lost) return std::nullopt;
   return value;
 }
 

@@ -1,26 +1,12 @@
 # Defines `ingot_llvm`: the static archives of Clang and LLVM 22. Clang's own CMake package is not
 # used, because distributions tie it to the shared LLVM and to every tool of theirs.
 
-function(is_llvm_22 result candidate)
-  execute_process(COMMAND ${candidate} --version OUTPUT_VARIABLE version)
-  if(NOT version MATCHES "^22\\.")
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-
-find_program(INGOT_LLVM_CONFIG NAMES llvm-config-22 llvm-config NAMES_PER_DIR
-    VALIDATOR is_llvm_22 DOC "llvm-config of LLVM 22")
-
 function(llvm_config result)
   execute_process(COMMAND ${INGOT_LLVM_CONFIG} --link-static ${ARGN}
       OUTPUT_VARIABLE output OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   set(${result} "${output}" PARENT_SCOPE)
 endfunction()
 
-if(NOT INGOT_LLVM_CONFIG)
-  message(FATAL_ERROR "Ingot needs LLVM 22. Install it, or set INGOT_LLVM_CONFIG to its llvm-config. "
-      "docs/building.md lists the dependencies, and `./dev wheel` in a clone installs them.")
-endif()
 llvm_config(llvm_bin --bindir)
 llvm_config(llvm_include --includedir)
 llvm_config(llvm_lib --libdir)
@@ -37,9 +23,6 @@ foreach(name CodeGen Frontend Driver Options Parse Serialization Sema APINotes E
 endforeach()
 list(APPEND archives ${llvm_archives})
 list(TRANSFORM archives PREPEND ${llvm_lib}/)
-if(NOT EXISTS ${llvm_lib}/libclangSema.a)
-  message(FATAL_ERROR "Clang's static libraries are not in ${llvm_lib} (Debian: libclang-22-dev).")
-endif()
 
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -48,8 +48,10 @@ class StackGuard {
                          " MiB")),
         end_(reinterpret_cast<std::uintptr_t>(this) - (std::uintptr_t{kStackMebibytes} << 20)) {
     current = this;
-    const stack_t stack = {
-        .ss_sp = handler_stack_.data(), .ss_flags = 0, .ss_size = handler_stack_.size()};
+    // Systems differ in the order of its members.
+    stack_t stack = {};
+    stack.ss_sp = handler_stack_.data();
+    stack.ss_size = handler_stack_.size();
     sigaltstack(&stack, nullptr);
     struct sigaction action{};
     action.sa_sigaction = on_fault;

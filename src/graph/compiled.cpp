@@ -26,6 +26,7 @@ class CompiledFunction::State {
       fail(ErrorKind::stream_mismatch, "the function was compiled for stream {}, not stream {}",
            stream_.id(), stream.id());
     }
+    state_of(stream).timeline.check_is_not_inherited();
     if (tracer_of(stream) == nullptr) {
       return with_plan(inputs, [&](Plan& plan) { return plan.run(inputs); });
     }

@@ -89,7 +89,6 @@ void Plan::add_commands() {
 }
 
 std::vector<Plan::Binding> Plan::bind(List<Array> inputs) const {
-  const StreamState& stream = state_of(stream_);
   std::vector<Binding> bindings;
   bindings.reserve(ports_.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) {
@@ -97,8 +96,7 @@ std::vector<Plan::Binding> Plan::bind(List<Array> inputs) const {
     bindings.push_back({inputs[i].buffer(), static_cast<std::ptrdiff_t>(shift)});
   }
   for (const Port& port : std::span(ports_).subspan(inputs.size())) {
-    bindings.push_back({Access::wrap<Buffer>(
-        std::make_shared<Storage>(stream.device, port.placeholder->size, &stream.timeline))});
+    bindings.push_back({allocate_for(stream_, port.placeholder->size)});
   }
   return bindings;
 }
@@ -124,8 +122,26 @@ bool Plan::should_relay(std::size_t index, std::span<const Binding> bindings) {
   return port.relay != nullptr;
 }
 
+void Plan::record(Recorder& recorder, std::span<const Binding> bindings) const {
+  const std::shared_ptr<Storage> scratch = recorder.allocate(scratch_bytes_);
+  std::vector<Operand> operands = {{scratch.get(), 0, Effect::write}};
+  for (const auto& [storage, effect] : captured_) operands.push_back({storage, 0, effect});
+  std::vector<backend::Address> bases;
+  for (std::size_t i = 0; i < ports_.size(); ++i) {
+    const Effect effect = ports_[i].written ? Effect::write : Effect::read;
+    operands.push_back({&state_of(bindings[i].buffer), 0, effect});
+    bases.push_back(bindings[i].address());
+  }
+  bases.insert(bases.end(), {scratch->address(), 0});
+  recorder.record({"a compiled function", std::move(operands),
+                   [player = player_.plain_copy(), bases](backend::Queue& queue, Addresses) {
+                     player->play(queue, bases);
+                   }});
+}
+
 void Plan::enqueue(std::span<const Binding> bindings) {
   const StreamState& stream = state_of(stream_);
+  if (Recorder* recorder = recorder_of(stream)) return record(*recorder, bindings);
   // Taken for each call, so that graphs which are not running hold no memory.
   const Storage scratch(stream.device, scratch_bytes_, &stream.timeline);
   std::vector<Use> uses = {{&calls_, Effect::read}, scratch.use(Effect::write)};

@@ -49,6 +49,8 @@ class Plan {
   void add_commands();
   [[nodiscard]] std::vector<Binding> bind(List<Array> inputs) const;
   bool should_relay(std::size_t index, std::span<const Binding> bindings);
+  /// For a recorder that is no trace, and so has real memory.
+  void record(Recorder& recorder, std::span<const Binding> bindings) const;
   void enqueue(std::span<const Binding> bindings);
 
   Stream stream_;

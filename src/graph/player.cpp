@@ -18,6 +18,13 @@ void Player::add(decltype(Command::enqueue) enqueue, std::span<const Place> plac
   entries_.push_back({std::move(enqueue), places.size()});
 }
 
+std::shared_ptr<Player> Player::plain_copy() const {
+  auto copy = std::make_shared<Player>(nullptr);
+  copy->entries_ = entries_;
+  copy->places_ = places_;
+  return copy;
+}
+
 void Player::enqueue_each(backend::Queue& queue, Addresses bases) {
   std::span<const Place> rest = places_;
   for (const auto& [enqueue, count] : entries_) {

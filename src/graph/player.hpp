@@ -25,6 +25,9 @@ class Player {
   void add(decltype(Command::enqueue) enqueue, std::span<const Place> places);
   void play(backend::Queue& queue, Addresses bases);
 
+  /// Another player of the same commands, which shares their code and never records.
+  [[nodiscard]] std::shared_ptr<Player> plain_copy() const;
+
   [[nodiscard]] bool records() const { return recorder_ != nullptr && entries_.size() > 1; }
 
  private:

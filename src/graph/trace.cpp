@@ -91,6 +91,12 @@ void Trace::record(Command command) {
   steps.push_back({std::string(current_operation), std::move(command)});
 }
 
+void Trace::check_runs_now(std::string_view operation) const {
+  fail(ErrorKind::invalid_trace,
+       "{} cannot be part of a compiled function, whose work has not run when it is traced",
+       operation);
+}
+
 void Trace::record(Expression expression) {
   note_uses(expression.inputs);
   for (const Expression::Output& output : expression.outputs) note_uses({output.array});

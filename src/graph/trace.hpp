@@ -44,6 +44,7 @@ class Trace final : public Tracer {
 
   std::shared_ptr<Storage> allocate(std::size_t bytes) override;
   void record(Command command) override;
+  void check_runs_now(std::string_view operation) const override;
   void record(Expression expression) override;
   void record(TracedOperation operation) override;
 

@@ -1,10 +1,13 @@
 #include "ingot/aliasing.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "ingot/function.hpp"
+#include "ingot/print.hpp"
 #include "kernels/geometry.hpp"
 #include "kernels/launcher.hpp"
 #include "runtime/array_state.hpp"
@@ -133,6 +136,17 @@ AliasingDispatch& AliasingDispatch::rebind(List<std::uint32_t> constants, Size g
   return *this;
 }
 
+std::string to_string(const AliasingDispatch& dispatch) {
+  std::vector<std::string> strides;
+  for (const auto& [input, axis] : dispatch.strides())
+    strides.push_back(fmt::format("({}, {})", input, axis));
+  return fmt::format(
+      "AliasingDispatch(aliases=[{}], grid={}, threadgroup={}, constants=[{}], strides=[{}])",
+      fmt::join(dispatch.aliases(), ", "), to_string(dispatch.grid()),
+      to_string(dispatch.threadgroup()), fmt::join(dispatch.constants(), ", "),
+      fmt::join(strides, ", "));
+}
+
 void Function::enqueue_aliasing(const Stream& stream, List<Array> inputs,
                                 const AliasingDispatch& dispatch) const {
   check_indices(dispatch, inputs.size());
@@ -208,6 +222,11 @@ void AliasingPlan::dispatch(const Stream& stream, List<Array> inputs) {
   }
   bind_inputs(state_->arguments, state_->dispatch, inputs);
   state_->launcher.launch(state_of(stream), state_->geometry, state_->arguments);
+}
+
+std::string AliasingPlan::describe() const {
+  return fmt::format("PreparedAliasing({}, {})", state_->launcher.describe(),
+                     to_string(state_->dispatch));
 }
 
 std::span<const std::uint32_t> AliasingPlan::aliases() const noexcept {

@@ -1,11 +1,14 @@
 #include "ingot/dispatch.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
 
 #include "ingot/function.hpp"
+#include "ingot/print.hpp"
 #include "kernels/geometry.hpp"
 #include "kernels/launcher.hpp"
 #include "runtime/array_state.hpp"
@@ -99,6 +102,36 @@ Dispatch& Dispatch::rebind(Threads grid, Size threadgroup) {
 Dispatch& Dispatch::rebind(Threadgroups grid, Size threadgroup) {
   state_->geometry = make_geometry(grid, threadgroup);
   return *this;
+}
+
+std::string to_string(const Size& size) { return fmt::format("{}x{}x{}", size.x, size.y, size.z); }
+
+std::string to_string(const Dispatch& dispatch) {
+  const auto& [geometry, arguments, owners, indirect_owners] = state_of(dispatch);
+  std::string text =
+      fmt::format("Dispatch(threads={}, threadgroup={}", fmt::join(geometry.threads, "x"),
+                  fmt::join(geometry.threadgroup, "x"));
+  for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
+    const detail::Slot& slot = arguments.slot(index);
+    if (slot.kind == detail::Slot::Kind::memory) {
+      text +=
+          fmt::format(", buffer {}: {} bytes on {}", index, slot.size, slot.storage->device.name);
+    } else if (slot.kind == detail::Slot::Kind::bytes) {
+      text += fmt::format(", buffer {}: {} bytes by value", index, slot.size);
+    } else if (slot.kind == detail::Slot::Kind::null) {
+      text += fmt::format(", buffer {}: null", index);
+    }
+    if (const auto length = arguments.threadgroup_memory(index)) {
+      text += fmt::format(", threadgroup memory {}: {} bytes", index, *length);
+    }
+  }
+  if (!indirect_owners.empty()) text += fmt::format(", uses={}", indirect_owners.size());
+  return text + ")";
+}
+
+std::string to_string(const PreparedDispatch& plan) {
+  return fmt::format("PreparedDispatch({}, {})", plan.launcher_->describe(),
+                     to_string(plan.bindings_));
 }
 
 PreparedDispatch::PreparedDispatch(Dispatch bindings, std::unique_ptr<Launcher> launcher) noexcept

@@ -17,8 +17,8 @@ std::string to_string(const ConstantType& type) {
 }
 
 ConstantValue ConstantValue::from_bits(DType scalar, List<std::uint64_t> components) {
-  if (scalar == DType::bfloat16) {
-    fail(ErrorKind::invalid_constant, "Metal has no bfloat function constants");
+  if (scalar == DType::bfloat16 || scalar == DType::complex64) {
+    fail(ErrorKind::invalid_constant, "Metal has no {} function constants", to_string(scalar));
   }
   if (components.empty() || components.size() > kMaxComponents) {
     fail(ErrorKind::invalid_constant, "a function constant has 1 to {} components, not {}",
@@ -50,6 +50,23 @@ const ConstantValue* FunctionConstants::find(std::uint32_t index, std::string_vi
   if (const auto found = by_index_.find(index); found != by_index_.end()) return &found->second;
   if (const auto found = by_name_.find(name); found != by_name_.end()) return &found->second;
   return nullptr;
+}
+
+std::size_t FunctionConstants::hash() const noexcept {
+  std::size_t mixed = 0;
+  const auto mix = [&](std::uint64_t word) {
+    mixed = (mixed ^ word) * 0x9E3779B97F4A7C15 + (mixed >> 32);
+  };
+  const auto mix_all = [&]<class Values>(const Values& values) {
+    for (const auto& [key, value] : values) {
+      mix(std::hash<typename Values::key_type>()(key));
+      mix(static_cast<std::uint64_t>(value.type().scalar));
+      for (const std::uint64_t bits : value.bits()) mix(bits);
+    }
+  };
+  mix_all(by_index_);
+  mix_all(by_name_);
+  return mixed;
 }
 
 }  // namespace ingot

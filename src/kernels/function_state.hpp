@@ -9,6 +9,7 @@
 #include "ingot/reflection.hpp"
 #include "kernels/pipeline.hpp"
 #include "kernels/translation_unit.hpp"
+#include "support/fork.hpp"
 #include "support/lazy.hpp"
 
 namespace ingot::detail {
@@ -49,7 +50,7 @@ class FunctionState {
   std::atomic<std::uint32_t> writable_buffers_ = ~0U;
   Lazy<KernelInfo> info_;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::list<Entry> entries_;  ///< Keys are coarse, so there are few.
 };
 

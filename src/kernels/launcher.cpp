@@ -68,8 +68,17 @@ void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Argumen
 
 void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& arguments,
                        Unbound unbound) {
+  check(geometry, arguments, unbound);
+  reserve(arguments);
+}
+
+void Launcher::check(const protocol::Geometry& geometry, const Arguments& arguments,
+                     Unbound unbound) {
   choose_pipeline(geometry, arguments);
   check_launch(function_->name(), device_, *pipeline_, geometry, arguments, unbound);
+}
+
+void Launcher::reserve(const Arguments& arguments) {
   if (byte_slots_ != 0 && !key_.checked) reserve_staging(arguments);
   if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
     all_uses_.reserve(kMaxDirectUses + indirect);
@@ -120,7 +129,7 @@ void Launcher::record(Recorder& recorder, const StreamState& stream,
   std::vector<Operand> operands;
   std::vector<std::shared_ptr<Storage>> constants;
   const auto add_constant = [&](std::span<const std::byte> bytes) {
-    constants.push_back(upload_constant(stream, bytes));
+    constants.push_back(recorder.constant(stream, bytes));
     operands.push_back({constants.back().get(), 0, Effect::read});
     return constants.back()->address();
   };
@@ -168,11 +177,12 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
   }
   const bool checked = stream.findings != nullptr;
   if (checked != key_.checked) key_ = {.device = nullptr, .shape = {}, .checked = checked};
-  prepare(geometry, arguments, Unbound::refused);
+  check(geometry, arguments, Unbound::refused);
   if (checked) return launch_checked(stream, function_, *pipeline_, geometry, arguments);
   if (pipeline_->ranges_offset != 0) list_declared_ranges(arguments, ranges_);
   if (Recorder* recorder = recorder_of(stream))
     return record(*recorder, stream, geometry, arguments);
+  reserve(arguments);
 
   ArgumentBlock block;
   std::array<Use, kMaxDirectUses> uses;

@@ -25,8 +25,16 @@ class Launcher {
   void launch(const StreamState& stream, const protocol::Geometry& geometry,
               const Arguments& arguments);
 
+  /// Names the kernel and the device.
+  [[nodiscard]] std::string describe() const {
+    return "'" + function_->name() + "' on " + device_.name;
+  }
+
  private:
   void choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments);
+  void check(const protocol::Geometry& geometry, const Arguments& arguments, Unbound unbound);
+  /// Makes room for all that a launch needs, so that the launch itself allocates nothing.
+  void reserve(const Arguments& arguments);
   [[nodiscard]] bool is_staged(const Slot& slot, std::uint32_t index) const;
   void record(Recorder& recorder, const StreamState& stream, const protocol::Geometry& geometry,
               const Arguments& arguments) const;

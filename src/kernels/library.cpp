@@ -103,6 +103,34 @@ Library Library::from_file(const std::filesystem::path& path, const LibraryOptio
   return library;
 }
 
+Library Library::from_files(List<std::filesystem::path> paths, const LibraryOptions& options) {
+  namespace fs = std::filesystem;
+  if (paths.empty()) fail(ErrorKind::invalid_kernel, "a library needs at least one file");
+  if (paths.size() == 1) return from_file(paths[0], options);
+  // Including them gives each its own name in diagnostics, and its own folder for its includes.
+  std::string text;
+  fs::path home;
+  for (const fs::path& path : paths) {
+    check_is_text(path.string(),
+                  detail::InputFile(path).read_all(protocol::kMaxSourceBytes, "a source"));
+    std::error_code error;
+    const fs::path folder = fs::canonical(path.has_parent_path() ? path.parent_path() : ".", error);
+    if (error) fail(ErrorKind::io, "cannot find {}: {}", path.string(), error.message());
+    if (home.empty()) home = folder;
+    const std::string relative = (folder / path.filename()).lexically_relative(home).string();
+    if (relative.find_first_of("\"\\\n\r") != std::string::npos) {
+      fail(ErrorKind::invalid_argument,
+           "{} cannot be one of several files, since its name has a quote, a backslash or a line "
+           "break",
+           path.string());
+    }
+    text += fmt::format("#include \"{}\"\n", relative);
+  }
+  const std::string name =
+      fmt::format("{} and {} more", paths[0].filename().string(), paths.size() - 1);
+  return Library(load((home / name).string(), std::move(text), options));
+}
+
 Library Library::from_precompiled(std::span<const std::byte> bytes) {
   return Library(load_precompiled("the library in memory",
                                   {reinterpret_cast<const char*>(bytes.data()), bytes.size()}));

@@ -8,6 +8,7 @@
 
 #include "kernels/function_state.hpp"
 #include "kernels/translation_unit.hpp"
+#include "support/fork.hpp"
 #include "support/lazy.hpp"
 
 namespace ingot::detail {
@@ -34,7 +35,7 @@ class LibraryState {
  private:
   std::shared_ptr<const TranslationUnit> unit_;
   Lazy<Reflection> reflection_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::map<std::pair<std::string, ConstantBits>, std::shared_ptr<FunctionState>> functions_;
 };
 

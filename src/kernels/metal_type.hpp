@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "ingot/dtype.hpp"
+#include "support/visit_dtype.hpp"
 
 namespace ingot::detail {
 
@@ -21,6 +22,7 @@ inline std::string_view metal_type(DType dtype) {
     case DType::float16: return "half";
     case DType::bfloat16: return "bfloat";
     case DType::float32: return "float";
+    case DType::complex64: refuse_complex();
   }
   return "unknown";
 }

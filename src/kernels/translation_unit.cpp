@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/compiler_client.hpp"
+#include "kernels/precompiled/portable_source.hpp"
 #include "kernels/precompiled/targets.hpp"
 #include "support/fail.hpp"
 
@@ -23,6 +24,7 @@ DType to_dtype(protocol::Scalar scalar) {
     case protocol::Scalar::uint64: return DType::uint64;
     case protocol::Scalar::float16: return DType::float16;
     case protocol::Scalar::float32: return DType::float32;
+    case protocol::Scalar::bfloat16: return DType::bfloat16;
   }
   fail(ErrorKind::internal, "the compiler reported an unknown scalar type");
 }
@@ -47,7 +49,8 @@ ArgumentInfo to_info(const protocol::Argument& argument) {
           .writable = argument.writable,
           .reference = argument.reference,
           .element_bytes = argument.element_bytes,
-          .alignment = argument.alignment};
+          .alignment = argument.alignment,
+          .scalar = argument.scalar ? std::optional(to_dtype(*argument.scalar)) : std::nullopt};
 }
 
 std::vector<ConstantInfo> to_info(const std::vector<protocol::Constant>& constants) {
@@ -78,7 +81,7 @@ std::vector<protocol::ConstantValue> to_protocol(const ConstantBits& values) {
 
 TranslationUnit::TranslationUnit(protocol::Source source) {
   contents_.source = std::move(source);
-  protocol::Response index = run_compiler(request(protocol::Action::index, "", {}));
+  protocol::Response index = ask_compiler(request(protocol::Action::index, "", {}));
   contents_.source.includes = std::move(index.includes);
   contents_.kernel_names = std::move(index.kernel_names);
   contents_.constants = std::move(index.constants);
@@ -129,7 +132,7 @@ protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
   protocol::Request compilation = request(protocol::Action::compile, kernel, values);
   compilation.target = std::move(target);
   try {
-    return {compilation.target, run_compiler(compilation).program};
+    return {compilation.target, ask_compiler(compilation).program};
   } catch (const Error& error) {
     if (!precompiled_ || compilation.target.checked ||
         error.kind() != ErrorKind::compiler_failure) {
@@ -140,6 +143,16 @@ protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
          "{}",
          name(), kernel, error.what());
   }
+}
+
+TranslationUnit TranslationUnit::without_local_paths() const {
+  TranslationUnit unit(detail::without_local_paths(contents_.source), "");
+  unit.contents_.kernel_names = contents_.kernel_names;
+  unit.contents_.constants = contents_.constants;
+  unit.constants_ = constants_;
+  // Its warnings are this one's, under other names.
+  unit.warnings_ = nullptr;
+  return unit;
 }
 
 protocol::Archive TranslationUnit::archive_without_code() const {
@@ -172,7 +185,7 @@ protocol::Response TranslationUnit::reflection_of(const std::string& kernel,
     return known;
   }
   if (!precompiled_ || !values.empty()) {
-    return run_compiler(request(protocol::Action::reflect, kernel, values));
+    return ask_compiler(request(protocol::Action::reflect, kernel, values));
   }
   known.diagnostics = contents_.warnings;
   for (const protocol::Kernel& described : contents_.kernels) {
@@ -189,6 +202,12 @@ protocol::Request TranslationUnit::request(protocol::Action action, const std::s
   result.kernel = kernel;
   result.constants = to_protocol(values);
   return result;
+}
+
+protocol::Response TranslationUnit::ask_compiler(protocol::Request request) const {
+  protocol::Response response = run_compiler(std::move(request));
+  if (warnings_) warnings_->report(response.diagnostics);
+  return response;
 }
 
 KernelInfo TranslationUnit::describe(const protocol::Kernel& kernel) const {

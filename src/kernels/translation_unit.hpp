@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "ingot/function_constants.hpp"
 #include "ingot/reflection.hpp"
+#include "kernels/warnings.hpp"
 #include "protocol/archive.hpp"
 
 namespace ingot::detail {
@@ -50,6 +52,8 @@ class TranslationUnit {
 
   [[nodiscard]] protocol::Request request(protocol::Action action, const std::string& kernel,
                                           const ConstantBits& values) const;
+  /// The same library, with nothing in it or in its code that names this machine's folders.
+  [[nodiscard]] TranslationUnit without_local_paths() const;
   /// Checks every kernel.
   [[nodiscard]] protocol::Archive archive_without_code() const;
 
@@ -58,12 +62,14 @@ class TranslationUnit {
                                                             const ConstantBits& values) const;
   [[nodiscard]] protocol::Response reflection_of(const std::string& kernel,
                                                  const ConstantBits& values) const;
+  [[nodiscard]] protocol::Response ask_compiler(protocol::Request request) const;
   [[nodiscard]] KernelInfo describe(const protocol::Kernel& kernel) const;
 
   /// Unless precompiled, only the source, the kernels' names and the constants are filled in.
   protocol::Archive contents_;
   bool precompiled_ = false;
   std::vector<ConstantInfo> constants_;
+  std::unique_ptr<WarningFilter> warnings_ = std::make_unique<WarningFilter>();
 };
 
 }  // namespace ingot::detail

@@ -17,6 +17,7 @@
 #include "runtime/stream_state.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
+#include "support/lazy.hpp"
 #include "support/memo.hpp"
 
 namespace ingot::detail {
@@ -80,7 +81,8 @@ std::shared_ptr<FunctionState> instantiate(std::string_view file, std::string_vi
   Instantiation key{.file = file, .kernel = kernel, .count = templates.size()};
   if (key.count > key.templates.size()) fail(ErrorKind::internal, "too many template arguments");
   std::ranges::copy(templates, key.templates.begin());
-  static auto& known = *new Memo<Instantiation, std::shared_ptr<FunctionState>, HashInstantiation>;
+  auto& known = process_wide(
+      [] { return Memo<Instantiation, std::shared_ptr<FunctionState>, HashInstantiation>(); });
   return known.get(key, [&] { return generated_kernel(kernel, source_of(key)); });
 }
 
@@ -103,10 +105,10 @@ int processor_count(const Stream& stream) {
 }
 
 bool is_cpu(const Stream& stream) {
-  static const bool overridden = [] {
+  const bool overridden = process_wide([] {
     const char* setting = std::getenv("INGOT_GPU_SCHEDULES");
     return setting != nullptr && std::string_view(setting) == "1";
-  }();
+  });
   return stream.device().kind() == DeviceKind::cpu && !overridden;
 }
 

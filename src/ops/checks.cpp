@@ -30,7 +30,7 @@ void check_float(std::string_view operation, std::string_view what, DType dtype)
 }
 
 void check_integer(std::string_view operation, std::string_view what, DType dtype) {
-  if (is_float(dtype) || dtype == DType::boolean) {
+  if (is_float(dtype) || dtype == DType::boolean || dtype == DType::complex64) {
     fail(ErrorKind::unsupported_dtype, "{}: {} must have an integer dtype, not {}", operation, what,
          to_string(dtype));
   }

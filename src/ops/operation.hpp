@@ -15,10 +15,16 @@
 #include "ops/checks.hpp"
 #include "runtime/command.hpp"
 #include "support/access.hpp"
+#include "support/visit_dtype.hpp"
 
 /// Starts the operation `name`, whose first parameter is `stream` and whose others follow. In a
 /// trace it calls `name` again with them, and remembers how to for arrays of other shapes.
-#define INGOT_OPERATION(name, ...)                                                          \
+#define INGOT_OPERATION(name, ...)                    \
+  ::ingot::detail::check_is_not_complex(__VA_ARGS__); \
+  INGOT_VIEW_OPERATION(name, __VA_ARGS__)
+
+/// The same for one that does not look at elements, and so takes any dtype.
+#define INGOT_VIEW_OPERATION(name, ...)                                                     \
   ::ingot::detail::check_devices(#name, stream, __VA_ARGS__);                               \
   if (auto* tracer = ::ingot::detail::tracer_between_operations(stream))                    \
   return ::ingot::detail::trace_operation(                                                  \
@@ -38,7 +44,7 @@ struct TracedOperation {
   std::function<std::vector<Array>(const Stream&, List<Array>)> repeat = {};
 };
 
-/// Every recorder is one of these.
+/// The recorder of a function that is being traced.
 class Tracer : public Recorder {
  public:
   using Recorder::record;
@@ -51,7 +57,7 @@ class Tracer : public Recorder {
 };
 
 inline Tracer* tracer_of(const Stream& stream) {
-  return static_cast<Tracer*>(recorder_of(state_of(stream)));
+  return static_cast<Tracer*>(trace_of(state_of(stream)));
 }
 
 inline Tracer* tracer_between_operations(const Stream& stream) {
@@ -84,6 +90,13 @@ void for_each_array(T& value, const Visitor& visit) {
 
 void check_devices(std::string_view operation, const Stream& stream, const auto&... arguments) {
   const auto check = [&](const Array& array) { check_device(operation, stream, array); };
+  (for_each_array(arguments, check), ...);
+}
+
+void check_is_not_complex(const auto&... arguments) {
+  const auto check = [](const Array& array) {
+    if (array.dtype() == DType::complex64) refuse_complex();
+  };
   (for_each_array(arguments, check), ...);
 }
 

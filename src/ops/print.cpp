@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
+#include <locale>
 #include <ostream>
+#include <sstream>
 #include <vector>
 
 #include "ingot/ops/views.hpp"
 #include "ops/checks.hpp"
+#include "runtime/command.hpp"
+#include "support/access.hpp"
 
 namespace ingot {
 namespace {
@@ -59,9 +62,11 @@ int needed_decimals(float value, DType dtype, bool scientific) {
   constexpr int kMostDecimals = 8;
   if (!std::isfinite(value)) return 0;
   for (int decimals = 0; decimals < kMostDecimals; ++decimals) {
-    const std::string text = spell_float(value, decimals, scientific);
+    // macOS 15 has no `std::from_chars` for floats.
+    std::istringstream text(spell_float(value, decimals, scientific));
+    text.imbue(std::locale::classic());
     float parsed = 0;
-    std::from_chars(text.data(), text.data() + text.size(), parsed);
+    text >> parsed;
     if (rounded(parsed, dtype) == value) return decimals;
   }
   return kMostDecimals;
@@ -177,7 +182,10 @@ std::string to_string(const Stream& stream, const Array& x) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Array& x) {
-  return out << to_string(x.device().new_stream(), x);
+  const Stream stream = x.device().new_stream();
+  // Printing a captured array is no work of a function that is being traced.
+  const detail::RecordingScope untraced(detail::state_of(stream), nullptr);
+  return out << to_string(stream, x);
 }
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 
 #include "ingot/dtype.hpp"
 #include "ops/checks.hpp"
+#include "support/visit_dtype.hpp"
 
 namespace ingot {
 
@@ -10,6 +11,7 @@ bool is_float(DType dtype) noexcept {
 }
 
 DType promote(DType a, DType b) {
+  if (a == DType::complex64 || b == DType::complex64) detail::refuse_complex();
   if (a == b || b == DType::boolean) return a;
   if (a == DType::boolean) return b;
   if (is_float(a) && is_float(b)) return DType::float32;

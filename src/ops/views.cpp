@@ -87,7 +87,7 @@ std::optional<Array> detail::reshaped_view(const Array& x, const Shape& shape) {
 }
 
 Array reshape(const Stream& stream, const Array& x, const Shape& shape) {
-  INGOT_OPERATION(reshape, x, shape);
+  INGOT_VIEW_OPERATION(reshape, x, shape);
   if (shape.elements() != x.size()) {
     fail(ErrorKind::invalid_shape, "reshape: {} has {} elements, but {} has {}",
          to_string(x.shape()), x.size(), to_string(shape), shape.elements());
@@ -97,7 +97,7 @@ Array reshape(const Stream& stream, const Array& x, const Shape& shape) {
 }
 
 Array flatten(const Stream& stream, const Array& x, int first, int last) {
-  INGOT_OPERATION(flatten, x, first, last);
+  INGOT_VIEW_OPERATION(flatten, x, first, last);
   std::vector<std::int64_t> lengths =
       x.rank() == 0 ? std::vector<std::int64_t>{1} : View(x).lengths;
   const auto begin = lengths.begin() + checked_axis("flatten", first, lengths.size());
@@ -111,7 +111,7 @@ Array flatten(const Stream& stream, const Array& x, int first, int last) {
 }
 
 Array transpose(const Stream& stream, const Array& x, List<int> axes) {
-  INGOT_OPERATION(transpose, x, axes);
+  INGOT_VIEW_OPERATION(transpose, x, axes);
   std::vector<int> all(x.rank());
   std::iota(all.begin(), all.end(), 0);
   if (!std::ranges::is_permutation(axes, all)) {
@@ -127,7 +127,7 @@ Array transpose(const Stream& stream, const Array& x, List<int> axes) {
 }
 
 Array transpose(const Stream& stream, const Array& x) {
-  INGOT_OPERATION(transpose, x);
+  INGOT_VIEW_OPERATION(transpose, x);
   View view(x);
   std::ranges::reverse(view.lengths);
   std::ranges::reverse(view.strides);
@@ -135,7 +135,7 @@ Array transpose(const Stream& stream, const Array& x) {
 }
 
 Array swap_axes(const Stream& stream, const Array& x, int first, int second) {
-  INGOT_OPERATION(swap_axes, x, first, second);
+  INGOT_VIEW_OPERATION(swap_axes, x, first, second);
   const std::size_t a = checked_axis("swap_axes", first, x.rank());
   const std::size_t b = checked_axis("swap_axes", second, x.rank());
   View view(x);
@@ -145,7 +145,7 @@ Array swap_axes(const Stream& stream, const Array& x, int first, int second) {
 }
 
 Array expand_dims(const Stream& stream, const Array& x, int axis) {
-  INGOT_OPERATION(expand_dims, x, axis);
+  INGOT_VIEW_OPERATION(expand_dims, x, axis);
   const std::size_t place = checked_axis("expand_dims", axis, x.rank() + 1);
   View view(x);
   // Kernels may be given any stride, so a contiguous array keeps row-major ones.
@@ -156,7 +156,7 @@ Array expand_dims(const Stream& stream, const Array& x, int axis) {
 }
 
 Array squeeze_axis(const Stream& stream, const Array& x, int axis) {
-  INGOT_OPERATION(squeeze_axis, x, axis);
+  INGOT_VIEW_OPERATION(squeeze_axis, x, axis);
   const std::size_t place = checked_axis("squeeze_axis", axis, x.rank());
   if (x.shape()[place] != 1) {
     fail(ErrorKind::invalid_shape, "squeeze_axis: axis {} of {} does not have length 1", axis,
@@ -169,13 +169,13 @@ Array squeeze_axis(const Stream& stream, const Array& x, int axis) {
 }
 
 Array broadcast_to(const Stream& stream, const Array& x, const Shape& shape) {
-  INGOT_OPERATION(broadcast_to, x, shape);
+  INGOT_VIEW_OPERATION(broadcast_to, x, shape);
   return detail::broadcast("broadcast_to", x, shape);
 }
 
 Array slice(const Stream& stream, const Array& x, List<std::int64_t> starts,
             List<std::int64_t> stops, List<std::int64_t> steps) {
-  INGOT_OPERATION(slice, x, starts, stops, steps);
+  INGOT_VIEW_OPERATION(slice, x, starts, stops, steps);
   if (x.rank() == 0 || starts.size() != x.rank() || stops.size() != x.rank() ||
       (!steps.empty() && steps.size() != x.rank())) {
     fail(ErrorKind::invalid_operation,
@@ -197,7 +197,7 @@ Array slice(const Stream& stream, const Array& x, List<std::int64_t> starts,
 }
 
 Array view_dtype(const Stream& stream, const Array& x, DType dtype) {
-  INGOT_OPERATION(view_dtype, x, dtype);
+  INGOT_VIEW_OPERATION(view_dtype, x, dtype);
   const auto old_bytes = static_cast<std::int64_t>(size_of(x.dtype()));
   const auto new_bytes = static_cast<std::int64_t>(size_of(dtype));
   if (old_bytes == new_bytes) {
@@ -217,12 +217,12 @@ Array view_dtype(const Stream& stream, const Array& x, DType dtype) {
 }
 
 Array contiguous(const Stream& stream, const Array& x) {
-  INGOT_OPERATION(contiguous, x);
+  INGOT_VIEW_OPERATION(contiguous, x);
   return x.is_contiguous() ? x : detail::copy_as(stream, x, x.dtype());
 }
 
 Array depends(const Stream& stream, const Array& x, List<Array> dependencies) {
-  INGOT_OPERATION(depends, x, dependencies);
+  INGOT_VIEW_OPERATION(depends, x, dependencies);
   for (const Array& dependency : dependencies) {
     const detail::Operand read{&detail::state_of(dependency.buffer()), 0, detail::Effect::read};
     detail::submit(detail::state_of(stream), "depends", std::array{read},

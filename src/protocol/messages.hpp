@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,7 @@ enum class Scalar : std::uint8_t {
   uint64,
   float16,
   float32,
+  bfloat16,  ///< No function constant has it.
 };
 
 struct Constant {
@@ -71,6 +73,7 @@ struct Argument {
   bool reference = false;
   std::uint32_t element_bytes = 0;  ///< Of what it points or refers to; 0 for `void`.
   std::uint32_t alignment = 1;
+  std::optional<Scalar> scalar;  ///< If that is made of scalars of one type, the type.
 };
 
 struct Kernel {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/timeline.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
 
@@ -34,13 +35,12 @@ Allocator::Allocator(backend::Device& device, std::string device_name)
       stats_.recommended != 0 ? stats_.recommended : std::numeric_limits<std::size_t>::max();
 }
 
-std::unique_ptr<Block> Allocator::allocate(std::size_t bytes, const Timeline* user) {
+std::unique_ptr<Block> Allocator::allocate_with(std::size_t bytes, const auto& take) {
   const std::size_t rounded = block_bytes(std::min(bytes, kLargestBlock));
   std::unique_lock lock(mutex_);
   std::unique_ptr<Block> block;
   if (bytes <= kLargestBlock && stats_.active + rounded <= stats_.limit) {
-    block = take_cached(rounded, user);
-    if (!block) block = take_fresh(rounded);
+    block = take(rounded);
     if (!block) {
       // No other thread may hold part of the cache, or refill it, before the last try.
       lock.unlock();
@@ -61,6 +61,26 @@ std::unique_ptr<Block> Allocator::allocate(std::size_t bytes, const Timeline* us
   return block;
 }
 
+std::unique_ptr<Block> Allocator::allocate(std::size_t bytes, const Timeline* user) {
+  return allocate_with(bytes, [&](std::size_t rounded) {
+    if (auto block = take_cached(rounded, user)) return block;
+    trim_cache();
+    return take_fresh(rounded);
+  });
+}
+
+std::unique_ptr<Block> Allocator::allocate_without_polling(std::size_t bytes) {
+  return allocate_with(bytes, [&](std::size_t rounded) {
+    Bin& bin = bins_[rounded];
+    const auto idle = std::ranges::find_if(bin, [](const auto& block) {
+      return block->uses.all_of([](Timeline& timeline, const Uses::Entry& entry) {
+        return timeline.has_finished(entry.last_use.load());
+      });
+    });
+    return idle != bin.end() ? take_from(bin, idle) : take_fresh(rounded);
+  });
+}
+
 std::unique_ptr<Block> Allocator::take_cached(std::size_t bytes, const Timeline* user) {
   const auto found = bins_.find(bytes);
   if (found == bins_.end() || found->second.empty()) return nullptr;
@@ -72,17 +92,21 @@ std::unique_ptr<Block> Allocator::take_cached(std::size_t bytes, const Timeline*
   auto choice = bin.begin();
   if (const auto ready = std::find_if(bin.rbegin(), newest_end, is_ready); ready != newest_end) {
     choice = std::prev(ready.base());
-  } else if (bin.size() < kMostBusyBlocks || (user == nullptr && !is_ready(*choice))) {
+  } else if (bin.size() < kMostBusyBlocks ||
+             !(user == nullptr ? is_ready(*choice) : (*choice)->uses.can_be_followed(*user))) {
     return nullptr;
   }
+  return take_from(bin, choice);
+}
+
+std::unique_ptr<Block> Allocator::take_from(Bin& bin, const Bin::iterator& choice) {
   std::unique_ptr<Block> block = std::move(*choice);
   bin.erase(choice);
-  stats_.cached -= bytes;
+  stats_.cached -= block->bytes;
   return block;
 }
 
 std::unique_ptr<Block> Allocator::take_fresh(std::size_t bytes) {
-  trim_cache();
   if (stats_.active + stats_.cached + bytes > stats_.limit) return nullptr;
   auto block = std::make_unique<Block>();
   block->bytes = bytes;

@@ -10,6 +10,7 @@
 #include "backends/backend.hpp"
 #include "ingot/device.hpp"
 #include "runtime/uses.hpp"
+#include "support/fork.hpp"
 
 namespace ingot::detail {
 
@@ -28,6 +29,8 @@ class Allocator {
   /// `user` is the timeline that will use the block first, if that is known. Without one, the block
   /// has no work in flight. Throws `out_of_memory`.
   std::unique_ptr<Block> allocate(std::size_t bytes, const Timeline* user);
+  /// For while the host captures a stream, which asking the device about other work would spoil.
+  std::unique_ptr<Block> allocate_without_polling(std::size_t bytes);
   void recycle(std::unique_ptr<Block> block) noexcept;
 
   MemoryStats stats();
@@ -41,9 +44,12 @@ class Allocator {
   using Bins = std::map<std::size_t, Bin>;
 
   static void wait_until_idle(const Bins& bins);
+  /// Tries `take(rounded_bytes)`, and then fresh memory once the whole cache is released.
+  std::unique_ptr<Block> allocate_with(std::size_t bytes, const auto& take);
 
   // The caller of each of these holds the lock.
   std::unique_ptr<Block> take_cached(std::size_t bytes, const Timeline* user);
+  std::unique_ptr<Block> take_from(Bin& bin, const Bin::iterator& choice);
   std::unique_ptr<Block> take_fresh(std::size_t bytes);
   void trim_cache();
   void release(const Block& block);
@@ -51,8 +57,8 @@ class Allocator {
 
   backend::Device& device_;
   std::string device_name_;
-  std::mutex clearing_mutex_;  ///< Held while cached blocks are outside the bins. Taken first.
-  std::mutex mutex_;
+  RenewedMutex clearing_mutex_;  ///< Held while cached blocks are outside the bins. Taken first.
+  ForkSafeMutex mutex_;
   Bins bins_;
   MemoryStats stats_;
 };

@@ -74,16 +74,15 @@ std::shared_ptr<const ArrayState> checked_view(ArrayState view) {
   return std::make_shared<const ArrayState>(std::move(view));
 }
 
-Buffer allocate_for(const Stream& stream, std::size_t bytes) {
-  const detail::StreamState& state = detail::state_of(stream);
-  detail::Recorder* recorder = detail::recorder_of(state);
-  return detail::Access::wrap<Buffer>(
-      recorder != nullptr
-          ? recorder->allocate(bytes)
-          : std::make_shared<detail::Storage>(state.device, bytes, &state.timeline));
-}
-
 }  // namespace
+
+Buffer detail::allocate_for(const Stream& stream, std::size_t bytes) {
+  const StreamState& state = state_of(stream);
+  Recorder* recorder = recorder_of(state);
+  return Access::wrap<Buffer>(
+      recorder != nullptr ? recorder->allocate(bytes)
+                          : std::make_shared<Storage>(state.device, bytes, &state.timeline));
+}
 
 std::vector<std::int64_t> detail::row_major_strides(const Shape& shape) {
   std::vector<std::int64_t> strides(shape.rank());
@@ -144,7 +143,7 @@ std::uint64_t Array::device_address() const noexcept {
 }
 
 Array empty(const Stream& stream, Shape shape, DType dtype) {
-  Buffer buffer = allocate_for(stream, byte_count(shape, dtype));
+  Buffer buffer = detail::allocate_for(stream, byte_count(shape, dtype));
   return {std::move(buffer), dtype, std::move(shape)};
 }
 
@@ -169,7 +168,7 @@ Array array_from_bytes(const Stream& stream, std::span<const std::byte> bytes, S
 
 Array copy(const Stream& stream, const Array& source) {
   const ArrayState& view = detail::state_of(source);
-  Buffer buffer = allocate_for(stream, view.end - view.begin);
+  Buffer buffer = detail::allocate_for(stream, view.end - view.begin);
   stream.copy(buffer, 0, view.buffer, view.begin, buffer.size());
   return Array::strided(std::move(buffer), view.dtype, view.shape, view.strides,
                         view.offset - view.begin);

@@ -38,4 +38,7 @@ struct Reach {
 std::optional<Reach> reach_of(const Shape& shape, std::span<const std::int64_t> strides,
                               DType dtype);
 
+/// Memory for work on this stream, from its recorder if it has one.
+Buffer allocate_for(const Stream& stream, std::size_t bytes);
+
 }  // namespace ingot::detail

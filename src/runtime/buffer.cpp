@@ -10,6 +10,7 @@ Buffer::Buffer(const Device& device, std::size_t bytes)
 
 Device Buffer::device() const noexcept { return detail::Access::wrap<Device>(&state_->device); }
 std::size_t Buffer::size() const noexcept { return state_->size; }
+std::size_t Buffer::allocated_size() const noexcept { return state_->allocated_size(); }
 bool Buffer::is_read_only() const noexcept { return state_->is_read_only(); }
 std::uintptr_t Buffer::native_handle() const noexcept { return state_->native_handle(0); }
 std::uint64_t Buffer::device_address() const noexcept { return state_->address(); }

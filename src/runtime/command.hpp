@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -35,16 +36,25 @@ struct Command {
 /// Takes what one thread submits to one stream, in the device's place.
 class Recorder : public backend::Interface {
  public:
-  /// A placeholder for memory that the work needs.
+  /// Memory that the work needs. A trace gives a placeholder.
   virtual std::shared_ptr<Storage> allocate(std::size_t bytes) = 0;
+  /// Device memory that holds `bytes` from now on, and that the work only reads.
+  virtual std::shared_ptr<Storage> constant(const StreamState& stream,
+                                            std::span<const std::byte> bytes);
   /// The caller keeps the operands alive until this returns.
   virtual void record(Command command) = 0;
+  /// Throws if the work is held back, since `operation` needs it to run now.
+  virtual void check_runs_now(std::string_view operation) const = 0;
 };
 
-/// The calling thread's recorder for this stream, or null.
-Recorder* recorder_of(const StreamState& stream) noexcept;
+/// The recorder of the function that the calling thread traces on this stream, or null.
+Recorder* trace_of(const StreamState& stream) noexcept;
 
-/// Sets that recorder for a scope. Null lets work through to the device.
+/// That recorder; or else one that watches this stream while the thread traces another; or else
+/// that of a graph that the host captures from the stream; or else null.
+Recorder* recorder_of(const StreamState& stream);
+
+/// Sets the calling thread's trace of a stream for a scope. Null lets work through to the device.
 class RecordingScope {
  public:
   RecordingScope(const StreamState& stream, Recorder* recorder) noexcept;
@@ -53,12 +63,25 @@ class RecordingScope {
   ~RecordingScope();
 
  private:
-  friend Recorder* recorder_of(const StreamState& stream) noexcept;
+  friend Recorder* trace_of(const StreamState& stream) noexcept;
+  friend Recorder* recorder_of(const StreamState& stream);
 
   const StreamState& stream_;
   Recorder* recorder_;
-  const RecordingScope* outer_;
+  RecordingScope* outer_;
+  std::map<std::uint64_t, std::unique_ptr<Recorder>> other_streams_;  ///< By their ids.
 };
+
+/// Calls `submit(uses, enqueue)` with what a timeline needs to run the command.
+void unpack(const Command& command, const auto& submit) {
+  std::vector<Use> uses;
+  std::vector<backend::Address> addresses;
+  for (const auto& [storage, offset, effect] : command.operands) {
+    uses.push_back(storage->use(effect));
+    addresses.push_back(storage->address() + offset);
+  }
+  submit(uses, [&](backend::Queue& queue) { command.enqueue(queue, addresses); });
+}
 
 /// Calls `enqueue(queue, addresses)` in order with other uses of the operands, or records it. It
 /// must capture by value.
@@ -76,9 +99,5 @@ void submit(const StreamState& stream, std::string_view name,
   }
   stream.timeline.submit(uses, [&](backend::Queue& queue) { enqueue(queue, addresses); });
 }
-
-/// Device memory that holds `bytes`, even while the stream is being recorded.
-std::shared_ptr<Storage> upload_constant(const StreamState& stream,
-                                         std::span<const std::byte> bytes);
 
 }  // namespace ingot::detail

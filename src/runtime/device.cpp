@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
 #include <charconv>
 #include <cstdio>
-#include <mutex>
 #include <utility>
 
 #include "backends/cpu/device.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/vendor_libraries.hpp"
 #include "backends/metal/device.hpp"
 #include "ingot/stream.hpp"
 #include "runtime/device_state.hpp"
@@ -16,6 +17,7 @@
 #include "sanitizer/environment.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot {
 namespace {
@@ -48,8 +50,7 @@ std::vector<GpuEntry> find_gpus() {
 
 /// Never empty: with no GPU, the one entry says why.
 const std::vector<GpuEntry>& gpus() {
-  static const auto* const entries = new std::vector<GpuEntry>(find_gpus());
-  return *entries;
+  return detail::process_wide([] { return find_gpus(); });
 }
 
 /// Null for a stream that does not sanitize.
@@ -59,23 +60,24 @@ std::shared_ptr<sanitizer::FindingLog> log_for(const Device& device, const Strea
     if (device.kind() != DeviceKind::cpu) {
       fail(ErrorKind::invalid_argument, "the sanitizer runs on the CPU, not on {}", device.name());
     }
-    return std::make_shared<FindingLog>(sanitizer::Suppressions::from_file(options.suppressions),
-                                        FindingLog::Delivery::thrown);
+    return std::make_shared<FindingLog>(
+        sanitizer::Suppressions::from_file(options.suppressions),
+        options.throws_findings ? FindingLog::Delivery::thrown : FindingLog::Delivery::kept);
   }
   if (!sanitizer::is_requested_by_environment()) return nullptr;
   if (device.kind() == DeviceKind::cpu) return sanitizer::environment_log();
-  static std::once_flag warned;
-  std::call_once(warned, [] {
+  static constinit std::atomic_flag has_warned;
+  if (!has_warned.test_and_set()) {
     std::fputs("ingot: warning: INGOT_SANITIZE does not check streams on a GPU\n", stderr);
-  });
+  }
   return nullptr;
 }
 
 }  // namespace
 
 Device Device::cpu() {
-  static auto* const state = new DeviceState(DeviceKind::cpu, 0, backend::cpu::open_device());
-  return Device(state);
+  return Device(&detail::process_wide(
+      [] { return DeviceState(DeviceKind::cpu, 0, backend::cpu::open_device()); }));
 }
 
 Device Device::gpu(int index) {
@@ -140,16 +142,29 @@ Stream Device::adopt_stream(std::uintptr_t native_handle) const {
   if (!queue) fail(ErrorKind::invalid_argument, "{} has no CUDA streams to adopt", name());
   auto stream = std::make_shared<detail::StreamState>(*state_, std::move(queue));
   stream->findings = log_for(*this, {});
+  stream->timeline.expose();
   return Access::wrap<Stream>(std::move(stream));
 }
 
-MemoryStats Device::memory_stats() const { return state_->allocator().stats(); }
+MemoryStats Device::memory_stats() const {
+  state_->backend().release_destroyed_graphs();
+  return state_->allocator().stats();
+}
+
 void Device::set_memory_limit(std::size_t bytes) const { state_->allocator().set_limit(bytes); }
 bool Device::set_wired_limit(std::size_t bytes) const {
   return state_->backend().set_wired_limit(bytes);
 }
 void Device::reset_peak_memory() const { state_->allocator().reset_peak(); }
-void Device::clear_cache() const { state_->allocator().clear_cache(); }
+
+void Device::clear_cache() const {
+  state_->backend().release_destroyed_graphs();
+  state_->allocator().clear_cache();
+}
+
+void prefer_vendor_libraries_in(std::vector<std::filesystem::path> folders) {
+  backend::cuda::prefer_folders(std::move(folders));
+}
 
 std::vector<DeviceStatus> list_devices() {
   const Device cpu = Device::cpu();

@@ -15,6 +15,9 @@ DeviceState::DeviceState(DeviceKind kind, int index, std::unique_ptr<backend::De
 
 Timeline& DeviceState::open_timeline(std::unique_ptr<backend::Queue> queue) {
   const std::lock_guard lock(mutex_);
+  if (!closed_timelines_.empty() && closed_timelines_.back()->is_inherited()) {
+    closed_timelines_.clear();
+  }
   if (closed_timelines_.empty()) {
     // Closing must not allocate.
     closed_timelines_.reserve(timelines_.size() + 1);
@@ -27,10 +30,16 @@ Timeline& DeviceState::open_timeline(std::unique_ptr<backend::Queue> queue) {
 }
 
 void DeviceState::close_timeline(Timeline& timeline) noexcept {
+  if (timeline.is_inherited()) return;
   timeline.close();
-  loans_.settle();
+  settle();
   const std::lock_guard lock(mutex_);
   closed_timelines_.push_back(&timeline);
+}
+
+void DeviceState::settle() noexcept {
+  backend_->release_destroyed_graphs();
+  loans_.settle();
 }
 
 Timeline* DeviceState::outside_timeline() {

@@ -12,6 +12,7 @@
 #include "runtime/loans.hpp"
 #include "runtime/timeline.hpp"
 #include "runtime/uses.hpp"
+#include "support/fork.hpp"
 #include "support/lazy.hpp"
 
 namespace ingot::detail {
@@ -35,6 +36,9 @@ class DeviceState {
   [[nodiscard]] backend::Device& backend() const { return *backend_; }
   Allocator& allocator() { return allocator_; }
   Loans& loans() { return loans_; }
+  /// Lets go of what was held for work or graphs that have ended. The caller holds no lock of the
+  /// runtime's.
+  void settle() noexcept;
 
   Timeline& open_timeline(std::unique_ptr<backend::Queue> queue);
   void close_timeline(Timeline& timeline) noexcept;
@@ -50,7 +54,7 @@ class DeviceState {
   Loans loans_;
   Lazy<Timeline*> outside_;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::deque<Timeline> timelines_;
   std::vector<Timeline*> closed_timelines_;
   std::vector<std::unique_ptr<LoadedKernel>> retired_kernels_;

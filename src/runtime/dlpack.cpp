@@ -1,7 +1,5 @@
 #include "ingot/dlpack.hpp"
 
-#include <algorithm>
-#include <array>
 #include <utility>
 
 #include "runtime/array_state.hpp"
@@ -20,27 +18,12 @@ using detail::state_of;
 using detail::Storage;
 using dlpack::TypeCode;
 
-constexpr auto kTypes = std::to_array<std::pair<DType, dlpack::Type>>({
-    {DType::boolean, {TypeCode::boolean, 8}},
-    {DType::int8, {TypeCode::signed_integer, 8}},
-    {DType::uint8, {TypeCode::unsigned_integer, 8}},
-    {DType::int16, {TypeCode::signed_integer, 16}},
-    {DType::uint16, {TypeCode::unsigned_integer, 16}},
-    {DType::int32, {TypeCode::signed_integer, 32}},
-    {DType::uint32, {TypeCode::unsigned_integer, 32}},
-    {DType::int64, {TypeCode::signed_integer, 64}},
-    {DType::uint64, {TypeCode::unsigned_integer, 64}},
-    {DType::float16, {TypeCode::floating, 16}},
-    {DType::bfloat16, {TypeCode::bfloat, 16}},
-    {DType::float32, {TypeCode::floating, 32}},
-});
-
 DType dtype_of_tensor(dlpack::Type type) {
-  const auto found = std::ranges::find(kTypes, type, &decltype(kTypes)::value_type::second);
-  if (found != kTypes.end()) return found->first;
+  if (const std::optional<DType> dtype = dlpack::find_dtype(type)) return *dtype;
   if (type.lanes == 1 && (type.code == TypeCode::floating || type.code == TypeCode::complex)) {
-    fail(ErrorKind::unsupported_dtype, "from_dlpack: Metal has no {}{}; convert it to float32",
-         type.code == TypeCode::floating ? "float" : "complex", type.bits);
+    fail(ErrorKind::unsupported_dtype, "from_dlpack: Metal has no {}{}; convert it to {}",
+         type.code == TypeCode::floating ? "float" : "complex", type.bits,
+         type.code == TypeCode::floating ? "float32" : "complex64");
   }
   fail(ErrorKind::unsupported_dtype, "from_dlpack: no dtype has type code {}, {} bits and {} lanes",
        static_cast<int>(type.code), type.bits, type.lanes);
@@ -96,7 +79,9 @@ Array view_of(const Stream& stream, const dlpack::Tensor& tensor, bool read_only
       detail::ForeignMemory{shape.elements() == 0 ? 0 : first - reach->before, read_only,
                             std::move(owner)});
   // The producer's work is ahead of this point of the stream, so other streams have to follow it.
-  if (state.device.kind != DeviceKind::cpu) state.timeline.note({&storage->uses(), Effect::write});
+  if (state.device.kind != DeviceKind::cpu && !state.timeline.is_captured()) {
+    state.timeline.note({&storage->uses(), Effect::write});
+  }
   return Array::strided(detail::Access::wrap<Buffer>(std::move(storage)), dtype, std::move(shape),
                         strides, reach->before);
 }
@@ -115,6 +100,7 @@ void order_consumer(const Storage& storage, std::optional<std::intptr_t> consume
   const std::unique_ptr<backend::Queue> consumer =
       consumer_stream ? storage.device.backend().adopt_queue(*consumer_stream) : nullptr;
   storage.uses().for_each([&](detail::Timeline& timeline, const detail::Uses::Entry& entry) {
+    if (consumer && timeline.enqueues_on(consumer->native_handle())) return;
     if (auto marker = timeline.marker_after(entry.last_use.load())) {
       consumer ? consumer->wait(std::move(marker)) : detail::await(*marker);
     }
@@ -154,8 +140,7 @@ Managed* lend(const Array& array, std::optional<std::intptr_t> consumer_stream) 
                                                         : dlpack::DeviceType::cuda,
                  storage.device.index},
       .rank = static_cast<std::int32_t>(array.rank()),
-      .type =
-          std::ranges::find(kTypes, array.dtype(), &decltype(kTypes)::value_type::first)->second,
+      .type = dlpack::type_of(array.dtype()),
       .shape = const_cast<std::int64_t*>(array.shape().lengths().data()),
       .strides = const_cast<std::int64_t*>(array.strides().data()),
       .byte_offset = 0};

@@ -63,6 +63,7 @@ void convert_row(std::byte* destination, const std::byte* source, std::int64_t l
 }
 
 RowConverter row_converter(DType to, DType from) {
+  if (to == DType::complex64 && from == to) return convert_row<std::uint64_t, std::uint64_t>;
   return visit_dtype(to, [&]<class To>(To) {
     return visit_dtype(from, []<class From>(From) { return RowConverter{convert_row<To, From>}; });
   });

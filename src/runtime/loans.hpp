@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "runtime/allocator.hpp"
+#include "support/fork.hpp"
 
 namespace ingot::detail {
 
@@ -24,7 +25,7 @@ class Loans {
     std::shared_ptr<void> owner;
   };
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::list<Loan> loans_;  ///< Oldest first.
   std::atomic<bool> has_any_ = false;
 };

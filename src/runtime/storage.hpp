@@ -31,6 +31,8 @@ class Storage : public std::enable_shared_from_this<Storage> {
   /// `user` is as for `Allocator::allocate`.
   Storage(DeviceState& owner, std::size_t bytes, const Timeline* user)
       : device(owner), size(bytes), block_(owner.allocator().allocate(bytes, user)) {}
+  Storage(std::unique_ptr<Block> allocated, DeviceState& owner, std::size_t bytes)
+      : device(owner), size(bytes), block_(std::move(allocated)) {}
   Storage(DeviceState& owner, std::size_t bytes, Placeholder placeholder)
       : device(owner),
         size(bytes),
@@ -56,6 +58,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::optional<std::size_t> first_input_byte;  ///< Likewise.
 
   [[nodiscard]] bool is_placeholder() const { return !block_; }
+  [[nodiscard]] std::size_t allocated_size() const { return block_ ? block_->bytes : 0; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }
   [[nodiscard]] std::uintptr_t native_handle(std::size_t offset) const {
     return device.backend().native_buffer(address(), offset);

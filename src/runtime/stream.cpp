@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/array_state.hpp"
+#include "runtime/capture.hpp"
 #include "runtime/command.hpp"
 #include "runtime/host_elements.hpp"
 #include "runtime/storage.hpp"
@@ -17,6 +18,13 @@ struct detail::EventState {
   const DeviceState& device;
   std::shared_ptr<backend::Marker> marker;
 };
+
+detail::StreamState::StreamState(DeviceState& owner, std::unique_ptr<backend::Queue> queue)
+    : capture(make_capture_recorder(*this)),
+      device(owner),
+      timeline(owner.open_timeline(std::move(queue))) {}
+
+detail::StreamState::~StreamState() { device.close_timeline(timeline); }
 
 namespace {
 
@@ -44,23 +52,21 @@ void check_range(std::string_view operation, const Storage& storage, std::size_t
   }
 }
 
-void refuse_in_trace(std::string_view operation, const StreamState& stream) {
-  if (detail::recorder_of(stream) != nullptr) {
-    fail(ErrorKind::invalid_trace,
-         "{} cannot be part of a compiled function, whose work has not run when it is traced",
-         operation);
+void check_runs_now(std::string_view operation, const StreamState& stream) {
+  if (const detail::Recorder* recorder = detail::recorder_of(stream)) {
+    recorder->check_runs_now(operation);
   }
 }
 
 void wait_for(const StreamState& stream) {
   stream.timeline.synchronize_interruptibly();
-  stream.device.loans().settle();
+  stream.device.settle();
   if (stream.findings) stream.findings->throw_errors();
 }
 
 void download(const StreamState& stream, std::span<std::byte> destination, const Storage& source,
               std::size_t offset) {
-  refuse_in_trace("a read", stream);
+  check_runs_now("a read", stream);
   check_device("read", stream, source);
   // A download may block until earlier work is done, and must not hold the timeline meanwhile.
   wait_for(stream);
@@ -90,7 +96,11 @@ std::chrono::duration<double> elapsed(const Event& start, const Event& end) {
 
 Device Stream::device() const noexcept { return detail::Access::wrap<Device>(&state_->device); }
 std::uint64_t Stream::id() const noexcept { return state_->id; }
-std::uintptr_t Stream::native_handle() const noexcept { return state_->timeline.native_handle(); }
+
+std::uintptr_t Stream::native_handle() const noexcept {
+  state_->timeline.expose();
+  return state_->timeline.native_handle();
+}
 
 void Stream::synchronize() const { wait_for(*state_); }
 
@@ -102,7 +112,7 @@ std::vector<Finding> Stream::take_findings() const {
 }
 
 Event Stream::record_event() const {
-  refuse_in_trace("an event", *state_);
+  check_runs_now("an event", *state_);
   auto event = std::make_shared<detail::EventState>(detail::EventState{state_->device, nullptr});
   state_->timeline.submit(
       {}, [&](Queue& queue) { event->marker = queue.signal(backend::Timing::timed); });
@@ -110,7 +120,7 @@ Event Stream::record_event() const {
 }
 
 void Stream::wait(const Event& event) const {
-  refuse_in_trace("an event", *state_);
+  check_runs_now("an event", *state_);
   state_->timeline.submit({}, [&](Queue& queue) { queue.wait(state_of(event).marker); });
 }
 
@@ -120,8 +130,8 @@ void Stream::write(const Buffer& destination, std::span<const std::byte> bytes,
   check_device("write", *state_, storage);
   check_range("write", storage, offset, bytes.size());
   if (bytes.empty()) return;
-  if (detail::recorder_of(*state_) != nullptr) {
-    const auto constant = detail::Access::wrap<Buffer>(detail::upload_constant(*state_, bytes));
+  if (detail::Recorder* recorder = detail::recorder_of(*state_)) {
+    const auto constant = detail::Access::wrap<Buffer>(recorder->constant(*state_, bytes));
     return copy(destination, offset, constant, 0, bytes.size());
   }
   state_->timeline.submit(std::array{storage.use(Effect::write)},

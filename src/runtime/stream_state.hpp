@@ -13,14 +13,16 @@ class FindingLog;
 
 namespace ingot::detail {
 
+class Recorder;
+
 class StreamState {
  public:
-  StreamState(DeviceState& owner, std::unique_ptr<backend::Queue> queue)
-      : device(owner), timeline(owner.open_timeline(std::move(queue))) {}
+  StreamState(DeviceState& owner, std::unique_ptr<backend::Queue> queue);
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
-  ~StreamState() { device.close_timeline(timeline); }
+  ~StreamState();
 
+  const std::unique_ptr<Recorder> capture;  ///< For while the host captures the stream.
   DeviceState& device;
   Timeline& timeline;
   const std::uint64_t id = ++last_id_;

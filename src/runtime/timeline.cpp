@@ -16,11 +16,12 @@ void await(const backend::Marker& marker) {
 void Timeline::open(std::unique_ptr<backend::Queue> queue) {
   const std::lock_guard lock(mutex_);
   queue_ = std::move(queue);
+  is_exposed_.store(false);
 }
 
 void Timeline::close() noexcept {
   try {
-    synchronize();
+    if (!has_finished(submitted_.load())) synchronize();
   } catch (const std::exception&) {
     // No handle remains through which to report the failure.
     note_finished(submitted_.load());
@@ -31,13 +32,38 @@ void Timeline::close() noexcept {
   queue_.reset();
 }
 
+void Timeline::submit_captured(std::span<const Use> uses,
+                               const std::function<void(backend::Queue&)>& enqueue) {
+  std::unique_lock lock(mutex_);
+  for (const Use& use : uses) order_after_conflicts(use, lock);
+  enqueue(*queue_);
+}
+
+void Timeline::refuse_inherited() {
+  throw Error(ErrorKind::device_failure,
+              "this stream was made before the process forked; make a new one in the child");
+}
+
+bool Timeline::had_finished_at_fork(Step step) const {
+  return has_finished(step) || queue_->is_known_idle();
+}
+
+bool Timeline::can_be_followed(Step step) {
+  if (is_inherited()) return had_finished_at_fork(step);
+  if (!is_exposed()) return true;
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  return has_finished(step) || (lock.owns_lock() && !queue_->is_captured());
+}
+
 void Timeline::synchronize() {
+  check_is_not_inherited();
   const Step step = submitted_.load();
   queue_->synchronize();
   note_finished(step);
 }
 
 void Timeline::synchronize_interruptibly() {
+  check_is_not_inherited();
   if (is_interruptible()) {
     if (const auto marker = marker_after(submitted_.load())) await(*marker);
   }
@@ -45,17 +71,26 @@ void Timeline::synchronize_interruptibly() {
 }
 
 void Timeline::note(const Use& use) {
+  if (is_inherited()) return;
   const std::lock_guard lock(mutex_);
   record({&use, 1});
 }
 
+bool Timeline::enqueues_on(std::uintptr_t native_handle) {
+  if (is_inherited() || !is_exposed()) return false;
+  const std::lock_guard lock(mutex_);
+  return queue_ && queue_->native_handle() == native_handle;
+}
+
 void Timeline::claim(Uses& resource) {
+  check_is_not_inherited();
   const std::lock_guard lock(mutex_);
   resource.entry_for(*this);
 }
 
 bool Timeline::poll(Step step) {
   if (has_finished(step)) return true;
+  if (is_inherited()) return had_finished_at_fork(step);
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock.owns_lock() || has_finished(step)) return has_finished(step);
   try {
@@ -75,6 +110,7 @@ bool Timeline::poll(Step step) {
 }
 
 void Timeline::wait(Step step) {
+  if (is_inherited()) return;
   try {
     const Checkpoint point = checkpoint(step);
     if (point.marker) point.marker->wait();
@@ -90,7 +126,10 @@ void Timeline::order_after_conflicts(const Use& use, std::unique_lock<std::mutex
   use.resource->for_each([&](Timeline& other, const Uses::Entry& entry) {
     if (&entry == &own) return;
     const Step step = (use.effect == Effect::write ? entry.last_use : entry.last_write).load();
-    if (!other.has_finished(step)) follow(other, step, lock);
+    if (other.has_finished(step)) return;
+    if (!other.is_inherited()) return follow(other, step, lock);
+    // Only the parent carries out what was left, which matters if that is a write.
+    other.checkpoint(entry.last_write.load());
   });
 }
 
@@ -122,6 +161,12 @@ void Timeline::record(std::span<const Use> uses) {
 }
 
 Timeline::Checkpoint Timeline::checkpoint(Step step) {
+  if (is_inherited()) {
+    if (had_finished_at_fork(step)) return {nullptr, step};
+    throw Error(ErrorKind::device_failure,
+                "work on this array was unfinished when the process forked; synchronize its "
+                "stream before the fork");
+  }
   const std::lock_guard lock(mutex_);
   if (has_finished(step)) return {nullptr, step};
   if (checkpoint_.step < step) renew_checkpoint();

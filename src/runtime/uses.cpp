@@ -26,6 +26,12 @@ bool Uses::finished(const Timeline* except) const {
   });
 }
 
+bool Uses::can_be_followed(const Timeline& follower) const {
+  return all_of([&](Timeline& timeline, const Entry& entry) {
+    return &timeline == &follower || timeline.can_be_followed(entry.last_use.load());
+  });
+}
+
 void Uses::wait_until_finished() const {
   for_each([](Timeline& timeline, const Entry& entry) { timeline.wait(entry.last_use.load()); });
 }

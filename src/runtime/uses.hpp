@@ -55,6 +55,8 @@ class Uses {
 
   /// Whether every use is known to have finished, leaving out those on `except`. It never waits.
   [[nodiscard]] bool finished(const Timeline* except = nullptr) const;
+  /// Whether work on `follower` can be made to wait for every use.
+  [[nodiscard]] bool can_be_followed(const Timeline& follower) const;
   void wait_until_finished() const;
 
  private:

@@ -11,6 +11,7 @@
 
 #include "support/fail.hpp"
 #include "support/files.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::sanitizer {
 namespace {
@@ -60,17 +61,18 @@ const int kRegistered = std::atexit(conclude);
 }  // namespace
 
 bool is_requested_by_environment() {
-  static const bool requested = [] {
+  return detail::process_wide([] {
     const std::string value = setting("INGOT_SANITIZE");
     return !value.empty() && value != "0";
-  }();
-  return requested;
+  });
 }
 
 std::shared_ptr<FindingLog> environment_log() {
-  static const auto& log = *new std::shared_ptr(
-      std::make_shared<FindingLog>(Suppressions::from_file(setting("INGOT_SANITIZE_SUPPRESSIONS")),
-                                   FindingLog::Delivery::printed));
+  const auto& log = detail::process_wide([] {
+    return std::make_shared<FindingLog>(
+        Suppressions::from_file(setting("INGOT_SANITIZE_SUPPRESSIONS")),
+        FindingLog::Delivery::printed);
+  });
   used_log.store(log.get());
   return log;
 }

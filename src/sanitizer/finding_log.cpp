@@ -31,7 +31,7 @@ void print(const Finding& finding) { std::fputs((to_string(finding) + '\n').c_st
 }  // namespace
 
 FindingLog::~FindingLog() {
-  if (delivery_ == Delivery::thrown) std::ranges::for_each(findings_, print);
+  if (delivery_ != Delivery::printed) std::ranges::for_each(findings_, print);
 }
 
 void FindingLog::add(std::vector<Finding> findings) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sanitizer/suppressions.hpp"
+#include "support/fork.hpp"
 
 namespace ingot::sanitizer {
 
@@ -14,6 +15,7 @@ class FindingLog {
  public:
   enum class Delivery : std::uint8_t {
     thrown,   ///< By `throw_errors`. What is never thrown or taken is printed in the end.
+    kept,     ///< Only by `take`, or else likewise.
     printed,  ///< At once, on standard error.
   };
 
@@ -31,7 +33,7 @@ class FindingLog {
  private:
   const Suppressions suppressions_;
   const Delivery delivery_;
-  std::mutex mutex_;
+  detail::ForkSafeMutex mutex_;
   std::vector<Finding> findings_;
   std::map<std::string, std::size_t> positions_;
 };

@@ -40,7 +40,7 @@ void LaunchState::add_shadows() {
     auto next = first;
     for (; next != buffers.end() && (*next)->memory.begin() < end; ++next) {
       usage.include((*next)->usage);
-      end = std::max(end, (*next)->memory.end());
+      end = std::max<std::uint64_t>(end, (*next)->memory.end());
     }
     const DeviceShadow* shadow =
         usage.writes() ? &shadows_.emplace_back((*first)->memory.begin(), end, usage) : nullptr;

@@ -2,7 +2,13 @@
 // the names here differ from its own so that a program may include both.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "ingot/dtype.hpp"
 
 namespace ingot::dlpack {
 
@@ -41,6 +47,31 @@ struct Type {
 
   friend bool operator==(const Type&, const Type&) = default;
 };
+
+inline constexpr auto kTypes = std::to_array<std::pair<DType, Type>>({
+    {DType::boolean, {TypeCode::boolean, 8}},
+    {DType::int8, {TypeCode::signed_integer, 8}},
+    {DType::uint8, {TypeCode::unsigned_integer, 8}},
+    {DType::int16, {TypeCode::signed_integer, 16}},
+    {DType::uint16, {TypeCode::unsigned_integer, 16}},
+    {DType::int32, {TypeCode::signed_integer, 32}},
+    {DType::uint32, {TypeCode::unsigned_integer, 32}},
+    {DType::int64, {TypeCode::signed_integer, 64}},
+    {DType::uint64, {TypeCode::unsigned_integer, 64}},
+    {DType::float16, {TypeCode::floating, 16}},
+    {DType::bfloat16, {TypeCode::bfloat, 16}},
+    {DType::float32, {TypeCode::floating, 32}},
+    {DType::complex64, {TypeCode::complex, 64}},
+});
+
+inline std::optional<DType> find_dtype(Type type) {
+  const auto found = std::ranges::find(kTypes, type, &std::pair<DType, Type>::second);
+  return found == kTypes.end() ? std::nullopt : std::optional(found->first);
+}
+
+inline Type type_of(DType dtype) {
+  return std::ranges::find(kTypes, dtype, &std::pair<DType, Type>::first)->second;
+}
 
 struct Tensor {
   void* data;

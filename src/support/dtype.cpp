@@ -42,6 +42,7 @@ std::uint32_t half_magnitude(std::uint32_t magnitude) {
 }  // namespace
 
 std::size_t size_of(DType dtype) {
+  if (dtype == DType::complex64) return 2 * sizeof(float);
   return detail::visit_dtype(dtype, [](auto element) { return sizeof element; });
 }
 
@@ -59,6 +60,7 @@ std::string_view to_string(DType dtype) noexcept {
     case DType::float16: return "float16";
     case DType::bfloat16: return "bfloat16";
     case DType::float32: return "float32";
+    case DType::complex64: return "complex64";
   }
   return "unknown";
 }

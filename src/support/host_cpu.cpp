@@ -8,6 +8,7 @@
 #include <cpuid.h>
 #endif
 
+#include "support/lazy.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::detail {
@@ -64,13 +65,11 @@ std::vector<PortableCpu> detect_levels() {
 }  // namespace
 
 const std::string& host_cpu_identity() {
-  static const auto& identity = *new std::string(read_identity());
-  return identity;
+  return process_wide([] { return read_identity(); });
 }
 
 const std::vector<PortableCpu>& portable_cpus() {
-  static const auto& levels = *new std::vector<PortableCpu>(detect_levels());
-  return levels;
+  return process_wide([] { return detect_levels(); });
 }
 
 bool runs_here(std::string_view level) {

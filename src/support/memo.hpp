@@ -2,8 +2,9 @@
 
 #include <functional>
 #include <mutex>
-#include <shared_mutex>
 #include <unordered_map>
+
+#include "support/fork.hpp"
 
 namespace ingot::detail {
 
@@ -15,16 +16,16 @@ class Memo {
   template <class Compute>
   const Value& get(const Key& key, const Compute& compute) {
     {
-      const std::shared_lock lock(mutex_);
+      const std::lock_guard lock(mutex_);
       if (const auto found = values_.find(key); found != values_.end()) return found->second;
     }
     Value value = compute();
-    const std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     return values_.try_emplace(key, std::move(value)).first->second;
   }
 
  private:
-  std::shared_mutex mutex_;
+  ForkSafeMutex mutex_;
   std::unordered_map<Key, Value, Hash> values_;
 };
 

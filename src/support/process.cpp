@@ -13,10 +13,13 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <optional>
 #include <system_error>
 #include <utility>
 
+#include "support/fork.hpp"
 #include "support/interrupt.hpp"
+#include "support/lazy.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::detail {
@@ -142,11 +145,14 @@ std::string wait_for_exit(pid_t child) {
 
 ProcessResult run_process(const std::filesystem::path& program, std::string_view input,
                           std::chrono::seconds patience) {
+  // A child of the host that inherited the program's ends would keep them open after it has exited.
+  std::optional<ForkDelay> delay(std::in_place);
   Channel data = open_channel();
   Channel errors = open_channel();
   const pid_t child = spawn(program, data.theirs.number(), errors.theirs.number());
   data.theirs.close();
   errors.theirs.close();
+  delay.reset();
 
   ProcessResult result;
   const auto end_child = [child] {
@@ -167,11 +173,22 @@ ProcessResult run_process(const std::filesystem::path& program, std::string_view
   return result;
 }
 
+namespace {
+
+/// The loader remembers a relative path as it is, and the working directory may change.
+[[gnu::constructor]] void locate_library() { library_directory(); }
+
+}  // namespace
+
 std::filesystem::path library_directory() {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<void*>(&library_directory), &library) == 0) return {};
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(library.dli_fname, ignored).parent_path();
+  return process_wide([] {
+    Dl_info library{};
+    if (dladdr(reinterpret_cast<void*>(&library_directory), &library) == 0) {
+      return std::filesystem::path();
+    }
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(library.dli_fname, ignored).parent_path();
+  });
 }
 
 }  // namespace ingot::detail

@@ -7,6 +7,11 @@
 
 namespace ingot::detail {
 
+[[noreturn]] inline void refuse_complex() {
+  fail(ErrorKind::unsupported_dtype,
+       "only kernels of your own compute with complex64; view_dtype gives its parts as float32");
+}
+
 /// Calls `visitor` with a zero of the host type that `dtype` names.
 template <class Visitor>
 auto visit_dtype(DType dtype, const Visitor& visitor) {
@@ -23,6 +28,7 @@ auto visit_dtype(DType dtype, const Visitor& visitor) {
     case DType::float16: return visitor(Float16{});
     case DType::bfloat16: return visitor(BFloat16{});
     case DType::float32: return visitor(float{});
+    case DType::complex64: refuse_complex();
   }
   fail(ErrorKind::invalid_argument, "{} is not the code of a dtype", static_cast<int>(dtype));
 }

@@ -1,6 +1,8 @@
 #include "tensor_file/checkpoint.hpp"
 
 #include <algorithm>
+#include <regex>
+#include <set>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -60,7 +62,30 @@ std::vector<fs::path> files_ending_in(const fs::path& folder, std::string_view s
   return paths;
 }
 
+/// Without an index, only names such as `model-00001-of-00002.safetensors` tell what is missing.
+void check_shards_are_complete(const std::vector<fs::path>& paths) {
+  const std::regex numbered(R"((.*-)(\d{1,9})(-of-(\d{1,9})\.safetensors))");
+  std::map<std::pair<std::string, int>, std::set<int>> found;
+  for (const fs::path& path : paths) {
+    const std::string name = path.filename().string();
+    if (std::smatch parts; std::regex_match(name, parts, numbered)) {
+      found[{parts[1], std::stoi(parts[4])}].insert(std::stoi(parts[2]));
+    }
+  }
+  for (const auto& [series, numbers] : found) {
+    const auto& [prefix, total] = series;
+    // Some writers count from 0, and then the last number may be the total or one less.
+    const int first = std::min(*numbers.begin(), 1);
+    for (int number = first; number < first + total; ++number) {
+      if (numbers.contains(number)) continue;
+      fail(ErrorKind::invalid_tensor_file, "{} lacks shard {} of the {} named {}*.safetensors",
+           paths.front().parent_path().string(), number, total, prefix);
+    }
+  }
+}
+
 Checkpoint open_all(const std::vector<fs::path>& paths) {
+  check_shards_are_complete(paths);
   Checkpoint checkpoint;
   for (const fs::path& path : paths) {
     Checkpoint part = open_file(path);
@@ -102,6 +127,23 @@ Checkpoint open_checkpoint(const fs::path& path) {
   std::error_code reported_when_opened;
   if (fs::is_directory(path, reported_when_opened)) return open_folder(path);
   return path.extension() == ".json" ? open_index(path) : open_file(path);
+}
+
+Checkpoint open_ranges(const fs::path& path, List<TensorRange> ranges) {
+  const auto file = std::make_shared<const OpenFile>(path);
+  Checkpoint checkpoint;
+  for (const auto& [name, offset, dtype, shape] : ranges) {
+    if (offset > file->size() || shape.elements() > (file->size() - offset) / size_of(dtype)) {
+      fail(ErrorKind::invalid_tensor_file,
+           "{}: tensor '{}', a {} {} from byte {}, passes the end of the file's {} bytes",
+           file->name(), name, to_string(dtype), to_string(shape), offset, file->size());
+    }
+    const StoredTensor stored{&stored_type(dtype), shape, 0, shape.elements() * size_of(dtype)};
+    if (!checkpoint.tensors.try_emplace(name, Checkpoint::Tensor{stored, file, offset}).second) {
+      fail(ErrorKind::invalid_tensor_file, "{}: two ranges are named '{}'", file->name(), name);
+    }
+  }
+  return checkpoint;
 }
 
 }  // namespace ingot::detail

@@ -31,4 +31,6 @@ struct Checkpoint {
 /// Takes the paths that `TensorFile::load` does.
 Checkpoint open_checkpoint(const std::filesystem::path& path);
 
+Checkpoint open_ranges(const std::filesystem::path& path, List<TensorRange> ranges);
+
 }  // namespace ingot::detail

@@ -38,7 +38,7 @@ constexpr auto kStoredTypes = std::to_array<StoredType>({
     {"F8_E5M2", 8, DType::uint8},  {"F8_E5M2FNUZ", 8, DType::uint8},
     {"F8_E8M0", 8, DType::uint8},  {"F4", 4, std::nullopt},
     {"F6_E2M3", 6, std::nullopt},  {"F6_E3M2", 6, std::nullopt},
-    {"F64", 64, std::nullopt},     {"C64", 64, std::nullopt},
+    {"F64", 64, std::nullopt},     {"C64", 64, DType::complex64},
 });
 
 template <class... Values>

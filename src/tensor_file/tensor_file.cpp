@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -19,14 +20,16 @@ using detail::fail;
 
 class detail::TensorFileState {
  public:
-  TensorFileState(Stream owner, const std::filesystem::path& location)
-      : stream(std::move(owner)), path(location.string()), checkpoint(open_checkpoint(location)) {
-    for (const auto& [name, tensor] : checkpoint.tensors) names.push_back(name);
-  }
+  TensorFileState(Stream owner, const std::filesystem::path& location, Checkpoint contents)
+      : stream(std::move(owner)), path(location.string()), checkpoint(std::move(contents)) {}
 
-  [[nodiscard]] const Checkpoint::Tensor& find(std::string_view name) const {
-    const auto found = checkpoint.tensors.find(name);
-    if (found != checkpoint.tensors.end()) return found->second;
+  /// `names` are those that a handle still has.
+  [[nodiscard]] const Checkpoint::Tensor& find(std::string_view name,
+                                               const std::vector<std::string>& names) const {
+    if (std::ranges::binary_search(names, name)) return checkpoint.tensors.find(name)->second;
+    if (checkpoint.tensors.contains(name)) {
+      fail(ErrorKind::unknown_tensor, "tensor '{}' has been taken out of {}", name, path);
+    }
     const std::vector<std::string_view> near = near_names(name, names, 1);
     fail(ErrorKind::unknown_tensor, "{} has no tensor '{}'{}", path, name,
          near.empty() ? "" : fmt::format("; did you mean '{}'?", near.front()));
@@ -35,12 +38,11 @@ class detail::TensorFileState {
   const Stream stream;
   const std::string path;
   const Checkpoint checkpoint;
-  std::vector<std::string> names;
 
   std::mutex mutex;
   /// Weak, so that a weight which its model has converted and dropped takes no memory.
   std::unordered_map<const Checkpoint::Tensor*, std::weak_ptr<Storage>> loaded;
-  std::vector<Array> evaluated;
+  std::map<std::string, Array, std::less<>> evaluated;
 };
 
 namespace {
@@ -69,26 +71,39 @@ Array upload(const Stream& stream, const Checkpoint::Tensor& tensor, DType dtype
 
 }  // namespace
 
+TensorFile::TensorFile(std::shared_ptr<detail::TensorFileState> state) : state_(std::move(state)) {
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : state_->checkpoint.tensors) names.push_back(name);
+  names_ = std::make_shared<const std::vector<std::string>>(std::move(names));
+}
+
 TensorFile TensorFile::load(const Stream& stream, const std::filesystem::path& path) {
-  return TensorFile(std::make_shared<detail::TensorFileState>(stream, path));
+  return TensorFile(
+      std::make_shared<detail::TensorFileState>(stream, path, detail::open_checkpoint(path)));
+}
+
+TensorFile TensorFile::load_ranges(const Stream& stream, const std::filesystem::path& path,
+                                   List<TensorRange> ranges) {
+  return TensorFile(
+      std::make_shared<detail::TensorFileState>(stream, path, detail::open_ranges(path, ranges)));
 }
 
 bool TensorFile::contains(std::string_view name) const noexcept {
-  return state_->checkpoint.tensors.contains(name);
+  return std::ranges::binary_search(*names_, name);
 }
 
-const std::vector<std::string>& TensorFile::names() const noexcept { return state_->names; }
+const std::vector<std::string>& TensorFile::names() const noexcept { return *names_; }
 
 const TensorFile::Metadata& TensorFile::metadata() const noexcept {
   return state_->checkpoint.metadata;
 }
 
 const Shape& TensorFile::shape(std::string_view name) const {
-  return state_->find(name).stored.shape;
+  return state_->find(name, names()).stored.shape;
 }
 
 DType TensorFile::dtype(std::string_view name) const {
-  const Checkpoint::Tensor& tensor = state_->find(name);
+  const Checkpoint::Tensor& tensor = state_->find(name, names());
   const detail::StoredType& type = *tensor.stored.type;
   if (!type.dtype) {
     fail(ErrorKind::unsupported_dtype, "{}: tensor '{}' is {}, which arrays cannot hold",
@@ -98,8 +113,9 @@ DType TensorFile::dtype(std::string_view name) const {
 }
 
 Array TensorFile::get(std::string_view name) const {
-  const Checkpoint::Tensor& tensor = state_->find(name);
+  const Checkpoint::Tensor& tensor = state_->find(name, names());
   const DType type = dtype(name);
+  detail::state_of(state_->stream).timeline.check_is_not_inherited();
   const std::lock_guard lock(state_->mutex);
   std::weak_ptr<detail::Storage>& loaded = state_->loaded[&tensor];
   if (auto storage = loaded.lock()) {
@@ -112,12 +128,22 @@ Array TensorFile::get(std::string_view name) const {
   return array;
 }
 
-void TensorFile::evaluate() const {
-  std::vector<Array> arrays;
-  arrays.reserve(size());
-  for (const std::string& name : names()) arrays.push_back(get(name));
+Array TensorFile::take(std::string_view name) {
+  Array array = get(name);
+  auto rest = std::make_shared<std::vector<std::string>>(names());
+  std::erase(*rest, name);
   const std::lock_guard lock(state_->mutex);
-  state_->evaluated = std::move(arrays);
+  state_->evaluated.erase(std::string(name));
+  // This comes last, since `name` may be one of the old list's.
+  names_ = std::move(rest);
+  return array;
+}
+
+void TensorFile::evaluate() const {
+  std::map<std::string, Array, std::less<>> arrays;
+  for (const std::string& name : names()) arrays.emplace(name, get(name));
+  const std::lock_guard lock(state_->mutex);
+  state_->evaluated.merge(arrays);
 }
 
 }  // namespace ingot

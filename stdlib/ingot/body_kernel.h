@@ -11,12 +11,18 @@ using namespace metal;
 #include "body/complex.h"
 #include "body/indexing.h"
 
+#define MTL_CONST constant
 #define MLX_MTL_PRAGMA_UNROLL _Pragma("clang loop unroll(full)")
 
 #define instantiate_kernel(name, function, ...) \
   template [[host_name(name)]] [[kernel]] decltype(function<__VA_ARGS__>) function<__VA_ARGS__>;
 
 using float16_t = half;
+
+// The sizes that MLX's own kernels are tuned with, which bodies that started as those still name.
+static constant constexpr int MAX_REDUCE_SPECIALIZED_DIMS = 4, REDUCE_N_READS = 4,
+                              REDUCE_N_WRITES = 4, SOFTMAX_N_READS = 4, RMS_N_READS = 4,
+                              RMS_LOOPED_LIMIT = 4096;
 
 namespace mlx {
 using metal::os_log;

@@ -1,4 +1,5 @@
 import shlex
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -107,3 +108,58 @@ def test_options_that_come_too_late_are_refused(ingot, option):
 )
 def test_wrong_usage(ingot, arguments, cause):
     assert cause in ingot(f"compile k.metal {arguments}", status=2).stderr
+
+
+def test_no_output_replaces_a_file_that_is_read(ingot):
+    files = {
+        "k.metal": '#include "two.h"\nkernel void k(device float* y) { *y = TWO; }',
+        "two.h": "#define TWO 2",
+        "k.body": "y[0] = 1;",
+        "known.txt": "# none",
+    }
+    for name, text in files.items():
+        ingot.write(name, text)
+    ingot.save("y.npy", np.zeros(1, "f4"))
+    (ingot.folder / "link").symlink_to("k.metal")
+    run = "run k.metal k --device cpu --threads 1 --threadgroup 1 --buffer 0=y.npy"
+    body = "check-body k.body --out y=float32 --header two.h --embed k"
+    for command in [
+        *(f"compile k.metal --target none -o {name}" for name in ("k.metal", "two.h", "link")),
+        *(f"compile k.metal --target none -o a --depfile {n}" for n in ("./k.metal", "two.h", "a")),
+        *(f"{run} --save 0={name}" for name in ("k.metal", "two.h", "link")),
+        *(f"{run} --sanitize --findings {name}" for name in ("k.metal", "y.npy")),
+        f"{run} --sanitize --suppressions known.txt --save 0=known.txt",
+        f"{body} -o two.h",
+        f"{body} -o a --depfile k.body",
+    ]:
+        assert "would overwrite" in ingot(command, status=2).stderr, command
+    assert {name: (ingot.folder / name).read_text() for name in files} == files
+    ingot(f"{run} --save 0=y.npy")
+    assert ingot.load("y.npy").tolist() == [2]
+
+
+def test_a_library_of_several_files_names_no_folder_of_this_machine(ingot):
+    ingot.write("private-project/a.metal", '#include <one.h>\n#include "../common/two.h"\n')
+    ingot.write("private-headers/one.h", "constant int one = 1;\n#warning noted")
+    ingot.write("common/two.h", "#pragma once\nconstant int two = 2;")
+    ingot.write(
+        "common/b.metal",
+        '#include "two.h"\nconstant int gain [[function_constant(0)]];\n'
+        "kernel void k(device int* y) { *y = gain * (one + two) + __FILE__[0] * 0; }",
+    )
+    ingot(
+        f"compile private-project/a.metal common/b.metal -I {ingot.folder}/private-headers "
+        "--constant gain=1 -o k.ingotlib"
+    )
+    stored = (ingot.folder / "k.ingotlib").read_bytes()
+    for name in ("private-", ingot.folder.name, ingot.folder.parent.name, "share/ingot"):
+        assert name.encode() not in stored
+    for folder in ("private-project", "private-headers", "common"):
+        shutil.rmtree(ingot.folder / folder)
+    ingot.save("y.npy", np.zeros(1, "i4"))
+    # Another constant makes it compile the source that it holds.
+    ingot(
+        "run k.ingotlib k --threads 1 --threadgroup 1 --constant gain=5 "
+        "--buffer 0=y.npy --save 0=y.npy"
+    )
+    assert ingot.load("y.npy").tolist() == [15]

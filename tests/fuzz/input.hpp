@@ -1,6 +1,5 @@
 #pragma once
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -22,13 +21,13 @@ inline void expect(bool condition, std::source_location place = std::source_loca
   std::abort();
 }
 
-/// A file in memory that holds the bytes until the next call.
+/// A nameless file that holds the bytes until the next call.
 inline std::filesystem::path as_file(std::string_view bytes) {
-  static const int descriptor = memfd_create("input", 0);
+  static const int descriptor = fileno(std::tmpfile());
   const auto size = static_cast<ssize_t>(bytes.size());
   expect(ftruncate(descriptor, size) == 0 &&
          pwrite(descriptor, bytes.data(), bytes.size(), 0) == size);
-  return "/proc/self/fd/" + std::to_string(descriptor);
+  return "/dev/fd/" + std::to_string(descriptor);
 }
 
 }  // namespace ingot::fuzz

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <sstream>
 #include <thread>
 
 #include "support/device_test.hpp"
@@ -260,6 +261,61 @@ TEST_P(BodyKernels, AnotherDevicesArraysAndStreamsAreRefused) {
   EXPECT_REFUSED(device_mismatch, "'y' is on cpu",
                  plan.dispatch_into(stream(), {upload<float>({1})}, {x}));
   EXPECT_REFUSED(device_mismatch, "was prepared for", plan.dispatch(host, {x}));
+}
+
+TEST_P(BodyKernels, ScalarsTravelWithTheLaunch) {
+  const BodyKernel kernel(
+      {.name = "1affine",
+       .inputs = {{"gain"}, {"x"}, {"shift"}},
+       .outputs = {{"y"}},
+       .body = "uint i = thread_position_in_grid.x; y[i] = gain * x[i] + shift + x_shape[0];"});
+  const Array x = array<float>(stream(), {1, 2});
+  BodyDispatch dispatch = like(x);
+  dispatch.scalars = {{2, DType::int8, 0xff}, {0, DType::float16, Float16(0.5F).bits}};
+  EXPECT_THAT(stream().read<float>(kernel.dispatch(stream(), {x}, dispatch)[0]),
+              ElementsAre(1.5, 2));
+  dispatch.scalars[0].index = 0;
+  EXPECT_REFUSED(invalid_dispatch, "two scalars", kernel.dispatch(stream(), {x}, dispatch));
+}
+
+TEST_P(BodyKernels, OffsetsLeadBackwardsInAReversedView) {
+  const Array x = array<float>(stream(), counting(9));
+  const Array reversed = Array::strided(x.buffer(), DType::float32, {9}, {-1}, 8 * sizeof(float));
+  BodyKernelDescriptor reader = unary(
+      "uint i = thread_position_in_grid.x, at = elem_to_loc(i, x_shape, x_strides, x_ndim); y[i] = "
+      "x[at];");
+  reader.row_contiguous = false;
+  EXPECT_THAT(stream().read<float>(BodyKernel(reader).dispatch(stream(), {reversed}, like(x))[0]),
+              ElementsAre(8, 7, 6, 5, 4, 3, 2, 1, 0));
+  BodyKernel({.name = "writer",
+              .inputs = {{.name = "x", .access = InputAccess::in_place}},
+              .body = "uint i = thread_position_in_grid.x; x[elem_to_loc(i, x_shape, x_strides, "
+                      "x_ndim)] += i;",
+              .row_contiguous = false})
+      .dispatch(stream(), {reversed}, {.grid = 9, .threadgroup = 9});
+  EXPECT_THAT(stream().read<float>(x), Each(8));
+}
+
+TEST_P(BodyKernels, DispatchesAndPlansPrintThemselves) {
+  const Array x = array<float>(stream(), counting(9));
+  const Function add =
+      test::load("kernel void add(device float* x, constant uint* c) { *x += *c; }")
+          .function("add");
+  const auto aliasing = AliasingDispatch({0}).grid(9).constants({4}).strides({{0, 0}});
+  std::ostringstream out;
+  out << x.shape() << x.dtype() << '\n'
+      << add.prepare(device(), Dispatch(Threadgroups(2), 8).buffer(0, x).value(1, 5U)) << '\n'
+      << add.prepare_aliasing<1, 1>(device(), aliasing) << '\n'
+      << copy_kernel().prepare(device(), {x}, like(x));
+  const std::string on = " on " + device().name() + ", ";
+  EXPECT_EQ(out.str(), "[9]float32\nPreparedDispatch('add'" + on +
+                           "Dispatch(threads=16x1x1, threadgroup=8x1x1, buffer 0: 36 bytes" + on +
+                           "buffer 1: 4 bytes by value))\nPreparedAliasing('add'" + on +
+                           "AliasingDispatch(aliases=[0], grid=9x1x1, threadgroup=1x1x1, "
+                           "constants=[4], strides=[(0, 0)]))\n"
+                           "PreparedBodyKernel('unary'" +
+                           on +
+                           "BodyDispatch(outputs=[float32 [9]], grid=9x1x1, threadgroup=9x1x1))");
 }
 
 }  // namespace

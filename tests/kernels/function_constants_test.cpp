@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <limits>
+#include <unordered_set>
 
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
@@ -101,6 +102,16 @@ TEST_P(Constants, DecideWhetherAnOptionalArgumentIsNeeded) {
   EXPECT_REFUSED(invalid_dispatch, "'scale'", biased.dispatch(stream(), dispatch));
   biased.dispatch(stream(), dispatch.value(1, 7));
   EXPECT_THAT(stream().read<int>(y), ElementsAre(42));
+}
+
+TEST(FunctionConstantSets, AreKeysByTheirValuesAndTypes) {
+  const std::unordered_set<FunctionConstants> distinct = {
+      FunctionConstants().set(0, 1).set("gain", 2.0F),
+      FunctionConstants().set("gain", 2.0F).set(0, 5).set(0, 1),
+      FunctionConstants().set(0, 1U).set("gain", 2.0F),
+      FunctionConstants().set(1, 1).set("gain", 2.0F), FunctionConstants()};
+  EXPECT_EQ(distinct.size(), 4);
+  EXPECT_NE(FunctionConstants().set(0, 1).hash(), FunctionConstants().set(0, 2).hash());
 }
 
 }  // namespace

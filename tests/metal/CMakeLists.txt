@@ -19,7 +19,8 @@ set_target_properties(metal_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_C
   INSTALL_RPATH ${PROJECT_BINARY_DIR}/lib)
 
 add_executable(metal_test backend_test.cpp double_test.cpp
-  ${PROJECT_SOURCE_DIR}/src/backends/metal/objc.cpp ${PROJECT_SOURCE_DIR}/src/support/error.cpp)
+  ${PROJECT_SOURCE_DIR}/src/backends/metal/objc.cpp ${PROJECT_SOURCE_DIR}/src/support/error.cpp
+  ${PROJECT_SOURCE_DIR}/src/support/fork.cpp)
 target_link_libraries(metal_test PRIVATE metal_double ingot_test_main ingot_test_support fmt::fmt-header-only)
 set_property(TARGET metal_test APPEND PROPERTY INSTALL_RPATH ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(metal_test PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -179,6 +179,20 @@ TEST_F(Metal, MemoryIsWiredUpToItsLimitAndGivenBack) {
   EXPECT_FALSE(Device::cpu().set_wired_limit(0));
 }
 
+TEST_F(Metal, LoggingIsOnForAKernelThatLogsAndGoesToStandardOutput) {
+  const Array x = zeros(stream_, {1}, DType::int32);
+  for (const bool logs : {true, false}) {
+    const std::string body = logs ? R"(if (*x) metal::os_log_default.log("set");)" : "*x = 7;";
+    load("#include <metal_stdlib>\nkernel void k(device int* x) {" + body + "}")
+        .function("k")
+        .dispatch(stream_, Dispatch(Threads(1), 1).buffer(0, x));
+    EXPECT_EQ(controls().last_source_may_log, logs);
+  }
+  testing::internal::CaptureStdout();
+  metal_double::deliver_log_line("from the GPU");
+  EXPECT_EQ(testing::internal::GetCapturedStdout(), "from the GPU\n");
+}
+
 TEST_F(Metal, APipelineGoesWithItsFunction) {
   const Array x = zeros(stream_, {1}, DType::int32);
   const long pipelines = count_alive("MTLComputePipelineState");

@@ -17,7 +17,12 @@ class MetalDouble : public ::testing::Test {
   [[nodiscard]] Object new_buffer() const {
     return device::new_buffer(device_, 16, ResourceOptions::shared);
   }
-  [[nodiscard]] Object begin() const { return commands::begin(device::new_queue(device_)); }
+  [[nodiscard]] Object begin() const {
+    const Object queue = device::new_queue(device_, create("MTLCommandQueueDescriptor"));
+    residency::attach(
+        queue, device::new_residency_set(device_, create("MTLResidencySetDescriptor"), nullptr));
+    return commands::begin(queue);
+  }
 
   const Pool pool_;
   const Object device_ = ns::at(Object::adopt(runtime().copy_all_devices()), 0);

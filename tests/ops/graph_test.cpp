@@ -384,5 +384,29 @@ TEST_P(Graphs, DotShowsFusedStepsAndKeepsNamesAsText) {
   EXPECT_THAT(dot, HasSubstr("  n1 -> n2;\n  n2 -> n3;\n  n3 -> n4;\n}"));
 }
 
+TEST_P(Graphs, WorkOnAnotherStreamIsRefusedUnlessItMakesAConstant) {
+  const Stream other = device().new_stream();
+  Array count = zeros(other, {1}, DType::float32);
+  const auto run = [&](const auto& work) {
+    const auto step =
+        compile<1, 1>(stream(), [&](const Stream& s, const Array& x) { return add(s, x, work()); });
+    step(stream(), {count});
+    return stream().read<float>(step(stream(), {count})[0]);
+  };
+  EXPECT_REFUSED(invalid_trace, "would run only once",
+                 run([&] { return add(other, count, count); }));
+  EXPECT_REFUSED(invalid_trace, "would run only once", run([&] {
+                   other.fill(count.buffer(), std::byte{1});
+                   return count;
+                 }));
+  EXPECT_REFUSED(invalid_trace, "would run only once", run([&] {
+                   Array state = zeros(other, {1}, DType::float32);
+                   assign(other, state, add_scalar(other, state, 1));
+                   return state;
+                 }));
+  EXPECT_THAT(run([&] { return array<float>(other, {5}); }), ElementsAre(5));
+  EXPECT_THAT(run([&] { return full(other, {1}, 6, DType::float32); }), ElementsAre(6));
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -9,5 +9,5 @@ foreach(file IN LISTS files)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "python.\\1" name ${file})
   add_test(NAME ${name} COMMAND ${INGOT_PYTEST} --quiet -p ingot.pytest_plugin ${file})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 5 ENVIRONMENT
-    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache;PYTHONDONTWRITEBYTECODE=1")
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python;INGOT_CACHE_DIR=${PROJECT_BINARY_DIR}/tests/cache;INGOT_MOCK_DRIVER=${PROJECT_BINARY_DIR}/tests/cuda/mock;PYTHONDONTWRITEBYTECODE=1")
 endforeach()

@@ -139,7 +139,7 @@ def test_buffers_and_events(stream):
     ("action", "classes", "kind"),
     [
         (lambda s: ingot.zeros(s, (2, -1)), (ingot.ArgumentError, ValueError), "invalid_shape"),
-        (lambda s: ingot.array(s, [1j]), (ingot.ArgumentError,), "unsupported_dtype"),
+        (lambda s: -ingot.array(s, [1j]), (ingot.ArgumentError,), "unsupported_dtype"),
         (lambda s: ingot.empty(s, 2**50), (ingot.OutOfMemoryError, MemoryError), "out_of_memory"),
         (lambda s: ingot.Device.gpu(99), (ingot.DeviceError, RuntimeError), "device_unavailable"),
         (lambda s: ingot.Library.from_source("é oops"), (ingot.CompileError,), "compile_error"),
@@ -153,3 +153,50 @@ def test_failures_are_typed(cpu, action, classes, kind):
     for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
         assert all(isinstance(error, each) for each in classes)
         assert (error.kind, str(error)) == (kind, str(raised.value))
+
+
+def test_numpy_operands_work_and_updates_are_in_place(stream):
+    n = np.arange(3, dtype="f4")
+    same = x = ingot.array(stream, n)
+    assert ((x == n).tolist(), (n != x).tolist()) == ([True] * 3, [False] * 3)
+    x += n
+    x[:1] = n[2:]
+    assert (x is same, x.tolist()) == (True, [2, 2, 4])
+    same = m = ingot.array(stream, [[1.0, 2], [3, 4]])
+    m @= m
+    assert (m is same, m.tolist()) == (True, [[7, 10], [15, 22]])
+    with pytest.raises(ingot.ArgumentError, match="cannot hold a result"):
+        m @= m[:, :1]
+    with pytest.raises(TypeError):
+        n += x
+    assert (x == None, x != "text") == (False, True)  # noqa: E711
+
+
+@pytest.mark.parametrize(
+    "statement", ["x == o", "o != x", "x < o", "x + o", "o * x", "x += o", "x @= o"]
+)
+def test_other_libraries_operands_are_type_errors(cpu, torch, statement):
+    for other in (torch.ones(2), [1.0, 1.0], 1j):
+        with pytest.raises(TypeError):
+            exec(statement, {"x": ingot.ones(cpu, 2), "o": other})
+
+
+def test_a_compiled_function_records_operators_on_any_streams_arrays(stream):
+    loader = stream.device.new_stream()
+    w, count, x = ingot.zeros(loader, 1), ingot.zeros(loader, 1), ingot.ones(stream, 1)
+    bump = ingot.compile_shader("kernel void k(device float* o) { o[0] += 1; }").k
+
+    def step(_, x):
+        count[...] += 1
+        bump(count)
+        return x + abs(w[:1]) * 2
+
+    compiled = ingot.compile(stream, step)
+    for _ in range(4):
+        compiled(stream, x)
+    w += 5
+    assert (compiled(stream, x).item(), count.item()) == (11, 10)
+    for lost in (lambda: bump(np.zeros(1, "f4")), lambda: ingot.add(loader, w, w)):
+        with pytest.raises(ingot.ArgumentError) as refusal:
+            ingot.compile(stream, lambda _, work=lost: work())(stream)
+        assert refusal.value.kind == "invalid_trace"

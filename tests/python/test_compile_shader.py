@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 
@@ -165,3 +167,105 @@ def test_a_kernel_reaches_a_numpy_array_through_a_slice_and_no_further():
     x = np.arange(1, 7, dtype=np.int32)
     ingot.compile_shader(NEIGHBOURS).around(x.reshape(3, 2)[1], y, threads=8)
     assert y.tolist() == AROUND_THE_MIDDLE
+
+
+def first_of(declared, read="v"):
+    source = f"""#include <metal_stdlib>
+        using namespace metal;
+        struct Pair {{ uint a, b; }};
+        kernel void k(device float* y, {declared} v) {{ y[0] = float({read}); }}"""
+    return ingot.compile_shader(source).k
+
+
+@pytest.mark.parametrize(
+    ("declared", "read", "value"),
+    [
+        ("constant float&", "v", 2),
+        ("constant float&", "v", np.int32(2)),
+        ("constant int&", "v", 2.0),
+        ("constant int&", "v", 2**40),
+        ("constant bool&", "v", 256),
+        ("constant half&", "v", 2.0),
+        ("constant bfloat&", "v", np.float16(2)),
+        ("constant uint2&", "v.y", [3, 2]),
+        ("constant Pair&", "v.b", [3, 2]),
+        ("constant int*", "v[1]", [3, 2]),
+        ("constant float&", "v", np.array(2)),
+        ("device float*", "v[0]", np.full(2, 2.0)),
+        ("device const packed_half3*", "v[0].x", np.full(2, 2.0)),
+        ("device const float2*", "v[0].x", np.full(2, 2j)),
+    ],
+)
+def test_what_a_parameter_would_misread_is_refused_by_name(declared, read, value):
+    with pytest.raises(ingot.ArgumentError, match=r"argument 1 \('v', .*would misread"):
+        first_of(declared, read)(np.zeros(1, "f4"), value)
+
+
+@pytest.mark.parametrize(
+    ("declared", "read", "value", "expected"),
+    [
+        ("constant float&", "v", 0, 0),
+        ("constant int&", "v", -2, -2),
+        ("constant ushort&", "v", -1, 65535),
+        ("constant bool&", "v", True, 1),
+        ("constant float3&", "v.z", [1, 2.5, 3], 3),
+        ("constant char*", "v[8]", [1, 2], 2),
+        ("constant float&", "v", np.array(0.5), 0.5),
+        ("constant float*", "v[0]", np.array(0.5), 0.5),
+        ("device const uint2*", "v[0].y", np.ones(1), 0x3FF00000),
+    ],
+)
+def test_what_a_parameter_reads_rightly_is_taken(declared, read, value, expected):
+    first_of(declared, read)(y := np.ones(1, "f4"), value)
+    assert y[0] == expected
+
+
+def test_a_float64_scalar_tensor_is_narrowed(torch, place):
+    y = torch.zeros(1, device=place)
+    first_of("constant float&")(y, torch.tensor(0.5, dtype=torch.float64))
+    assert y.item() == 0.5
+
+
+def test_a_thread_for_each_element_needs_them_side_by_side(library):
+    z = np.ones((3, 4), np.complex64)
+    for view in (z.view("f4")[:, :2], z.view("f4")[0, ::-1]):
+        with pytest.raises(ingot.ArgumentError, match="gaps or in reverse"):
+            library.conjugate(view)
+    library.conjugate(z.T)
+    library.conjugate(z[:, :2], threads=2)
+    assert np.signbit(z.imag).sum() == 10
+
+
+def test_lazy_tensors_are_resolved_unless_they_are_written(torch, place, library):
+    z = torch.tensor([1 + 2j, 3 + 4j], device=place)
+    y = torch.zeros(2, device=place)
+    library.axpy(y, z.conj().imag, 1.0, 0)
+    assert y.tolist() == [-2, -4]
+    with pytest.raises(ingot.ArgumentError, match="resolve_conj"):
+        library.conjugate(z.conj())
+
+
+def test_a_gradient_that_cannot_flow_is_a_warning(torch, library, recwarn):
+    y, x = torch.zeros(2), torch.ones(2, requires_grad=True)
+    with torch.no_grad():
+        library.axpy(y, x, 1.0, 0)
+    assert not recwarn
+    with pytest.warns(ingot.GradientWarning, match="'x'"):
+        library.axpy(y, x, 1.0, 0)
+
+
+def test_each_warning_of_the_compiler_is_issued_once_at_the_caller(recwarn):
+    warnings.simplefilter("always")
+    for _ in range(2):  # The second comes from the cache.
+        library = ingot.compile_shader("""
+            #warning early
+            template <class T> kernel void late(device T* x) { *x = T(1) << 40; }
+            template [[host_name("k")]] kernel void late<int>(device int*);""")
+        library.k(np.zeros(1, "i4"))
+        early, late = recwarn
+        assert "source.metal:2:14: warning: early" in str(early.message)
+        assert "early" not in str(late.message)
+        assert {(each.category, each.filename) for each in recwarn} == {
+            (ingot.CompileWarning, __file__)
+        }
+        recwarn.clear()

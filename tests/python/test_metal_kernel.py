@@ -103,3 +103,71 @@ def test_bad_kernels_are_refused_when_they_are_made():
         ingot.metal_kernel("none", ["x"], [], "return;")
     with pytest.raises(ValueError, match="math_mode"):
         ingot.metal_kernel("one", [], ["y"], "return;", compile_options={"math_mode": "quick"})
+
+
+def copy(x, **options):
+    kernel = ingot.metal_kernel(
+        "copy", ["x"], ["y"], "uint i = thread_position_in_grid.x; y[i] = x[i];"
+    )
+    size = (x.shape[0], 1, 1)
+    return kernel(
+        inputs=[x],
+        output_shapes=[x.shape],
+        output_dtypes=[x.dtype],
+        grid=size,
+        threadgroup=size,
+        **options,
+    )[0]
+
+
+def test_complex_arrays_scalars_and_templates(stream):
+    kernel = ingot.metal_kernel(
+        "turn", ["z", "w"], ["y"], "uint i = thread_position_in_grid.x; y[i] = T(z[i]) * w;"
+    )
+    z = np.array([1 + 2j, 0, 3 - 1j], np.complex64)[::2]
+    (y,) = kernel(
+        inputs=[z, 1j], output_shapes=[(3,)], output_dtypes=[z.dtype], template=[("T", z.dtype)],
+        grid=(2, 1, 1), threadgroup=(2, 1, 1), init_value=5, stream=stream,
+    )  # fmt: skip
+    np.testing.assert_array_equal(y, np.complex64([-2 + 1j, 1 + 3j, 5]), strict=True)
+    own = ingot.array(stream, y)
+    assert own[::-2].tolist() == [5, -2 + 1j]
+    for operation in (ingot.abs, ingot.sort, ingot.sum, ingot.softmax):
+        with pytest.raises(ingot.ArgumentError, match="complex64"):
+            operation(stream, own)
+
+
+def test_lazy_tensors_are_resolved(torch, place, stream):
+    z = torch.tensor([1 + 2j, 3 + 4j], device=place).conj()
+    assert (copy(z).tolist(), copy(z.imag).tolist()) == (z.tolist(), [-2, -4])
+    with pytest.raises(ingot.ArgumentError, match="resolve_neg"):
+        ingot.from_dlpack(stream, z.imag)
+
+
+def test_a_gradient_is_refused_rather_than_dropped(torch, place):
+    x = torch.ones(2, device=place, requires_grad=True)
+    with pytest.raises(ValueError, match="no derivative"):
+        (copy(x) + x).sum().backward()
+    with pytest.raises(ValueError, match="no derivative"):
+        torch.func.jvp(copy, (x.detach(),), (x.detach(),))
+
+    class Copy(torch.autograd.Function):
+        forward = backward = staticmethod(lambda _, values: copy(values.contiguous()))
+
+    x.grad = None
+    (Copy.apply(x) + x).sum().backward()
+    assert x.grad.tolist() == [2, 2]
+
+
+def test_a_warning_in_a_body_is_one_of_python():
+    kernel = ingot.metal_kernel("wide", [], ["y"], "y[0] = T(1) << 40;")
+    one = (1, 1, 1)
+    with pytest.warns(ingot.CompileWarning, match=r"wide\.body:1:.*shift"):
+        kernel(
+            inputs=[],
+            output_shapes=[(1,)],
+            output_dtypes=[np.int32],
+            grid=one,
+            threadgroup=one,
+            template=[("T", np.int32)],
+        )

@@ -1,6 +1,7 @@
 import inspect
 import re
 
+import numpy as np
 import pytest
 
 import ingot
@@ -93,3 +94,54 @@ def test_an_unchanged_program_runs(python):
     result = python(PROGRAM, "-m", "ingot.mlx", "--claim-metal", "program.py", "--its", "own")
     assert result.stdout == "27 True ['--its', 'own'] __main__\n"
     assert python(PROGRAM, "-m", "ingot.mlx", "-m", "program").stdout.startswith("27 ")
+
+
+def test_the_claimed_gpu_is_a_device_of_its_own():
+    def place():
+        return "gpu" if mx.default_device() == mx.gpu else "cpu"
+
+    with ingot.mlx.install(claim_metal=True):
+        assert (
+            mx.gpu == mx.Device(mx.gpu) == mx.DeviceType.gpu == mx.default_device().type != mx.cpu
+        )
+        assert (mx.is_available(mx.gpu), mx.device_count(mx.gpu)) == (True, 1)
+        assert mx.device_info()["max_recommended_working_set_size"] > 0
+        on_gpu, on_cpu = mx.new_stream(mx.gpu), mx.default_stream(mx.cpu)
+        assert (on_gpu.device, on_cpu.device) == (mx.gpu, mx.cpu)
+        seen = []
+        for where in (mx.cpu, on_cpu, mx.gpu, on_gpu, mx.default_stream(mx.gpu)):
+            with mx.stream(mx.cpu), mx.stream(where):
+                seen.append(place())
+                assert mx.add(mx.ones(1), 1, stream=where).item() == 2
+        assert (seen, place()) == (["cpu", "cpu", "gpu", "gpu", "gpu"], "gpu")
+        mx.set_default_device(mx.cpu)
+        assert (place(), "memory_size" in mx.device_info()) == ("cpu", False)
+    assert isinstance(mx.gpu, mx.DeviceType)
+    assert mx.DeviceType.gpu is mx.gpu
+
+
+def test_vmap_takes_the_rule_of_a_custom_function():
+    @mx.custom_function
+    def square(x):
+        return product(x, x)
+
+    @square.vmap
+    def _(x, axis):
+        return square(x), axis
+
+    x = mx.arange(12.0).reshape(2, 3, 2)
+    assert mx.vmap(mx.vmap(square))(x).tolist() == (x * x).tolist()
+    with pytest.raises(ValueError, match="vmap"):
+        mx.vmap(lambda row: mx.custom_function(lambda y: product(y, row))(x[0]))(x)
+
+
+def test_complex_arrays():
+    z = mx.array([1 + 2j, 3 - 1j])
+    assert product(z, z).tolist() == (z * z).tolist()
+
+
+def test_the_claimed_gpu_gathers_products_of_halves():
+    a, b = (np.arange(n, dtype="f2").reshape(2, -1, 2) for n in (12, 8))
+    with ingot.mlx.install(claim_metal=True):
+        product = mx.gather_mm(mx.array(a), mx.array(b), rhs_indices=mx.array([1, 0]))
+        assert (product.dtype, product.tolist()) == (mx.float16, (a @ b[::-1]).tolist())

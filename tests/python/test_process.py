@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -181,3 +182,86 @@ def test_the_command_is_part_of_the_package(python):
     assert python("", "-m", "ingot", "devices").stdout.startswith("cpu")
     assert ingot.__version__ in python("", "-m", "ingot", "--version").stdout
     python("", "-m", "ingot", "no-such-verb", status=2)
+
+
+def test_a_forked_child_exits_beside_its_parents_streams(python):
+    program = f"""
+        import os, signal, sys, numpy, ingot
+        stream = ingot.Device.cpu().new_stream()
+        step = ingot.compile(stream, lambda _, x: x + 1)
+        x = step(stream, ingot.ones(stream, 1 << 20))
+        ingot.compile_shader({ADD_ONE!r}).add(numpy.zeros(1, "int32"))
+        if (child := os.fork()) == 0:
+            signal.alarm(60)
+            sys.exit(7)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert python(program).stdout == "7\n"
+
+
+@pytest.mark.parametrize(
+    "work",
+    ["(x + 1).numpy()", "add(numpy.zeros(9, 'i4'))", "ingot.compile(stream, slowly)(stream, x)",
+     "ingot.from_dlpack(stream, numpy.ones(9, 'f4')) + 1", "ingot.Device.cpu().new_stream()"],
+)  # fmt: skip
+def test_the_process_exits_beside_daemon_threads(python, work):
+    program = f"""
+        import threading, time, numpy, ingot
+        add = ingot.compile_shader({ADD_ONE!r}).add
+        stream = ingot.Device.cpu().new_stream()
+        x = ingot.zeros(stream, 1 << 16)
+        def slowly(_, x):
+            time.sleep(0.001)
+            return x + 1
+        def work():
+            while True:
+                {work}
+        {work}
+        for _ in range(3):
+            threading.Thread(target=work, daemon=True).start()
+        time.sleep(0.2)
+    """
+    assert python(program).stderr == ""
+
+
+def test_a_deleted_working_directory_is_harmless(python, tmp_path):
+    program = f"""
+        import os, numpy, ingot
+        os.mkdir("gone"), os.chdir("gone"), os.rmdir("../gone")
+        library = ingot.Library.from_source({ADD_ONE!r})
+        for stream in (ingot.Device.cpu().new_stream(sanitize=each) for each in (False, True)):
+            x = ingot.ones(stream, 1, ingot.int32)
+            ingot.compile_shader({ADD_ONE!r}).add(x)
+            print((x * 3).item())
+        ingot.Library.from_precompiled(ingot.precompile(library)[0])
+        ingot.TensorFile.save(stream, {str(tmp_path / "w")!r}, {{"x": x}})
+    """
+    assert python(program, INGOT_CACHE_DIR=str(tmp_path / "cache")).stdout == "6\n6\n"
+
+
+@pytest.mark.parametrize("has_wheels", [True, False])
+def test_the_copies_of_nvidias_libraries_that_pip_installed_come_first(
+    python, tmp_path, has_wheels
+):
+    mock = os.environ.get("INGOT_MOCK_DRIVER") or pytest.skip("there is no mock of the driver")
+    names = {"cu13": "libcublasLt.so.13", "cudnn": "libcudnn.so.9"}
+    for wheel, name in names.items():
+        for folder in ["system"] + [f"site/nvidia/{wheel}/lib"] * has_wheels:
+            (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+            command = ["cc", "-shared", "-xc", "/dev/null", f"-Wl,-soname,{name}", "-o"]
+            subprocess.run([*command, tmp_path / folder / name], check=True)
+    program = """
+        import sys, numpy
+        sys.path[:] = ["site", *(path for path in sys.path if "site-packages" not in path)]
+        import ingot
+        stream = ingot.Device.gpu().new_stream()
+        q = ingot.zeros(stream, (1, 8, 4096, 64), ingot.float16)
+        ingot.scaled_dot_product_attention(stream, q, q, q) @ q[0, 0].T
+        print(open("/proc/self/maps").read())
+    """
+    maps = python(program, LD_LIBRARY_PATH=f"{mock}:{tmp_path}/system").stdout
+    for wheel, name in names.items():
+        assert (f"{wheel}/lib/{name}" in maps, f"system/{name}" in maps) == (
+            has_wheels,
+            not has_wheels,
+        )

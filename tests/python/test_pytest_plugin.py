@@ -27,6 +27,12 @@ def test_own_stream():
 def test_no_stream():
     kernels.race(np.zeros(2, np.int32))
 
+def test_caught():
+    try:
+        kernels.race(np.zeros(2, np.int32))
+    except Exception:
+        pass
+
 def test_warning():
     kernels.agree(np.zeros(2, np.int32))
 """
@@ -49,11 +55,12 @@ def test_the_fixture_covers_each_device(run):
 def test_findings_fail_the_test_that_caused_them(run):
     output = run("--ingot-sanitize", "--ingot-device", "cpu", status=1).stdout
     assert sorted(re.findall(r"::(\S+) FAILED", output)) == [
+        "test_caught",
         "test_no_stream",
         "test_own_stream",
         "test_unread[cpu]",
     ]
-    assert "3 failed, 2 passed, 1 warning" in output
+    assert "4 failed, 2 passed, 1 warning" in output
     assert "data race" in output
 
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <unordered_set>
 
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
@@ -126,6 +127,18 @@ TEST_P(Memory, TheCacheStaysBoundedAsSizesChange) {
   device().reset_peak_memory();
   for (std::size_t size = 32; size < 96; size += 2) const Buffer buffer(device(), size * kMebibyte);
   EXPECT_LE(device().memory_stats().cached, (256 + 96) * kMebibyte);
+}
+
+TEST(Allocations, AreCountedOnceForAllTheirViews) {
+  const Stream stream = Device::cpu().new_stream();
+  const std::size_t before = stream.device().memory_stats().active;
+  const Array x = empty(stream, {1000}, DType::float32);
+  const Array y = empty(stream, {3}, DType::uint8);
+  const std::unordered_set<Buffer> buffers = {x.buffer(), slice(stream, x, {5}, {6}).buffer(),
+                                              y.buffer()};
+  std::size_t total = 0;
+  for (const Buffer& buffer : buffers) total += buffer.allocated_size();
+  EXPECT_EQ(total, stream.device().memory_stats().active - before);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "support/temporary_directory.hpp"
 
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>

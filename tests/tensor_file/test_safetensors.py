@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
 import safetensors
 from safetensors.numpy import load_file, save, save_file
 
@@ -49,9 +48,8 @@ def test_bfloat16_survives(tmp_path):
     assert (saved["dtype"], saved["shape"], saved["data"]) == ("BF16", [3], bits.tobytes())
 
 
-@pytest.mark.parametrize(("dtype", "name"), [("f8", "F64"), ("c8", "C64")])
-def test_a_wider_dtype_is_refused_by_name(tmp_path, dtype, name):
-    save_file({"wide": np.ones(2, dtype)}, tmp_path / "in")
+def test_a_wider_dtype_is_refused_by_name(tmp_path):
+    save_file({"wide": np.ones(2, "f8")}, tmp_path / "in")
     result = copy(tmp_path / "in", tmp_path / "out")
     assert result.returncode == 1
-    assert f"tensor 'wide' is {name}" in result.stderr
+    assert "tensor 'wide' is F64" in result.stderr

@@ -4,6 +4,7 @@
 
 #include "ingot/array.hpp"
 #include "ingot/export.hpp"
+#include "ingot/ops/gather_indices.hpp"
 #include "ingot/stream.hpp"
 
 namespace ingot {
@@ -16,5 +17,10 @@ INGOT_API Array matmul(const Stream& stream, const Array& a, const Array& b);
 /// `c` is not read.
 INGOT_API Array addmm(const Stream& stream, const Array& c, const Array& a, const Array& b,
                       float alpha = 1, float beta = 1);
+
+/// `matmul` of the matrices that the indices pick. Both factors have at least two axes. Those of
+/// `b` are read where they lie, as suits the experts of a mixture.
+INGOT_API Array gather_mm(const Stream& stream, const Array& a, const Array& b,
+                          const GatherIndices& indices);
 
 }  // namespace ingot

@@ -5,6 +5,7 @@
 
 #include "ingot/array.hpp"
 #include "ingot/export.hpp"
+#include "ingot/ops/gather_indices.hpp"
 #include "ingot/stream.hpp"
 
 namespace ingot {
@@ -58,6 +59,12 @@ struct Mxfp8Array {
   Array scales;   ///< `uint8 [..., K / 32]`: the exponent plus 127.
 };
 
+/// The same in MXFP4, where the values are E2M1.
+struct Mxfp4Array {
+  Array weights;  ///< `uint32 [..., K / 8]`, with the first value in the lowest four bits.
+  Array scales;   ///< `uint8 [..., K / 32]`: the exponent plus 127.
+};
+
 /// `x` holds floats and has at least two axes. The group size must be 32, 64 or 128, and divide
 /// the last. Scales and biases get the dtype of `x`.
 INGOT_API QuantizedArray quantize(const Stream& stream, const Array& x, Quantization quantization);
@@ -81,6 +88,10 @@ struct GatherQmmOptions {
 INGOT_API Array gather_qmm(const Stream& stream, const Array& x, const QuantizedArray& w,
                            const Array& indices, GatherQmmOptions options = {});
 
+/// The same with indices for either factor, or for both.
+INGOT_API Array gather_qmm(const Stream& stream, const Array& x, const QuantizedArray& w,
+                           const GatherIndices& indices, GatherQmmOptions options = {});
+
 /// Rounds floats to E4M3 bytes, with ties to even. Overflow, infinity and NaN become 448 or -448.
 INGOT_API Array to_fp8(const Stream& stream, const Array& x);
 /// Decodes `uint8` to a float dtype. No code is NaN: 0x7F is 480.
@@ -93,5 +104,15 @@ INGOT_API Array dequantize_mxfp8(const Stream& stream, const Mxfp8Array& w,
 /// As `quantized_matmul`. `x` holds floats, and the result has its dtype.
 INGOT_API Array mxfp8_matmul(const Stream& stream, const Array& x, const Mxfp8Array& w,
                              bool transpose);
+
+/// These three are as for MXFP8.
+INGOT_API Mxfp4Array quantize_mxfp4(const Stream& stream, const Array& x);
+INGOT_API Array dequantize_mxfp4(const Stream& stream, const Mxfp4Array& w,
+                                 DType dtype = DType::bfloat16);
+INGOT_API Array mxfp4_matmul(const Stream& stream, const Array& x, const Mxfp4Array& w,
+                             bool transpose);
+/// As `gather_qmm`. `x` holds floats, and the result has its dtype.
+INGOT_API Array gather_mxfp4(const Stream& stream, const Array& x, const Mxfp4Array& w,
+                             const GatherIndices& indices, GatherQmmOptions options = {});
 
 }  // namespace ingot

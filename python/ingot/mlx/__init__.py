@@ -6,52 +6,37 @@
 import contextlib
 import importlib
 import os
-from collections.abc import Iterator
 from typing import Any
 
 from .._core import Device
-from .._frameworks import Mlx
+from .._frameworks import Mlx, are_placeholders
 from .._metal_kernel import metal_kernel
+from .._programs import Patches
+from ._claim import claim_gpu
 
-_patches = contextlib.ExitStack()
-
-
-def _replace(owner: object, name: str, value: object) -> None:
-    _patches.callback(setattr, owner, name, getattr(owner, name))
-    setattr(owner, name, value)
+_patches = Patches()
 
 
-def _claim_metal(mx: Any) -> None:
-    class SeemingGpu(mx.Device):  # type: ignore[misc]
-        """Compares as the GPU, while MLX's own code takes it for the device that it is."""
+def _watch_vmap_rules(mx: Any) -> None:
+    class custom_function(mx.custom_function):  # type: ignore[misc]
+        """Tells the kernels inside when MLX needs only the shapes of their results."""
 
-        type = mx.gpu
+        _has_vmap_rule = False
 
-        def __eq__(self, other: object) -> bool:
-            return isinstance(other, SeemingGpu) or bool(mx.Device(mx.gpu) == other)
+        def vmap(self, rule: Any) -> Any:
+            self._has_vmap_rule = True
+            return super().vmap(rule)
 
-        def __ne__(self, other: object) -> bool:
-            return not self == other
+        def __call__(self, *arguments: Any, **options: Any) -> Any:
+            if not self._has_vmap_rule or not are_placeholders(mx, arguments):
+                return super().__call__(*arguments, **options)
+            token = Mlx.has_vmap_rule.set(True)
+            try:
+                return super().__call__(*arguments, **options)
+            finally:
+                Mlx.has_vmap_rule.reset(token)
 
-        def __hash__(self) -> int:
-            return hash(mx.gpu)
-
-    default_device, equals = mx.default_device, mx.DeviceType.__eq__
-    _replace(
-        mx.DeviceType,
-        "__eq__",
-        lambda kind, other: other == kind if isinstance(other, SeemingGpu) else equals(kind, other),
-    )
-    _replace(mx, "default_device", lambda: SeemingGpu(default_device().type))
-    _replace(mx.metal, "is_available", lambda: True)
-
-
-@contextlib.contextmanager
-def _undone_at_exit() -> Iterator[None]:
-    try:
-        yield
-    finally:
-        uninstall()
+    _patches.replace(mx, "custom_function", custom_function)
 
 
 def install(
@@ -62,22 +47,22 @@ def install(
     Call it before importing code that makes kernels. A kernel runs when it is called, so this also
     makes `mx.compile` leave functions as they are. Using the result in a `with` undoes it all.
 
-    With `claim_metal`, `mx.metal.is_available()` is true and `mx.default_device()` equals `mx.gpu`,
-    which is what libraries ask before they use their kernels. With a `device`, kernels run there,
-    on copies of their arrays.
+    With `claim_metal`, MLX seems to have Metal and a GPU, which is what libraries ask before they
+    use their kernels. With a `device`, kernels run there, on copies of their arrays.
     """
     mx = importlib.import_module("mlx.core")
     chosen = Device.from_name(device) if isinstance(device, str) else device
     uninstall()
-    _replace(mx.fast, "metal_kernel", metal_kernel)
-    _replace(Mlx, "device", chosen)
+    _patches.replace(mx.fast, "metal_kernel", metal_kernel)
+    _patches.replace(Mlx, "device", chosen)
+    _watch_vmap_rules(mx)
     mx.disable_compile()
     if "MLX_DISABLE_COMPILE" not in os.environ:
         _patches.callback(mx.enable_compile)
-    _replace(mx, "enable_compile", lambda: None)
+    _patches.replace(mx, "enable_compile", lambda: None)
     if claim_metal:
-        _claim_metal(mx)
-    return _undone_at_exit()
+        claim_gpu(mx, _patches, chosen or Device.cpu())
+    return _patches.undone_at_exit()
 
 
 def uninstall() -> None:

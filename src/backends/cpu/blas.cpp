@@ -17,6 +17,7 @@
 #include "backends/exit_gate.hpp"
 #include "support/arithmetic.hpp"
 #include "support/host_cpu.hpp"
+#include "support/lazy.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::backend::cpu {
@@ -198,8 +199,11 @@ class BlasMatmul final : public Routine {
 
 std::shared_ptr<const Routine> plan_blas_matmul(const MatmulProblem& problem) {
   if (problem.dtype != DType::float32) return nullptr;
-  static const std::optional<OpenBlas> blas = load_openblas();
-  return blas ? std::make_shared<BlasMatmul>(*blas, problem) : nullptr;
+  const auto& [blas, generation] =
+      detail::process_wide([] { return std::pair(load_openblas(), detail::fork_generation()); });
+  // A thread of the parent may have been inside the library, with its locks.
+  if (!blas || generation != detail::fork_generation()) return nullptr;
+  return std::make_shared<BlasMatmul>(*blas, problem);
 }
 
 }  // namespace ingot::backend::cpu

@@ -16,6 +16,7 @@
 #include "backends/cpu/slack.hpp"
 #include "backends/recursion.hpp"
 #include "support/fail.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::backend::cpu {
 namespace {
@@ -30,14 +31,14 @@ constexpr std::uint64_t kProbeParts = 8;
 thread_local Pages* scratch = nullptr;
 
 void create_scratch() {
-  static const pthread_key_t key = [] {
+  const pthread_key_t key = detail::process_wide([] {
     pthread_key_t created{};
     const auto destroy = [](void* /*value*/) { delete std::exchange(scratch, nullptr); };
     if (pthread_key_create(&created, destroy) != 0) {
       detail::fail(ErrorKind::out_of_memory, "the process has no thread-specific key left");
     }
     return created;
-  }();
+  });
   scratch = new Pages;
   pthread_setspecific(key, scratch);
 }
@@ -129,14 +130,16 @@ class Execution {
 }  // namespace
 
 int thread_count() {
-  static const int count = tbb::info::default_concurrency();
-  return count;
+  return detail::process_wide([] {
+    const detail::ForkDelay delay;
+    return tbb::info::default_concurrency();
+  });
 }
 
 void enlist_thread() {
   thread_local bool enlisted = false;
   if (enlisted) return;
-  [[maybe_unused]] static const bool pool_can_start = try_pool_threads();
+  detail::process_wide([] { return try_pool_threads(); });
   thread_scratch(0);
   share_range(0, thread_count(), 1, [](auto... /*part*/) { thread_scratch(0); });
   enlisted = true;

@@ -3,10 +3,12 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <bit>
 #include <cerrno>
 #include <cstring>
 
 #include "backends/cpu/slack.hpp"
+#include "ingot/dtype.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::backend::cpu {
@@ -14,7 +16,31 @@ namespace {
 
 using detail::fail;
 
+// LLVM calls these where a CPU lacks the instruction, and only recent C runtimes have them. A
+// 16-bit float travels in the low half of the register that would hold a `float`.
+
+float in_register(std::uint16_t bits) { return std::bit_cast<float>(std::uint32_t{bits}); }
+
+float extend_half(float half) {
+  return static_cast<float>(
+      std::bit_cast<Float16>(static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(half))));
+}
+
+float round_to_half(float value) {
+  return in_register(std::bit_cast<std::uint16_t>(Float16(value)));
+}
+
+float round_to_bfloat(float value) {
+  // LLVM also widens a bfloat just to hold it, so even a NaN has to come back as it was.
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  return in_register((bits & 0xFFFF) == 0 ? static_cast<std::uint16_t>(bits >> 16)
+                                          : std::bit_cast<std::uint16_t>(BFloat16(value)));
+}
+
 Address runtime_symbol(const std::string& name) {
+  if (name == "__extendhfsf2") return reinterpret_cast<Address>(extend_half);
+  if (name == "__truncsfhf2") return reinterpret_cast<Address>(round_to_half);
+  if (name == "__truncsfbf2") return reinterpret_cast<Address>(round_to_bfloat);
   void* address = dlsym(RTLD_DEFAULT, name.c_str());
   if (address == nullptr) {
     fail(ErrorKind::internal, "generated code calls '{}', which the C runtime lacks", name);

@@ -11,6 +11,8 @@
 
 #ifdef INGOT_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
+
+#include "support/lazy.hpp"
 #endif
 
 namespace ingot::backend::cpu {
@@ -49,13 +51,12 @@ class ArenaLoan {
 
  private:
   struct Spares {
-    std::mutex mutex;
+    detail::ForkSafeMutex mutex;
     std::list<tbb::task_arena> arenas;
   };
 
   static Spares& spares() {
-    static auto& all = *new Spares;
-    return all;
+    return detail::process_wide([] { return Spares(); });
   }
 
   std::list<tbb::task_arena> held_;
@@ -76,6 +77,10 @@ tbb::task_arena& thread_arena() {
 
 void share_range(std::uint64_t first, std::uint64_t end, std::uint64_t grain,
                  const RangeWork& work) {
+  // A forked child has none of the workers, and their locks may be taken.
+  if (detail::process_wide([] { return detail::fork_generation(); }) != detail::fork_generation()) {
+    return work(first, end);
+  }
   using Range = tbb::blocked_range<std::uint64_t>;
   // With two edges, the parts stay unordered among themselves.
   Edge fork;

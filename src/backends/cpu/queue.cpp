@@ -58,7 +58,7 @@ class CpuQueue final : public Queue {
   void upload(Address destination, std::span<const std::byte> source) override {
     std::byte* to = to_pointer(destination);
     const std::size_t bytes = source.size();
-    if (is_idle()) {
+    if (is_known_idle()) {
       std::memcpy(to, source.data(), bytes);
     } else if (bytes <= TaskRing::kMaxPayloadBytes) {
       ring_->push([to, bytes](const std::byte* from) { std::memcpy(to, from, bytes); }, source);
@@ -73,7 +73,7 @@ class CpuQueue final : public Queue {
     const auto transfer = [=](const std::byte*) {
       std::memcpy(destination.data(), to_pointer(source), destination.size());
     };
-    if (is_idle()) return transfer(nullptr);
+    if (is_known_idle()) return transfer(nullptr);
     ring_->push(transfer);
   }
 
@@ -114,6 +114,8 @@ class CpuQueue final : public Queue {
     return reinterpret_cast<std::uintptr_t>(this);
   }
 
+  [[nodiscard]] bool is_known_idle() const override { return ring_->has_reached(ring_->end()); }
+
  private:
   void work() {
     try {
@@ -123,8 +125,6 @@ class CpuQueue final : public Queue {
     }
     ring_->serve();
   }
-
-  [[nodiscard]] bool is_idle() const { return ring_->has_reached(ring_->end()); }
 
   Device& device_;
   std::shared_ptr<TaskRing> ring_ = std::make_shared<TaskRing>();

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "backends/cuda/vendor_libraries.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::backend::cuda {
@@ -100,7 +101,7 @@ void set(auto setter, const OwnedDescriptor& descriptor, auto key, Value value) 
 /// A version that is newer than the driver loads, and then fails to make a handle.
 std::shared_ptr<const CublasSession> open_session(Context context) {
   for (const char* file : {"libcublasLt.so.13", "libcublasLt.so.12"}) {
-    void* library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    void* library = open_vendor_library(file);
     if (library == nullptr) continue;
     CublasSession session{};
     session.context = context;
@@ -192,9 +193,9 @@ class Multiplication final : public Routine {
 std::shared_ptr<const Routine> Cublas::plan(Context context, const MatmulProblem& problem) {
   const RelaxedScope scope(context);
   const VendorCall call;
-  std::call_once(opened_, [&] { session_ = open_session(context); });
-  if (!session_) return nullptr;
-  auto multiplication = std::make_shared<Multiplication>(*session_, problem);
+  const auto& session = session_.get([&] { return open_session(context); });
+  if (!session) return nullptr;
+  auto multiplication = std::make_shared<Multiplication>(*session, problem);
   return multiplication->choose_algorithm() ? multiplication : nullptr;
 }
 

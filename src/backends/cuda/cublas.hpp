@@ -2,11 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "backends/cuda/driver.hpp"
 #include "backends/matmul.hpp"
 #include "backends/routine.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::backend::cuda {
 
@@ -19,8 +19,7 @@ class Cublas {
   std::shared_ptr<const Routine> plan(Context context, const MatmulProblem& problem);
 
  private:
-  std::once_flag opened_;
-  std::shared_ptr<const CublasSession> session_;
+  detail::Lazy<std::shared_ptr<const CublasSession>> session_;
 };
 
 }  // namespace ingot::backend::cuda

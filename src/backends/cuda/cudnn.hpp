@@ -9,6 +9,7 @@
 #include "backends/attention.hpp"
 #include "backends/cuda/driver.hpp"
 #include "backends/routine.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::backend::cuda {
 
@@ -23,7 +24,7 @@ class Cudnn {
   std::shared_ptr<const Routine> plan(Context context, const AttentionProblem& problem);
 
  private:
-  std::mutex mutex_;
+  detail::ForkSafeMutex mutex_;
   std::optional<std::shared_ptr<cudnn::Session>> session_;
   std::map<AttentionProblem, std::shared_ptr<const Routine>> plans_;
 };

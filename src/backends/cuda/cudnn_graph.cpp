@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "backends/cuda/vendor_libraries.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::backend::cuda::cudnn {
@@ -142,8 +143,10 @@ struct Session {
 std::shared_ptr<Session> open_session(Context context) {
   // Attention had known faults in 9.10.0 and 9.10.1, and masked in another way before.
   constexpr std::size_t kOldestVersion = 91002;
-  void* library = dlopen("libcudnn.so.9", RTLD_NOW | RTLD_LOCAL);
+  void* library = open_vendor_library("libcudnn.so.9");
   if (library == nullptr) return nullptr;
+  // cuDNN loads these as it needs them, and looks in `LD_LIBRARY_PATH` first.
+  preload_preferred({"libcublasLt.so.13", "libcublasLt.so.12", "libnvrtc.so.13", "libnvrtc.so.12"});
   const auto resolve = [library]<class Function>(Function& function, const char* symbol) {
     function = reinterpret_cast<Function>(dlsym(library, symbol));
     return function != nullptr;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <mutex>
 #include <optional>
 #include <utility>
 
+#include "backends/cuda/capture.hpp"
 #include "backends/cuda/cublas.hpp"
 #include "backends/cuda/cudnn.hpp"
 #include "backends/cuda/driver.hpp"
@@ -15,6 +15,7 @@
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/queue.hpp"
 #include "support/fail.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::backend::cuda {
 namespace {
@@ -107,6 +108,18 @@ class CudaDevice final : public Device {
     return cudnn_.plan(context(), problem);
   }
 
+  void release_destroyed_graphs() noexcept override { cuda::release_destroyed_graphs(); }
+
+  /// The primary context is the one that other CUDA libraries in the process share. It costs time
+  /// and device memory, so listing devices does not create it.
+  Context context() {
+    return context_.get([&] {
+      Context primary = nullptr;
+      check(driver().retain_primary_context(&primary, handle_), "create a context");
+      return primary;
+    });
+  }
+
  private:
   [[nodiscard]] int attribute(DeviceAttribute which) const {
     int value = 0;
@@ -114,28 +127,22 @@ class CudaDevice final : public Device {
     return value;
   }
 
-  /// The primary context is the one that other CUDA libraries in the process share. It costs time
-  /// and device memory, so listing devices does not create it.
-  Context context() {
-    const std::lock_guard lock(context_mutex_);
-    if (context_ == nullptr) {
-      check(driver().retain_primary_context(&context_, handle_), "create a context");
-    }
-    return context_;
-  }
-
   DeviceHandle handle_ = 0;
   int driver_version_ = 0;
   int capability_ = 0;
   std::optional<Memory> memory_;
   int multiprocessors_ = 0;
-  std::mutex context_mutex_;
-  Context context_ = nullptr;
+  detail::Lazy<Context> context_;
   Cublas cublas_;
   Cudnn cudnn_;
 };
 
 }  // namespace
+
+Context context_of(Device& device) {
+  auto* gpu = dynamic_cast<CudaDevice*>(&device);
+  return gpu != nullptr ? gpu->context() : nullptr;
+}
 
 std::vector<Gpu> find_gpus() {
   int count = 0;

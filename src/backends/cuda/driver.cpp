@@ -12,6 +12,7 @@
 
 #include "backends/cuda/recent_kernels.hpp"
 #include "support/fail.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::backend::cuda {
 namespace {
@@ -53,6 +54,7 @@ void shut_gate_at_exit() {
 }
 
 Driver load_driver() {
+  const detail::ForkDelay delay;
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     const std::string reason = dlerror();
@@ -66,11 +68,11 @@ Driver load_driver() {
   if (dlsym(library, #symbol) != nullptr) resolve(library, #symbol, table.name);
   INGOT_CUDA_NEWER_SYMBOLS(INGOT_RESOLVE)
 #undef INGOT_RESOLVE
+  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   if (const Result result = table.init(0); result != Result::success) {
     fail(ErrorKind::device_unavailable, "the NVIDIA driver did not start: {}",
          describe(table, result));
   }
-  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
   shut_gate_at_exit();
   return table;
 }
@@ -102,8 +104,8 @@ ErrorKind kind_of(Result result) {
 }  // namespace
 
 const Driver& driver() {
-  static const Driver table = load_driver();
   if (is_forked.load(std::memory_order_relaxed)) return kRefusing<Result::not_initialized>;
+  const Driver& table = detail::process_wide([] { return load_driver(); });
   return exit_gate.is_shut() ? kRefusing<Result::deinitialized> : table;
 }
 
@@ -126,7 +128,7 @@ void check_no_kernel_faulted(std::string_view action) {
 void throw_driver_error(Result result, std::string_view action) {
   if (is_kernel_fault(result)) {
     // The first account is kept, since the stream that knew the suspects may go.
-    static const auto& fault = *new std::string(describe_fault(result));
+    const std::string& fault = detail::process_wide([&] { return describe_fault(result); });
     fail(ErrorKind::device_failure, "cannot {} on the GPU: {}", action, fault);
   }
   fail(kind_of(result), "cannot {} on the GPU: {}", action, describe_refusal(result));

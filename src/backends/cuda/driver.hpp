@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 #include "backends/exit_gate.hpp"
@@ -21,6 +22,7 @@ using FunctionHandle = struct OpaqueFunction*;
 using PoolHandle = struct OpaquePool*;
 using GraphHandle = struct OpaqueGraph*;
 using ExecutableHandle = struct OpaqueExecutable*;
+using UserObjectHandle = struct OpaqueUserObject*;
 
 enum class Result : int {
   success = 0,
@@ -50,6 +52,7 @@ enum class DeviceAttribute : int {
 };
 
 enum class CaptureMode : int { relaxed = 2 };
+enum class CaptureStatus : int { none = 0, active = 1, invalidated = 2 };
 enum class PointerAttribute : int { memory_type = 2 };
 enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
 enum class LinkInput : int { ptx = 1 };
@@ -89,6 +92,8 @@ inline StreamHandle legacy_stream() { return reinterpret_cast<StreamHandle>(0x1)
 inline constexpr unsigned kStreamNonBlocking = 1;
 inline constexpr unsigned kEventDisableTiming = 2;
 inline constexpr unsigned kHostMemoryMapped = 2;
+inline constexpr unsigned kUserObjectNoDestructorSync = 1;
+inline constexpr unsigned kGraphUserObjectMove = 1;
 
 // Each row gives our name, the driver's symbol and the parameters.
 #define INGOT_CUDA_SYMBOLS(X)                                                                      \
@@ -115,6 +120,8 @@ inline constexpr unsigned kHostMemoryMapped = 2;
   X(pointer_attributes, cuPointerGetAttributes, unsigned, PointerAttribute*, void**,               \
     DevicePointer)                                                                                 \
   X(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, StreamHandle)                  \
+  X(copy_between, cuMemcpyPeerAsync, DevicePointer, Context, DevicePointer, Context, std::size_t,  \
+    StreamHandle)                                                                                  \
   X(fill, cuMemsetD8Async, DevicePointer, unsigned char, std::size_t, StreamHandle)                \
   X(stream_create, cuStreamCreate, StreamHandle*, unsigned)                                        \
   X(stream_destroy, cuStreamDestroy_v2, StreamHandle)                                              \
@@ -130,6 +137,13 @@ inline constexpr unsigned kHostMemoryMapped = 2;
   X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, CaptureMode*)                        \
   X(capture_begin, cuStreamBeginCapture_v2, StreamHandle, CaptureMode)                             \
   X(capture_end, cuStreamEndCapture, StreamHandle, GraphHandle*)                                   \
+  X(capture_status, cuStreamIsCapturing, StreamHandle, CaptureStatus*)                             \
+  X(capture_graph, cuStreamGetCaptureInfo_v2, StreamHandle, CaptureStatus*, std::uint64_t*,        \
+    GraphHandle*, const void**, std::size_t*)                                                      \
+  X(user_object_create, cuUserObjectCreate, UserObjectHandle*, void*, void (*)(void*), unsigned,   \
+    unsigned)                                                                                      \
+  X(user_object_release, cuUserObjectRelease, UserObjectHandle, unsigned)                          \
+  X(graph_retain, cuGraphRetainUserObject, GraphHandle, UserObjectHandle, unsigned, unsigned)      \
   X(graph_instantiate, cuGraphInstantiateWithFlags, ExecutableHandle*, GraphHandle,                \
     unsigned long long)                                                                            \
   X(graph_destroy, cuGraphDestroy, GraphHandle)                                                    \

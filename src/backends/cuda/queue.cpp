@@ -3,10 +3,13 @@
 #include <optional>
 #include <thread>
 
+#include "backends/cuda/capture.hpp"
+#include "backends/cuda/device.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/overflow_words.hpp"
 #include "backends/recursion.hpp"
 #include "support/arithmetic.hpp"
+#include "support/fail.hpp"
 
 namespace ingot::backend::cuda {
 namespace {
@@ -139,6 +142,7 @@ class CudaQueue : public Queue {
   void upload(Address destination, std::span<const std::byte> source) override {
     const auto host = reinterpret_cast<Address>(source.data());
     const ContextScope scope(context_);
+    refuse_in_capture("load an array");
     transfer(destination, host, source.size());
     if (is_registered(host)) finish();
   }
@@ -148,7 +152,15 @@ class CudaQueue : public Queue {
   }
 
   void copy(Location destination, Location source, std::size_t bytes) override {
-    transfer(destination.address, source.address, bytes);
+    Context to = context_of(*destination.device);
+    Context from = context_of(*source.device);
+    if (to == from || to == nullptr || from == nullptr) {
+      return transfer(destination.address, source.address, bytes);
+    }
+    // A pool's memory is mapped on its own GPU alone, so a plain copy cannot reach both sides.
+    const RelaxedScope scope(context_);
+    check(driver().copy_between(destination.address, to, source.address, from, bytes, stream_),
+          "copy memory from another GPU");
   }
 
   void fill(Address destination, std::byte value, std::size_t bytes) override {
@@ -160,6 +172,7 @@ class CudaQueue : public Queue {
   std::shared_ptr<Marker> signal(Timing timing) override {
     auto marker = std::make_shared<EventMarker>(context_, timing);
     const ContextScope scope(context_);
+    refuse_in_capture("wait for earlier work");
     check(driver().event_record(marker->handle(), stream_), "record an event");
     return marker;
   }
@@ -167,8 +180,8 @@ class CudaQueue : public Queue {
   void wait(std::shared_ptr<Marker> marker) override {
     const auto* event = dynamic_cast<const EventMarker*>(marker.get());
     // Holding a CUDA stream back for a host thread that may itself call CUDA can deadlock, so the
-    // caller waits instead.
-    if (event == nullptr) return marker->wait();
+    // caller waits instead. So it does for a captured graph, which cannot follow work outside it.
+    if (event == nullptr || is_captured()) return marker->wait();
     const ContextScope scope(context_);
     check(driver().stream_wait(stream_, event->handle(), 0), "wait for an event");
   }
@@ -176,6 +189,17 @@ class CudaQueue : public Queue {
   void synchronize() override {
     finish();
     overflow_words_->check_all();
+  }
+
+  [[nodiscard]] bool is_captured() const override {
+    const ContextScope scope(context_);
+    return is_capturing(stream_);
+  }
+
+  void attach_to_graph(const std::shared_ptr<const void>& held) override {
+    const RelaxedScope scope(context_);
+    using Both = std::pair<std::shared_ptr<const void>, std::shared_ptr<OverflowWords>>;
+    attach_to_captured_graph(stream_, std::make_shared<Both>(held, overflow_words_));
   }
 
   RecentKernels& recent_kernels() { return recent_; }
@@ -190,8 +214,18 @@ class CudaQueue : public Queue {
   [[nodiscard]] Context context() const { return context_; }
 
  private:
+  /// The driver would fail too, but spoil the capture, or record what cannot be replayed.
+  void refuse_in_capture(std::string_view action) const {
+    if (!is_capturing(stream_)) return;
+    detail::fail(ErrorKind::invalid_operation,
+                 "cannot {} on a stream while a CUDA graph is captured from it; do that before "
+                 "the capture",
+                 action);
+  }
+
   void finish() {
     const RelaxedScope scope(context_);
+    refuse_in_capture("wait for earlier work");
     check(driver().stream_synchronize(stream_), "finish earlier work");
     recent_.clear();
   }

@@ -4,18 +4,19 @@
 #include <mutex>
 #include <set>
 
+#include "support/lazy.hpp"
+
 namespace ingot::backend::cuda {
 namespace {
 
 struct Registry {
-  std::mutex mutex;
+  detail::ForkSafeMutex mutex;
   std::set<std::string, std::less<>> names;
   std::set<const RecentKernels*> streams;
 };
 
 Registry& registry() {
-  static auto& shared = *new Registry;
-  return shared;
+  return detail::process_wide([] { return Registry(); });
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ enum class ResourceUsage : Count { read_and_write = 3 };
 enum class LanguageVersion : Count { metal_3_2 = (3 << 16) + 2 };
 enum class MathMode : std::int64_t { safe = 0, relaxed = 1, fast = 2 };
 enum class MathFunctions : std::int64_t { fast = 0, precise = 1 };
+enum class LogLevel : std::int64_t { debug = 1 };
 enum class CommandStatus : Count { completed = 4, error = 5 };
 enum class CommandError : std::int64_t { out_of_memory = 8 };
 enum class MatrixType : std::uint32_t { float16 = 0x10000010, float32 = 0x10000020 };
@@ -71,7 +72,8 @@ INGOT_METHOD(largest_buffer, "maxBufferLength", Count());
 INGOT_METHOD(new_buffer, "newBufferWithLength:options:", Object(Count, ResourceOptions));
 INGOT_METHOD(new_buffer_from,
              "newBufferWithBytes:length:options:", Object(const void*, Count, ResourceOptions));
-INGOT_METHOD(new_queue, "newCommandQueue", Object());
+INGOT_METHOD(new_queue, "newCommandQueueWithDescriptor:", Object(Id));
+INGOT_METHOD(new_log_state, "newLogStateWithDescriptor:error:", Object(Id, Id*));
 INGOT_METHOD(new_event, "newSharedEvent", Object());
 INGOT_METHOD(new_library, "newLibraryWithSource:options:error:", Object(Id, Id, Id*));
 INGOT_METHOD(new_pipeline, "newComputePipelineStateWithFunction:error:", Object(Id, Id*));
@@ -88,7 +90,16 @@ INGOT_METHOD(add, "addAllocation:", void(Id));
 INGOT_METHOD(remove, "removeAllocation:", void(Id));
 INGOT_METHOD(commit, "commit", void());
 INGOT_METHOD(request, "requestResidency", void());
+INGOT_METHOD(attach, "addResidencySet:", void(Id));
 }  // namespace residency
+
+namespace logging {
+INGOT_METHOD(enable, "setEnableLogging:", void(bool));
+INGOT_METHOD(set_level, "setLevel:", void(LogLevel));
+INGOT_METHOD(set_buffer_bytes, "setBufferSize:", void(std::int64_t));
+INGOT_METHOD(add_handler, "addLogHandler:", void(BlockReference));
+INGOT_METHOD(set_state, "setLogState:", void(Id));
+}  // namespace logging
 
 namespace library {
 INGOT_METHOD(set_language, "setLanguageVersion:", void(LanguageVersion));

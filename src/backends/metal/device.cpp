@@ -62,7 +62,7 @@ class MetalDevice final : public Device {
 
   std::unique_ptr<Queue> new_queue() override {
     const Pool pool;
-    return make_queue({this, device_, &memory_, &transfers_});
+    return make_queue({this, device_, &memory_, &transfers_, memory_.residency_set()});
   }
 
   [[nodiscard]] protocol::Target target() const override {

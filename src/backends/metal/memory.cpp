@@ -46,7 +46,7 @@ Place Memory::find(Address address) const {
   fail(ErrorKind::internal, "address {:#x} is in none of the GPU's buffers", address);
 }
 
-void Memory::set_wired_limit(std::size_t bytes) {
+Id Memory::residency_set() {
   const std::lock_guard lock(mutex_);
   if (residency_set_ == nullptr) {
     Id error = nullptr;
@@ -57,6 +57,12 @@ void Memory::set_wired_limit(std::size_t bytes) {
     }
     residency::request(residency_set_);
   }
+  return residency_set_;
+}
+
+void Memory::set_wired_limit(std::size_t bytes) {
+  residency_set();
+  const std::lock_guard lock(mutex_);
   wired_limit_ = bytes;
   for (auto& [address, allocation] : allocations_) {
     set_wired(allocation, wired_ + (allocation.is_wired ? 0 : allocation.bytes) <= wired_limit_);

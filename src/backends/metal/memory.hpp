@@ -26,6 +26,8 @@ class Memory {
   /// Address 0 gives no buffer.
   [[nodiscard]] Place find(Address address) const;
 
+  /// Holds the wired buffers. Each queue attaches it, so that its commands find them resident.
+  Id residency_set();
   /// Keeps buffers resident, as far as they fit this many bytes.
   void set_wired_limit(std::size_t bytes);
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "support/fail.hpp"
+#include "support/lazy.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::backend::metal {
@@ -25,8 +26,7 @@ std::optional<Runtime> load_runtime() {
 }
 
 const std::optional<Runtime>& loaded_runtime() {
-  static const std::optional<Runtime> table = load_runtime();
-  return table;
+  return detail::process_wide([] { return load_runtime(); });
 }
 
 /// Drops offsets, qualifiers and the names of structs.
@@ -48,11 +48,10 @@ bool has_metal() { return loaded_runtime().has_value(); }
 const Runtime& runtime() { return *loaded_runtime(); }
 
 bool should_check_types() {
-  static const bool wanted = [] {
+  return detail::process_wide([] {
     const char* setting = std::getenv("INGOT_METAL_CHECK_TYPES");
     return setting != nullptr && std::string_view(setting) == "1";
-  }();
-  return wanted;
+  });
 }
 
 void check_types(Id receiver_class, Selector selector, std::string_view name,

@@ -86,6 +86,26 @@ inline Object::~Object() {
   runtime().release(id_);
 }
 
+/// A block that captures nothing, laid out as Clang's ABI for blocks gives it.
+struct GlobalBlock {
+  struct Descriptor {
+    unsigned long reserved = 0;
+    unsigned long bytes = sizeof(GlobalBlock);
+  };
+  static constexpr int kIsGlobal = 1 << 28;
+
+  void* isa;  ///< `_NSConcreteGlobalBlock`
+  int flags = kIsGlobal;
+  int reserved = 0;
+  Implementation invoke;  ///< Takes the block, and then its arguments.
+  const Descriptor* descriptor;
+};
+
+struct BlockReference {
+  static constexpr std::string_view kTypeCode = "@?";
+  const GlobalBlock* block;
+};
+
 /// Objective-C's code for a type, without qualifiers or the names of structs.
 template <class T>
 constexpr std::string_view type_code() {

@@ -46,6 +46,9 @@ Object compile_options(const MetalJob& job) {
                                   : is_safe ? MathMode::safe
                                             : MathMode::relaxed);
   library::set_math_functions(options, is_fast ? MathFunctions::fast : MathFunctions::precise);
+  // Other kernels are spared whatever that costs.
+  logging::enable(options, job.text.find("os_log") != std::string::npos &&
+                               job.text.find(".log") != std::string::npos);
   const Object macros = create("NSMutableDictionary");
   for (const std::string_view define : job.defines) {
     const std::size_t equals = define.find('=');

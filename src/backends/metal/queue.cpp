@@ -3,6 +3,7 @@
 #include <cstring>
 #include <thread>
 
+#include "backends/metal/logging.hpp"
 #include "backends/metal/pipeline.hpp"
 #include "backends/metal/progress.hpp"
 #include "support/fail.hpp"
@@ -58,9 +59,11 @@ class MetalQueue final : public Queue {
  public:
   explicit MetalQueue(const Resources& resources)
       : resources_(resources),
-        queue_(or_full(device::new_queue(resources.device), "a command queue")),
+        queue_(or_full(new_logging_queue(resources.device), "a command queue")),
         progress_(
-            std::make_shared<Progress>(or_full(device::new_event(resources.device), "an event"))) {}
+            std::make_shared<Progress>(or_full(device::new_event(resources.device), "an event"))) {
+    residency::attach(queue_, resources.residency_set);
+  }
 
   ~MetalQueue() override {
     const Pool pool;

@@ -14,6 +14,7 @@ struct Resources {
   Id device;
   const Memory* memory;
   Transfers* transfers;
+  Id residency_set;
 };
 
 /// An `MTLCommandQueue` of its own.

@@ -45,7 +45,8 @@ Pieces split(IRBuilderBase& builder, const Pair& elements, bool is_narrow) {
 Pair transpose(IRBuilderBase& builder, const Tile& narrow) {
   Value* pair = builder.CreateBitCast(transpose_packed(builder, pack(builder, narrow)),
                                       FixedVectorType::get(narrow.first->getType(), 2));
-  return {builder.CreateExtractElement(pair, 0UL), builder.CreateExtractElement(pair, 1)};
+  return {builder.CreateExtractElement(pair, std::uint64_t{0}),
+          builder.CreateExtractElement(pair, 1)};
 }
 
 Pair right_by_columns(IRBuilderBase& builder, const CallInst& product) {

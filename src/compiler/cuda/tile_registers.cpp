@@ -34,8 +34,8 @@ Tile narrow_factor(const CallInst& product, unsigned side) {
 }
 
 Value* pack(IRBuilderBase& builder, const Tile& tile) {
-  Value* pair =
-      builder.CreateInsertElement(FixedVectorType::get(tile.first->getType(), 2), tile.first, 0UL);
+  Value* pair = builder.CreateInsertElement(FixedVectorType::get(tile.first->getType(), 2),
+                                            tile.first, std::uint64_t{0});
   return builder.CreateBitCast(builder.CreateInsertElement(pair, tile.second, 1),
                                builder.getInt32Ty());
 }

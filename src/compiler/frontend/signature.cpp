@@ -171,6 +171,7 @@ class SignatureReader {
     if (sema_.isCompleteType(declaration.getLocation(), pointee)) {
       argument.element_bytes = context_.getTypeSizeInChars(pointee).getQuantity();
       argument.alignment = context_.getTypeAlignInChars(pointee).getQuantity();
+      argument.scalar = only_scalar_in(pointee, context_);
     }
   }
 

@@ -2,11 +2,13 @@
 
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/Expr.h>
+#include <clang/AST/ExprCXX.h>
 #include <clang/AST/TypeLoc.h>
 #include <clang/Basic/DiagnosticSema.h>
 #include <clang/Basic/SourceManager.h>
 
 #include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/value_types.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
@@ -47,6 +49,38 @@ class ExtensionCheck final : public DynamicRecursiveASTVisitor {
     return true;
   }
 
+  bool VisitCallExpr(CallExpr* call) override {
+    const FunctionDecl* callee = call->getDirectCallee();
+    if (!callee || !is_library(callee->getBeginLoc())) return true;
+    const StringRef name = callee->getIdentifier() ? callee->getName() : "";
+    for (const Expr* argument : call->arguments()) {
+      const QualType element = value_type(argument->getType(), context_).element;
+      if (name == "as_type" && (is_struct(argument->getType()) || is_struct(call->getType()))) {
+        refuse(call->getExprLoc(), "Apple's as_type takes only scalars and vectors");
+      } else if ((name.starts_with("simd_") || name.starts_with("quad_")) &&
+                 argument == call->getArg(0) && element->isIntegerType() &&
+                 context_.getTypeSize(element) == 64) {
+        refuse(call->getExprLoc(), "Apple's SIMD-group functions take no 64-bit integers");
+      } else if (callee->getOverloadedOperator() != OO_Subscript) {
+        check_is_not_whole_tile(*argument);
+      }
+    }
+    return true;
+  }
+
+  bool VisitCXXConstructExpr(CXXConstructExpr* construction) override {
+    for (const Expr* argument : construction->arguments()) check_is_not_whole_tile(*argument);
+    return true;
+  }
+
+  bool VisitUnaryExprOrTypeTraitExpr(UnaryExprOrTypeTraitExpr* trait) override {
+    if (trait->getKind() == UETT_SizeOf && holds_tile(trait->getTypeOfArgument())) {
+      refuse(trait->getExprLoc(),
+             "Apple's simdgroup_matrix has another size, with all 64 elements");
+    }
+    return true;
+  }
+
   bool VisitPointerTypeLoc(PointerTypeLoc pointer) override {
     return check_address_space(pointer.getPointeeLoc().getType(), pointer.getSigilLoc());
   }
@@ -65,6 +99,30 @@ class ExtensionCheck final : public DynamicRecursiveASTVisitor {
  private:
   static bool is_word(const Token& token, StringRef word) {
     return token.is(tok::identifier) && token.getIdentifierInfo()->getName() == word;
+  }
+
+  /// The library's vectors, and the types that it packs or swizzles them in, are none.
+  [[nodiscard]] bool is_struct(QualType type) const {
+    const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+    return record &&
+           (!is_library(record->getLocation()) || record->getName() == "array" || holds_tile(type));
+  }
+
+  [[nodiscard]] bool holds_tile(QualType type) const {
+    const CXXRecordDecl* record = context_.getBaseElementType(type)->getAsCXXRecordDecl();
+    if (!record || !record->hasDefinition()) return false;
+    return (record->getName() == "simdgroup_matrix" && is_library(record->getLocation())) ||
+           llvm::any_of(record->getDefinition()->fields(),
+                        [&](const FieldDecl* field) { return holds_tile(field->getType()); });
+  }
+
+  void check_is_not_whole_tile(const Expr& operand) {
+    const auto* call = dyn_cast<CXXMemberCallExpr>(operand.IgnoreParenImpCasts());
+    const CXXMethodDecl* method = call ? call->getMethodDecl() : nullptr;
+    if (method && method->getIdentifier() && method->getName() == "thread_elements" &&
+        is_library(method->getLocation())) {
+      refuse(call->getExprLoc(), "Apple's thread_elements() is no vector of 2; subscript it");
+    }
   }
 
   [[nodiscard]] bool is_library(SourceLocation location) const {

@@ -31,4 +31,20 @@ std::optional<Scalar> scalar_of(QualType type, const ASTContext& context) {
   }
 }
 
+std::optional<Scalar> only_scalar_in(QualType type, const ASTContext& context) {
+  type = value_type(context.getBaseElementType(type), context).element;
+  if (type->isBFloat16Type()) return Scalar::bfloat16;
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (!record) return scalar_of(type, context);
+  record = record->getDefinition();
+  if (!record || record->isUnion() || record->getNumBases() != 0) return std::nullopt;
+  std::optional<Scalar> only;
+  for (const FieldDecl* field : record->fields()) {
+    const std::optional<Scalar> own = only_scalar_in(field->getType(), context);
+    if (!own || field->isBitField() || own != only.value_or(*own)) return std::nullopt;
+    only = own;
+  }
+  return only;
+}
+
 }  // namespace ingot::compiler

@@ -22,4 +22,8 @@ ValueType value_type(clang::QualType type, const clang::ASTContext& context);
 /// Nothing for a type that a function constant cannot have.
 std::optional<protocol::Scalar> scalar_of(clang::QualType type, const clang::ASTContext& context);
 
+/// The type of every scalar in it, if there is only one, as in a vector, an array or an atomic.
+std::optional<protocol::Scalar> only_scalar_in(clang::QualType type,
+                                               const clang::ASTContext& context);
+
 }  // namespace ingot::compiler

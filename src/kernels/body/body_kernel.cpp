@@ -1,5 +1,8 @@
 #include "ingot/body_kernel.hpp"
 
+#include <fmt/ranges.h>
+
+#include "ingot/print.hpp"
 #include "kernels/body/kernel_state.hpp"
 #include "kernels/body/launcher.hpp"
 #include "support/access.hpp"
@@ -25,6 +28,32 @@ void PreparedBodyKernel::dispatch_into(const Stream& stream, List<Array> inputs,
   state_->launch_into(stream, inputs, outputs);
 }
 
+std::string to_string(const PreparedBodyKernel& plan) { return state_of(plan).describe(); }
+
+std::string to_string(const BodyDispatch& dispatch) {
+  std::vector<std::string> outputs;
+  outputs.reserve(dispatch.outputs.size());
+  for (const auto& [shape, dtype] : dispatch.outputs) {
+    outputs.push_back(fmt::format("{} {}", to_string(dtype), to_string(shape)));
+  }
+  std::string text =
+      fmt::format("BodyDispatch(outputs=[{}], grid={}, threadgroup={}", fmt::join(outputs, ", "),
+                  to_string(dispatch.grid), to_string(dispatch.threadgroup));
+  for (const auto& [name, value] : dispatch.templates) {
+    text += fmt::format(", {}=", name) + std::visit(
+                                             []<class T>(T held) {
+                                               if constexpr (std::same_as<T, DType>) {
+                                                 return std::string(to_string(held));
+                                               } else {
+                                                 return fmt::format("{}", held);
+                                               }
+                                             },
+                                             value);
+  }
+  if (dispatch.init_value) text += fmt::format(", init_value={}", *dispatch.init_value);
+  return text + ")";
+}
+
 BodyKernel::BodyKernel(BodyKernelDescriptor descriptor)
     : state_(std::make_shared<detail::BodyKernelState>(std::move(descriptor))) {}
 
@@ -34,6 +63,13 @@ std::vector<Array> BodyKernel::dispatch(const Stream& stream, List<Array> inputs
                                         const BodyDispatch& dispatch) const {
   const std::vector<ArraySpec> specs(inputs.begin(), inputs.end());
   return BodyLauncher(state_, state_of(stream).device, specs, dispatch).launch(stream, inputs);
+}
+
+void BodyKernel::dispatch_into(const Stream& stream, List<Array> inputs, List<Array> outputs,
+                               const BodyDispatch& dispatch) const {
+  const std::vector<ArraySpec> specs(inputs.begin(), inputs.end());
+  BodyLauncher(state_, state_of(stream).device, specs, dispatch)
+      .launch_into(stream, inputs, outputs);
 }
 
 PreparedBodyKernel BodyKernel::prepare(const Device& device, List<ArraySpec> inputs,

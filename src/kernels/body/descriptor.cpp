@@ -62,7 +62,8 @@ void check_constraint(const BodyKernelDescriptor& kernel, std::string_view argum
 }  // namespace
 
 void check_descriptor(const BodyKernelDescriptor& kernel) {
-  if (!is_identifier(kernel.name)) {
+  // The generated function's name has a prefix, so this one may start with a digit.
+  if (kernel.name.empty() || !is_identifier("_" + kernel.name)) {
     fail(ErrorKind::invalid_kernel, "the kernel name '{}' is not an identifier", kernel.name);
   }
   if (kernel.body.empty()) fail(ErrorKind::invalid_kernel, "kernel '{}' has no body", kernel.name);

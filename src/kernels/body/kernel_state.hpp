@@ -8,6 +8,7 @@
 #include "ingot/body_kernel.hpp"
 #include "kernels/body/signature.hpp"
 #include "kernels/body/source.hpp"
+#include "support/fork.hpp"
 #include "support/lazy.hpp"
 
 namespace ingot::detail {
@@ -42,7 +43,7 @@ class BodyKernelState {
   [[nodiscard]] BodyVariant load(const Signature& signature) const;
 
   BodyKernelDescriptor descriptor_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   std::list<Entry> entries_;  ///< Each costs a compile, so there are few.
 };
 

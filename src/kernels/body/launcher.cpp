@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "ingot/print.hpp"
 #include "kernels/geometry.hpp"
 #include "runtime/array_state.hpp"
 #include "support/access.hpp"
@@ -42,7 +43,9 @@ BodyLauncher::BodyLauncher(std::shared_ptr<BodyKernelState> kernel, DeviceState&
       device_(device),
       signature_(signature_of(kernel_->descriptor(), inputs, dispatch)),
       geometry_(clamped_geometry(dispatch.grid, dispatch.threadgroup)),
-      outputs_(dispatch.outputs) {
+      outputs_(dispatch.outputs),
+      scalars_(dispatch.scalars),
+      array_inputs_(array_inputs(kernel_->descriptor(), scalars_)) {
   prepare([&](std::size_t input) -> const Shape& { return inputs[input].shape; });
   if (!dispatch.init_value) return;
   fillers_.reserve(outputs_.size());
@@ -51,10 +54,39 @@ BodyLauncher::BodyLauncher(std::shared_ptr<BodyKernelState> kernel, DeviceState&
   }
 }
 
+std::string BodyLauncher::describe() const {
+  const auto size = [](const protocol::Extent& axes) { return Size(axes[0], axes[1], axes[2]); };
+  BodyDispatch dispatch{outputs_, size(geometry_.threads), size(geometry_.threadgroup)};
+  for (const TemplateParameter& parameter : kernel_->descriptor().templates) {
+    dispatch.templates.push_back({parameter.name, signature_.templates[dispatch.templates.size()]});
+  }
+  return fmt::format("PreparedBodyKernel('{}' on {}, {})", kernel_->descriptor().name, device_.name,
+                     to_string(dispatch));
+}
+
 void BodyLauncher::select_variant() {
   variant_ = &kernel_->variant(signature_);
+  if (launcher_) arguments_ = {};
   launcher_.emplace(Access::pointer(variant_->function), device_);
-  arguments_ = {};
+}
+
+std::size_t BodyLauncher::position_of(std::size_t input) const {
+  return std::ranges::find(array_inputs_, input) - array_inputs_.begin();
+}
+
+bool BodyLauncher::needs_copy(std::size_t input, const Array& array) const {
+  const BodyKernelDescriptor& kernel = kernel_->descriptor();
+  if (array.is_contiguous() || kernel.inputs[input].access != InputAccess::read) return false;
+  if (kernel.row_contiguous) return true;
+  // Bodies keep offsets in a `uint`, which cannot lead backwards. One that reads the strides is as
+  // right on a copy.
+  const ArrayState& view = state_of(array);
+  return view.begin < view.offset && std::ranges::any_of(
+                                         variant_->parameters,
+                                         [&](const Parameter& parameter) {
+                                           return parameter.role == Role::strides &&
+                                                  parameter.argument == input;
+                                         });
 }
 
 template <class ShapeOf>
@@ -62,13 +94,18 @@ void BodyLauncher::prepare(const ShapeOf& shape_of) {
   if (variant_ == nullptr) select_variant();
   for (std::uint32_t slot = 0; slot < variant_->parameters.size(); ++slot) {
     const auto [role, argument] = variant_->parameters[slot];
+    if (const auto scalar = std::ranges::find(scalars_, argument, &ScalarInput::index);
+        role == Role::input && scalar != scalars_.end()) {
+      arguments_.bind_value(slot, scalar->bits);
+      continue;
+    }
     if (role == Role::input || role == Role::output) {
       arguments_.mark(slot, Slot::Kind::promised);
       continue;
     }
     // Room for the usual ranks, which then share their compiled code.
     constexpr std::size_t kFewestAxes = 8;
-    const Shape& shape = shape_of(argument);
+    const Shape& shape = shape_of(position_of(argument));
     const std::size_t axes = std::max(shape.rank(), kFewestAxes);
     if (role == Role::shape) {
       write_shape(arguments_.bind_bytes(slot, axes * sizeof(std::int32_t)), kernel_->descriptor(),
@@ -112,9 +149,10 @@ void BodyLauncher::accept(const Stream& stream, List<Array> inputs) {
     fail(ErrorKind::device_mismatch, "kernel '{}' was prepared for {}, but the stream is on {}",
          kernel.name, device_.name, device.name);
   }
-  check_input_count(kernel, inputs.size());
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    const Array& input = inputs[index];
+  check_input_count(kernel, inputs.size() + scalars_.size());
+  for (std::size_t position = 0; position < inputs.size(); ++position) {
+    const std::size_t index = array_inputs_[position];
+    const Array& input = inputs[position];
     check_input(kernel.inputs[index], input);
     const InputType type = input_type(kernel, signature_, index, input.shape(), input.dtype());
     if (std::exchange(signature_.inputs[index], type) != type) variant_ = nullptr;
@@ -124,20 +162,21 @@ void BodyLauncher::accept(const Stream& stream, List<Array> inputs) {
 
 void BodyLauncher::enqueue(const Stream& stream, List<Array> inputs, List<Array> outputs) {
   std::vector<Array> with_copies;
-  if (kernel_->descriptor().row_contiguous && !std::ranges::all_of(inputs, &Array::is_contiguous)) {
-    for (const Array& input : inputs) {
-      with_copies.push_back(input.is_contiguous() ? input : contiguous_copy(stream, input));
-    }
-    inputs = with_copies;
+  for (std::size_t position = 0; position < inputs.size(); ++position) {
+    if (!needs_copy(array_inputs_[position], inputs[position])) continue;
+    if (with_copies.empty()) with_copies.assign(inputs.begin(), inputs.end());
+    with_copies[position] = contiguous_copy(stream, inputs[position]);
   }
+  if (!with_copies.empty()) inputs = with_copies;
   for (std::uint32_t slot = 0; slot < variant_->parameters.size(); ++slot) {
     const auto [role, argument] = variant_->parameters[slot];
-    if (role == Role::input) {
-      arguments_.bind(slot, inputs[argument]);
+    const std::size_t position = position_of(argument);
+    if (role == Role::input && position < inputs.size()) {
+      arguments_.bind(slot, inputs[position]);
     } else if (role == Role::output) {
       arguments_.bind(slot, outputs[argument]);
     } else if (role == Role::strides) {
-      std::ranges::copy(std::as_bytes(inputs[argument].strides()),
+      std::ranges::copy(std::as_bytes(inputs[position].strides()),
                         arguments_.bind_bytes(slot, arguments_.slot(slot).size).begin());
     }
   }

@@ -22,8 +22,13 @@ class BodyLauncher {
   std::vector<Array> launch(const Stream& stream, List<Array> inputs);
   void launch_into(const Stream& stream, List<Array> inputs, List<Array> outputs);
 
+  [[nodiscard]] std::string describe() const;
+
  private:
   void select_variant();
+  /// Where an input lies among a call's arrays. A scalar lies beyond them.
+  [[nodiscard]] std::size_t position_of(std::size_t input) const;
+  [[nodiscard]] bool needs_copy(std::size_t input, const Array& array) const;
   /// Binds the shapes and ranks, and makes room for the rest.
   template <class ShapeOf>
   void prepare(const ShapeOf& shape_of);
@@ -39,6 +44,8 @@ class BodyLauncher {
   Signature signature_;
   protocol::Geometry geometry_;
   std::vector<ArraySpec> outputs_;
+  std::vector<ScalarInput> scalars_;
+  std::vector<std::size_t> array_inputs_;
   std::vector<Filler> fillers_;  ///< One for each output, or none without an init value.
 
   const BodyVariant* variant_ = nullptr;  ///< Null until it has been looked up for `signature_`.

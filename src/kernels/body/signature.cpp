@@ -1,6 +1,7 @@
 #include "kernels/body/signature.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <string_view>
 
 #include "support/fail.hpp"
@@ -91,9 +92,27 @@ InputType input_type(const BodyKernelDescriptor& kernel, const Signature& signat
   return {dtype, passing_of(input.access, shape)};
 }
 
+std::vector<std::size_t> array_inputs(const BodyKernelDescriptor& kernel,
+                                      std::span<const ScalarInput> scalars) {
+  std::vector<std::size_t> indices(kernel.inputs.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  for (const ScalarInput& scalar : scalars) {
+    if (std::erase(indices, scalar.index) == 0) {
+      fail(ErrorKind::invalid_dispatch, "kernel '{}': input {} is missing, or has two scalars",
+           kernel.name, scalar.index);
+    }
+    if (kernel.inputs[scalar.index].access != InputAccess::read) {
+      fail(ErrorKind::invalid_dispatch,
+           "kernel '{}': '{}' is updated in place, so it needs an array", kernel.name,
+           kernel.inputs[scalar.index].name);
+    }
+  }
+  return indices;
+}
+
 Signature signature_of(const BodyKernelDescriptor& kernel, List<ArraySpec> inputs,
                        const BodyDispatch& dispatch) {
-  check_input_count(kernel, inputs.size());
+  check_input_count(kernel, inputs.size() + dispatch.scalars.size());
   check_output_count(kernel, dispatch.outputs.size());
   for (const TemplateArgument& argument : dispatch.templates) {
     if (std::ranges::count(kernel.templates, argument.name, &TemplateParameter::name) == 0) {
@@ -105,9 +124,14 @@ Signature signature_of(const BodyKernelDescriptor& kernel, List<ArraySpec> input
   for (const TemplateParameter& parameter : kernel.templates) {
     signature.templates.push_back(argument_for(kernel, parameter, dispatch.templates).value);
   }
-  for (std::size_t index = 0; index < inputs.size(); ++index) {
-    signature.inputs.push_back(
-        input_type(kernel, signature, index, inputs[index].shape, inputs[index].dtype));
+  signature.inputs.resize(kernel.inputs.size());
+  const ArraySpec* next = inputs.data();
+  for (const std::size_t index : array_inputs(kernel, dispatch.scalars)) {
+    signature.inputs[index] = input_type(kernel, signature, index, next->shape, next->dtype);
+    ++next;
+  }
+  for (const auto& [index, dtype, bits] : dispatch.scalars) {
+    signature.inputs[index] = input_type(kernel, signature, index, {}, dtype);
   }
   for (std::size_t index = 0; index < kernel.outputs.size(); ++index) {
     const BodyOutput& output = kernel.outputs[index];

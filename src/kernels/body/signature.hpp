@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -39,6 +40,9 @@ Signature signature_of(const BodyKernelDescriptor& kernel, List<ArraySpec> input
                        const BodyDispatch& dispatch);
 InputType input_type(const BodyKernelDescriptor& kernel, const Signature& signature,
                      std::size_t index, const Shape& shape, DType dtype);
+/// Which of the kernel's inputs each of a call's arrays is.
+std::vector<std::size_t> array_inputs(const BodyKernelDescriptor& kernel,
+                                      std::span<const ScalarInput> scalars);
 void check_input_count(const BodyKernelDescriptor& kernel, std::size_t count);
 void check_output_count(const BodyKernelDescriptor& kernel, std::size_t count);
 

@@ -182,7 +182,12 @@ GeneratedSource generate_source(const BodyKernelDescriptor& kernel, const Signat
   ParameterList list = list_parameters(kernel, signature);
   const TemplateText templates = spell_templates(kernel, signature, function);
 
-  std::string text = "#include <metal_stdlib>\n#include <ingot/body_kernel.h>\n";
+  const bool updates_views =
+      !kernel.row_contiguous && std::ranges::any_of(kernel.inputs, [](const BodyInput& input) {
+        return input.access != InputAccess::read;
+      });
+  std::string text = updates_views ? "#define __INGOT_SIGNED_OFFSETS\n" : "";
+  text += "#include <metal_stdlib>\n#include <ingot/body_kernel.h>\n";
   if (!kernel.header.empty()) {
     append_quoted(text, kernel, kernel.header, kernel.header_origin, ".header");
   }

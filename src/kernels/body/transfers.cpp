@@ -11,6 +11,7 @@
 #include "kernels/geometry.hpp"
 #include "support/access.hpp"
 #include "support/convert.hpp"
+#include "support/lazy.hpp"
 #include "support/visit_dtype.hpp"
 
 namespace ingot::detail {
@@ -64,8 +65,8 @@ struct Axis {
 };
 
 Function transfer_kernel(std::string_view name, std::size_t element_bytes) {
-  static const auto& library =
-      *new Library(Library::from_source(kSource, {.name = "transfers.metal"}));
+  const Library& library =
+      process_wide([] { return Library::from_source(kSource, {.name = "transfers.metal"}); });
   return library.function(fmt::format("{}_{}", name, element_bytes));
 }
 
@@ -89,7 +90,8 @@ std::vector<Axis> axes_fastest_first(const Array& array) {
 
 Filler::Filler(DeviceState& device, DType dtype, double value)
     : device_(&device), element_bytes_(size_of(dtype)) {
-  visit_dtype(dtype, [&]<class T>(T /*zero*/) {
+  // The imaginary part stays zero.
+  visit_dtype(dtype == DType::complex64 ? DType::float32 : dtype, [&]<class T>(T /*zero*/) {
     const T element = convert<T>(value);
     std::memcpy(element_.data(), &element, sizeof element);
   });

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <vector>
 
 #include "support/digest.hpp"
 #include "support/files.hpp"
+#include "support/lazy.hpp"
+#include "support/memo.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::detail {
@@ -45,11 +45,8 @@ std::optional<std::string> compiler_identity(const fs::path& compiler) {
   const std::timespec modified = modification_time(status);
   const std::string identity = fmt::format("{} {} {}.{}", binary.string(), status.st_size,
                                            modified.tv_sec, modified.tv_nsec);
-  static std::mutex mutex;
-  static auto& builds = *new std::map<std::string, std::string>;
-  const std::lock_guard lock(mutex);
-  if (!builds.contains(identity)) builds.emplace(identity, with_standard_library(binary, identity));
-  return builds.at(identity);
+  auto& builds = process_wide([] { return Memo<std::string, std::string>(); });
+  return builds.get(identity, [&] { return with_standard_library(binary, identity); });
 }
 
 }  // namespace ingot::detail

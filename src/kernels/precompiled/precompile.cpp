@@ -88,18 +88,22 @@ void for_each_in_parallel(std::span<Job> jobs, const std::function<void(Job&)>& 
   for (std::future<void>& worker : workers) worker.get();
 }
 
-protocol::Archive plan_archive(const Library& library, const PrecompileOptions& options) {
+/// Errors are best reported with the files' real names.
+const TranslationUnit& checked_unit(const Library& library, const PrecompileOptions& options) {
   for (const std::string& kernel : options.kernels) static_cast<void>(library.function(kernel));
-  const TranslationUnit& unit = detail::state_of(library).unit();
+  library.check();
+  return detail::state_of(library).unit();
+}
+
+protocol::Archive plan_archive(const TranslationUnit& unit, const PrecompileOptions& options) {
   protocol::Archive archive = unit.archive_without_code();
   archive.functions = list_functions(unit, archive, options);
   return archive;
 }
 
-std::vector<Job> compile_all(const Library& library, const protocol::Archive& archive,
+std::vector<Job> compile_all(const TranslationUnit& unit, const protocol::Archive& archive,
                              std::span<const protocol::Target> targets, protocol::Output output,
                              const PrecompileOptions& options) {
-  const TranslationUnit& unit = detail::state_of(library).unit();
   std::vector<Job> jobs;
   for (std::size_t function = 0; function < archive.functions.size(); ++function) {
     for (const protocol::Target& target : targets) jobs.push_back({function, {target, {}}, {}});
@@ -128,7 +132,8 @@ std::string generated_code(const Library& library, CodeForm form,
   request.source.path = library.name();
   request.target = detail::portable_targets(options.targets).front();
   request.output = form == CodeForm::ir ? protocol::Output::ir : protocol::Output::assembly;
-  for (Job& job : compile_all(library, plan_archive(library, options), {&request.target, 1},
+  const TranslationUnit& unit = checked_unit(library, options);
+  for (Job& job : compile_all(unit, plan_archive(unit, options), {&request.target, 1},
                               protocol::Output::ir, options)) {
     request.modules.push_back(std::move(job.result.program.code));
   }
@@ -137,9 +142,10 @@ std::string generated_code(const Library& library, CodeForm form,
 
 Precompiled precompile(const Library& library, const PrecompileOptions& options) {
   const std::vector<protocol::Target> targets = detail::portable_targets(options.targets);
-  protocol::Archive archive = plan_archive(library, options);
+  const TranslationUnit unit = checked_unit(library, options).without_local_paths();
+  protocol::Archive archive = plan_archive(unit, options);
   Precompiled result;
-  for (Job& job : compile_all(library, archive, targets, protocol::Output::program, options)) {
+  for (Job& job : compile_all(unit, archive, targets, protocol::Output::program, options)) {
     if (job.omission.empty()) {
       archive.functions[job.function].programs.push_back(std::move(job.result));
     } else if (result.omissions.empty() || result.omissions.back() != job.omission) {

@@ -12,6 +12,7 @@
 #include "ops/walk.hpp"
 #include "support/arithmetic.hpp"
 #include "support/host_cpu.hpp"
+#include "support/lazy.hpp"
 #include "support/memo.hpp"
 
 namespace ingot::detail {
@@ -183,7 +184,7 @@ class Piece {
   /// work on several at once.
   [[nodiscard]] std::size_t widest_on_cpu() const {
     constexpr std::size_t kWidth = 4;
-    static const bool has_registers = runs_here("x86-64-v4");
+    const bool has_registers = process_wide([] { return runs_here("x86-64-v4"); });
     const auto is_short = [](const Array* array) { return size_of(array->dtype()) == 2; };
     return has_registers && kWidth * expression_.nodes.size() <= kMostChunkNodes &&
                    std::ranges::all_of(arrays_, is_short)
@@ -217,7 +218,8 @@ class Piece {
       form.runs.push_back(upright && run == Run::strided && pitches[view] == 1 ? Run::transposed
                                                                                : run);
     }
-    static auto& known = *new Memo<KernelForm, std::shared_ptr<FunctionState>, HashForm>;
+    auto& known =
+        process_wide([] { return Memo<KernelForm, std::shared_ptr<FunctionState>, HashForm>(); });
     Builtin kernel(stream, known.get(form, [&] {
       return generated_kernel(kElementwiseKernel, elementwise_source(form));
     }));

@@ -95,7 +95,7 @@ struct Features {
         if (feature + i >= Size) continue;
         chunk.at[i] = first[row * row_stride + (feature + i) * feature_stride];
       }
-      return as_type<Result>(chunk);
+      return same_bytes<Result>(chunk);
     }
   }
 

@@ -90,7 +90,7 @@ struct Stage {
 
   void publish() {
     for_each_turn([&](int turn, uint index) {
-      const Words dealt = as_type<Words>(Piece::deal(held[turn]));
+      const Words dealt = same_bytes<Words>(Piece::deal(held[turn]));
       UNROLL for (int part = 0; part < kParts; ++part) memory[index][part][slot()] = dealt[part];
     });
   }
@@ -98,7 +98,7 @@ struct Stage {
   Piece operator[](int index) const {
     Words words;
     UNROLL for (int part = 0; part < kParts; ++part) words[part] = memory[index][part][slot()];
-    return as_type<Piece>(words);
+    return same_bytes<Piece>(words);
   }
 };
 

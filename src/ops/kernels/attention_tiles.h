@@ -20,6 +20,8 @@ struct TileLane {
 template <typename T, int D, int V, bool Packed, int RowTiles, int KeyTiles>
 struct TileAttention {
   using Tile = simdgroup_matrix<T, 8, 8>;
+  /// A lane's own two elements of a tile. Apple's tile is far larger than that.
+  using Share = vec<T, 2>;
   using Work = Task<T, D, V, Packed>;
 
   static constant constexpr int kKeys = 8 * KeyTiles;
@@ -37,7 +39,7 @@ struct TileAttention {
   /// The later product gets the lower register, which is why loops over mates run backwards.
   static constant constexpr int kMates = KeyTiles > 1 ? 2 : 1;
 
-  // A *piece* is a few chunks that each lane loads together, and the tiles that they make.
+  // A *piece* is a few chunks that each lane loads together, and its shares of their tiles.
 
   /// Short floats would be unpacked as soon as they are loaded, which waits for them to arrive.
   template <int Width>
@@ -47,19 +49,19 @@ struct TileAttention {
   static T element(thread const Vector& words, int index) {
     constexpr int kPerWord = 4 / sizeof(T);
     const uint word = words[index / kPerWord];
-    return as_type<Chunk<T, kPerWord>>(word).at[index % kPerWord];
+    return same_bytes<Chunk<T, kPerWord>>(word).at[index % kPerWord];
   }
 
-  struct KeyPiece {
+  struct alignas(16) KeyPiece {
     static constant constexpr int kCount = KeyTiles / kMates * kKeyChunks;
     using Loaded = array<Words<kKeyWidth>, kMates>;
-    Tile at[kKeyWidth / 2][kMates];
+    Share at[kKeyWidth / 2][kMates];
 
     static KeyPiece deal(Loaded words) {
       KeyPiece piece;
       UNROLL for (int i = 0; i < kKeyWidth / 2; ++i) {
         UNROLL for (int m = 0; m < kMates; ++m) {
-          piece.at[i][m] = tile_of(element(words[m], 2 * i), element(words[m], 2 * i + 1));
+          piece.at[i][m] = Share(element(words[m], 2 * i), element(words[m], 2 * i + 1));
         }
       }
       return piece;
@@ -77,15 +79,15 @@ struct TileAttention {
     }
   };
 
-  struct ValuePiece {
+  struct alignas(16) ValuePiece {
     static constant constexpr int kCount = KeyTiles * kValueChunks;
     using Loaded = array<Words<kValueWidth>, 2>;
-    Tile at[kValueWidth];
+    Share at[kValueWidth];
 
     static ValuePiece deal(Loaded words) {
       ValuePiece piece;
       UNROLL for (int i = 0; i < kValueWidth; ++i) {
-        piece.at[i] = tile_of(element(words[0], i), element(words[1], i));
+        piece.at[i] = Share(element(words[0], i), element(words[1], i));
       }
       return piece;
     }
@@ -145,7 +147,8 @@ struct TileAttention {
   /// Takes the keys from `first` on into the softmax. `keys[i]` is a `KeyPiece`.
   template <typename Keys>
   Weights weigh(thread const Work& task, thread const Keys& keys, int first) {
-    simdgroup_float8x8 products[KeyTiles][RowTiles] = {};
+    simdgroup_float8x8 products[KeyTiles][RowTiles];
+    clear_tiles(products);
     UNROLL for (int c = 0; c < kKeyChunks; ++c) {
       UNROLL for (int k = 0; k < KeyTiles; k += kMates) {
         const KeyPiece piece = keys[k / kMates * kKeyChunks + c];
@@ -223,14 +226,8 @@ struct TileAttention {
     UNROLL for (int r = 0; r < RowTiles; ++r) { UNROLL for (int e = 0; e < 2; ++e) visit(r, e); }
   }
 
-  static void multiply_add(thread simdgroup_float8x8& sum, Tile left, Tile right) {
-    simdgroup_multiply_accumulate(sum, left, right, sum);
-  }
-
-  static Tile tile_of(T first, T second) {
-    Tile tile;
-    tile.thread_elements() = vec<T, 2>(first, second);
-    return tile;
+  static void multiply_add(thread simdgroup_float8x8& sum, Share left, Tile right) {
+    simdgroup_multiply_accumulate(sum, tile_of(left), right, sum);
   }
 
   /// After the first few blocks, one vote nearly always shows that there is nothing to do.

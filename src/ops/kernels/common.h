@@ -47,6 +47,47 @@ void store_chunk(device T* first, Chunk<T, Width> chunk) {
   *reinterpret_cast<device Chunk<T, Width>*>(first) = chunk;
 }
 
+/// As `as_type`, which takes only scalars and vectors. `From` must be aligned as `To` is.
+template <typename To, typename From>
+To same_bytes(From value) {
+  static_assert(sizeof(To) == sizeof(From) && alignof(To) <= alignof(From), "they must agree");
+  return *reinterpret_cast<thread const To*>(&value);
+}
+
+/// Applies a SIMD-group function that moves values, though those take no `bool` and no 64 bits.
+template <typename T, typename Move>
+T moved_between_lanes(T value, Move move) {
+  if constexpr (sizeof(T) == 8) {
+    return as_type<T>(move(as_type<uint2>(value)));
+  } else if constexpr (is_same_v<T, bool>) {
+    return move(ushort(value)) != 0;
+  } else {
+    return move(value);
+  }
+}
+
+template <typename T>
+simdgroup_matrix<T, 8, 8> tile_of(vec<T, 2> own_elements) {
+  simdgroup_matrix<T, 8, 8> tile;
+  tile.thread_elements()[0] = own_elements.x;
+  tile.thread_elements()[1] = own_elements.y;
+  return tile;
+}
+
+template <int Rows, int Columns>
+void clear_tiles(thread simdgroup_float8x8 (&tiles)[Rows][Columns]) {
+  UNROLL for (int i = 0; i < Rows; ++i) {
+    UNROLL for (int j = 0; j < Columns; ++j) tiles[i][j] = make_filled_simdgroup_matrix<float, 8>(0.0f);
+  }
+}
+
+/// The matrix that an index of a gathered product picks.
+template <typename Index>
+uint picked_matrix(Index index, long count) {
+  if (index < 0) return max(long(index) + count, 0l);
+  return min(ulong(index), ulong(count - 1));
+}
+
 /// Where each view of a `Walk` has the element with this row-major index. A 32-bit `Index` divides
 /// several times faster.
 template <int Rank, int Views, typename Index>

@@ -97,7 +97,12 @@ struct Elementwise {
   UNARY(sin, precise::sin(x))
   UNARY(cos, precise::cos(x))
   UNARY(tan, precise::tan(x))
+#ifdef __INGOT__
   UNARY(tanh, fast::tanh(x))
+#else
+  // Apple's overflows into NaN above about 44, and a float's is 1 from 10 on.
+  UNARY(tanh, fast::tanh(fabs(x) > 10 ? copysign(10.0f, x) : x))
+#endif
   UNARY(sigmoid, logistic(x, 1.0f))
   UNARY(silu, logistic(x, x))
   // (1 + tanh(u)) / 2 is sigmoid(2 * u), which does not cancel for negative x.

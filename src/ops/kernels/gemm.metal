@@ -73,7 +73,7 @@ kernel void gemm(PRODUCT_ARGUMENTS(T), uint t [[thread_index_in_threadgroup]],
   alignas(16) threadgroup T b_piece[Right::kElements];
 
   Matrices<T> x{a, b, c, out};
-  x.select(p, batch, group.z);
+  x.select(p, batch, indices, group.z);
   const uint top = group.y * Side, side = group.x * Side;
   const uint row = simdgroup / 2 * 8 * kTiles, column = simdgroup % 2 * 8 * kTiles;
 
@@ -81,7 +81,8 @@ kernel void gemm(PRODUCT_ARGUMENTS(T), uint t [[thread_index_in_threadgroup]],
   Right next_b;
   next_a.fetch(x.a + p.a.at(top, 0), p.a, p.m - top, p.k, t);
   next_b.fetch(x.b + p.b.at(0, side), p.b, p.k, p.n - side, t);
-  simdgroup_float8x8 sums[kTiles][kTiles] = {};
+  simdgroup_float8x8 sums[kTiles][kTiles];
+  clear_tiles(sums);
   for (uint done = kDepth; done < p.k + kDepth; done += kDepth) {
     threadgroup_barrier(mem_flags::mem_threadgroup);
     next_a.publish(a_piece, t);

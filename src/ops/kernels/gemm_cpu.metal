@@ -38,7 +38,7 @@ kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup
                      uint3 groups [[threadgroups_per_grid]]) {
   static_assert(kBand % Rows == 0 && MostRows % Rows == 0, "rows are taken in whole groups");
   Matrices<T> x{a, b, c, out};
-  x.select(p, batch, group.z);
+  x.select(p, batch, indices, group.z);
   const uint height = (p.m + groups.y - 1) / groups.y;
   const uint width = ((p.n + 31) / 32 + groups.x - 1) / groups.x * 32;
   const uint top = group.y * height, side = group.x * width;

@@ -1,7 +1,7 @@
 // What the matrix kernels share. The grid's z counts the matrices of a batch.
 #pragma once
 
-#include "common.h"
+#include "batch_integers.h"
 
 struct Strides {
   long row, column;
@@ -14,6 +14,10 @@ struct Product {
   uint m, n, k, batch_rank;
   float alpha, beta;
   Strides a, b, c, out;
+  /// In a gathered product, each of the batch has an index. It picks one of `choices` matrices,
+  /// which lie these strides apart in the two factors. Otherwise `choices` is 0.
+  long choices, a_choice, b_choice;
+  BatchIntegers indices;
 };
 
 struct BatchAxis {
@@ -23,7 +27,8 @@ struct BatchAxis {
 
 #define PRODUCT_ARGUMENTS(T)                                                                   \
   const device T *a, const device T *b, const device T *c, device T *out, constant Product &p, \
-      constant BatchAxis *batch, uint3 group [[threadgroup_position_in_grid]]
+      constant BatchAxis *batch, const device uchar *indices,                                  \
+      uint3 group [[threadgroup_position_in_grid]]
 
 /// One product of the batch.
 template <typename T>
@@ -40,7 +45,13 @@ struct Matrices {
     out += steps * axis.out;
   }
 
-  void select(constant Product& p, constant BatchAxis* batch, uint index) {
+  void select(constant Product& p, constant BatchAxis* batch, const device uchar* indices,
+              uint index) {
+    if (p.choices != 0) {
+      const long choice = picked_matrix(integer_of_batch(indices, p.indices, index), p.choices);
+      a += choice * p.a_choice;
+      b += choice * p.b_choice;
+    }
     LOOP for (uint axis = p.batch_rank - 1; axis > 0; --axis) {
       advance(batch[axis], index % uint(batch[axis].length));
       index /= uint(batch[axis].length);

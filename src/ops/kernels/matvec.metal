@@ -60,7 +60,7 @@ template <typename T, int Rows, int Columns, int Width, int Loads, int Simdgroup
 kernel void dot_products(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup]],
                          uint simdgroup [[simdgroup_index_in_threadgroup]]) {
   Matrices<T> x{a, b, c, out};
-  x.select(p, batch, group.z);
+  x.select(p, batch, indices, group.z);
   const uint column = group.x * (Simdgroups / Team) + simdgroup / Team;
   const uint spacing = (p.n + Columns - 1) / Columns;
   if (column >= spacing) return;
@@ -133,7 +133,7 @@ kernel void strip_sums(PRODUCT_ARGUMENTS(T), uint t [[thread_index_in_threadgrou
                        uint simdgroup [[simdgroup_index_in_threadgroup]]) {
   constexpr uint kStrip = Across * Width, kDown = Simdgroups * 32 / Across;
   Matrices<T> x{a, b, c, out};
-  x.select(p, batch, group.z);
+  x.select(p, batch, indices, group.z);
   const uint place = t % Across * Width;
   const device T* columns = x.b + min(group.x * kStrip + place, p.n - Width);
 
@@ -194,7 +194,7 @@ kernel void wide_strip_sums(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_si
                             uint3 groups [[threadgroups_per_grid]]) {
   constexpr uint kStreams = 4;
   Matrices<T> x{a, b, c, out};
-  x.select(p, batch, group.z);
+  x.select(p, batch, indices, group.z);
   const uint steps = ((p.n + 31) / 32 + groups.x - 1) / groups.x;
   const uint first = group.x * steps * 32;
   if (first >= p.n) return;

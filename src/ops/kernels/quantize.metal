@@ -68,30 +68,35 @@ kernel void quantize(const device T* values, device Codes<Bits, kBlock>* blocks,
   }
 }
 
-struct Mxfp8Encoder {
-  /// Rounds log2 of the ideal scale, by carrying into the exponent from sqrt(2) on.
-  explicit Mxfp8Encoder(float2 range) {
-    const float ideal = fmax(-range.x, range.y) / kLargestE4m3;
-    const uint carry = 0x800000 - 0x3504f4;
-    stored = ideal < 0x1.6a09e8p-127f ? 0 : min((as_type<uint>(ideal) + carry) >> 23, 254u);
+template <int Bits>
+struct MicroscaledEncoder {
+  /// Rounds log2 of the ideal scale by carrying into the exponent: for eight bits from sqrt(2) on,
+  /// and for four bits always, since saturation would cost those too much.
+  explicit MicroscaledEncoder(float2 range) {
+    const float ideal = fmax(-range.x, range.y) / (Bits == 8 ? kLargestE4m3 : kLargestE2m1);
+    const uint carry = Bits == 8 ? 0x800000 - 0x3504f4 : 0x7fffff;
+    const bool is_least = Bits == 8 ? ideal < 0x1.6a09e8p-127f : ideal <= 0x1p-127f;
+    stored = is_least ? 0 : min((as_type<uint>(ideal) + carry) >> 23, 254u);
     inverse = scale_of(uchar(254 - stored));
   }
 
-  uint operator()(float value) const { return encode_e4m3(value * inverse); }
+  uint operator()(float value) const {
+    return Bits == 8 ? encode_e4m3(value * inverse) : encode_e2m1(value * inverse);
+  }
 
   uchar stored;
   float inverse;
 };
 
 /// A thread for each block.
-template <typename T>
-kernel void quantize_mxfp8(const device T* values, device Codes<8, kBlock>* blocks,
-                           device uchar* scales, constant ulong& count,
-                           uint2 position [[thread_position_in_grid]],
-                           uint2 grid [[threads_per_grid]]) {
+template <typename T, int Bits>
+kernel void quantize_microscaled(const device T* values, device Codes<Bits, kBlock>* blocks,
+                                 device uchar* scales, constant ulong& count,
+                                 uint2 position [[thread_position_in_grid]],
+                                 uint2 grid [[threads_per_grid]]) {
   const ulong block = ulong(position.y) * grid.x + position.x;
   if (block >= count) return;
-  const Mxfp8Encoder encoder(range_of<kBlock>(values + block * kBlock));
+  const MicroscaledEncoder<Bits> encoder(range_of<kBlock>(values + block * kBlock));
   scales[block] = encoder.stored;
   pack_block(values + block * kBlock, blocks + block, encoder);
 }

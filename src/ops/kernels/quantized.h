@@ -3,20 +3,22 @@
 #pragma once
 
 #include "common.h"
+#include "fp4.h"
 #include "fp8.h"
 
-/// Scales of type `uchar` mean MXFP8, which has no biases.
+/// Scales of type `uchar` mean MXFP8 or MXFP4, whose codes are floats, and which have no biases.
 template <typename Scale>
-constant constexpr bool is_mxfp8 = is_same_v<Scale, uchar>;
+constant constexpr bool is_microscaled = is_same_v<Scale, uchar>;
 
-template <typename Scale>
+template <typename Scale, int Bits>
 float level_of(uint code) {
-  return is_mxfp8<Scale> ? decode_e4m3(code) : float(int(code));
+  if (!is_microscaled<Scale>) return float(int(code));
+  return Bits == 8 ? decode_e4m3(code) : decode_e2m1(code);
 }
 
 template <typename Scale>
 float scale_of(Scale stored) {
-  if constexpr (is_mxfp8<Scale>) {
+  if constexpr (is_microscaled<Scale>) {
     return as_type<float>(max(uint(stored) << 23, 1u << 22));
   } else {
     return float(stored);
@@ -25,7 +27,7 @@ float scale_of(Scale stored) {
 
 template <typename Scale>
 float bias_of(Scale stored) {
-  return is_mxfp8<Scale> ? -0.0f : float(stored);
+  return is_microscaled<Scale> ? -0.0f : float(stored);
 }
 
 /// The largest power of two, up to 16, that divides `bytes`.
@@ -74,7 +76,7 @@ Chunk<float, Width> decode_run(const device uint* weights, const device Scale* s
   Chunk<float, Width> values;
   UNROLL for (int i = 0; i < Width; ++i) {
     const uint code = kLength <= 32 ? uint(stream) >> i * Bits : uint(stream >> i * Bits);
-    values.at[i] = fma(level_of<Scale>(code & ((1u << Bits) - 1)), scale, bias);
+    values.at[i] = fma(level_of<Scale, Bits>(code & ((1u << Bits) - 1)), scale, bias);
   }
   return values;
 }

@@ -13,7 +13,7 @@ constant constexpr int kPiece = 32 / (Bits & -Bits);
 /// The bit at which code `i` of a piece is converted. One that reaches the sign bit moves down.
 template <typename Scale, int Bits>
 constexpr int place_of(int i) {
-  return is_mxfp8<Scale> || i * Bits % 32 + Bits >= 32 ? 0 : i * Bits % 32;
+  return is_microscaled<Scale> || i * Bits % 32 + Bits >= 32 ? 0 : i * Bits % 32;
 }
 
 /// What `kLanes` pieces are multiplied by.
@@ -37,7 +37,7 @@ kernel void arrange_vectors(const device T* x, device float* arranged, constant 
     step.factors[i][piece % kLanes] =
         float(x[piece * kPiece<Bits> + i]) * (1.0f / (1u << place_of<Scale, Bits>(i)));
   }
-  if (is_mxfp8<Scale> || piece >= depth / Group) return;
+  if (is_microscaled<Scale> || piece >= depth / Group) return;
   float sum = 0;
   LOOP for (int i = 0; i < Group; i += 4) {
     const auto values = load_chunk<4>(x + piece * Group + i);
@@ -48,8 +48,9 @@ kernel void arrange_vectors(const device T* x, device float* arranged, constant 
 
 template <typename Scale, int Bits>
 float level_in_place(Codes<Bits, kPiece<Bits>> codes, int i) {
+  if (is_microscaled<Scale> && Bits == 4) return decode_e2m1(codes.shifted(i, 0));
   // E4M3's fields become the lowest exponents of a float, which needs subnormals.
-  if (is_mxfp8<Scale>) {
+  if (is_microscaled<Scale>) {
     return as_type<float>(int(codes.shifted(i, 24)) >> 4 & 0x87f00000) * 0x1p120f;
   }
   const int place = place_of<Scale, Bits>(i);
@@ -104,7 +105,7 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant
   const long start = first + long(run) * (count / kRuns), share = count / kRuns + count % kRuns;
   const long owned = run == kRuns - 1 ? share : count / kRuns;
   threadgroup float wide_scales[kRuns][MostGroups];
-  if (!is_mxfp8<Scale>) start_fetching(biases, start, share, layout.group_stride, lane);
+  if (!is_microscaled<Scale>) start_fetching(biases, start, share, layout.group_stride, lane);
   start_fetching(scales, start, share, layout.group_stride, lane);
   start_fetching(weights, start, share, layout.weight_stride, lane);
 
@@ -119,7 +120,7 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(float), device T* result, constant
       const auto widen_scale = [&](ulong group, bool is_new) {
         const ulong stored = column * layout.group_stride + group;
         wide_scales[run][group] = scale_of(scales[stored]);
-        const float sum = is_mxfp8<Scale> ? total : fma(float(biases[stored]), x[group], total);
+        const float sum = is_microscaled<Scale> ? total : fma(float(biases[stored]), x[group], total);
         total = is_new ? sum : total;
       };
       const ulong groups = layout.depth / Group, rest = groups % kLanes;

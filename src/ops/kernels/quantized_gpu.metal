@@ -12,7 +12,8 @@ struct Levels {
   /// Codes that share a shift. Each further one costs `Bits` of the sum's precision.
   static constant constexpr int kTogether = Bits <= 4 ? 2 : 1;
   /// What a level must be multiplied by.
-  static constant constexpr float kUnit = is_mxfp8<Scale> ? kE4m3PerHalf : 1;
+  static constant constexpr float kUnit =
+      is_microscaled<Scale> ? (Bits == 8 ? kE4m3PerHalf : kE2m1PerHalf) : 1;
 
   static constexpr int place(int i) { return 23 - (kTogether - i % kTogether) * Bits; }
   static constexpr float excess(int i) { return 1 << (23 - place(i)); }
@@ -26,7 +27,10 @@ struct Levels {
   }
 
   float operator()(Codes<Bits, kBlock> codes, int i) const {
-    if constexpr (is_mxfp8<Scale>) {
+    if constexpr (is_microscaled<Scale> && Bits == 4) {
+      const uint pair = codes.words[i / 8] << (12 - i % 4 * 4);
+      return as_type<half2>((pair & 0x80008000) | (pair >> 3 & 0x0e000e00))[i / 4 % 2];
+    } else if constexpr (is_microscaled<Scale>) {
       const uint pair = codes.words[i / 4] << (i % 2 == 0 ? 8 : 0);
       return as_type<half2>((pair & 0x80008000) | (pair >> 1 & 0x3f803f80))[i / 2 % 2];
     }
@@ -65,7 +69,7 @@ struct BlockReader {
     UNROLL for (int i = 0; i < Count; ++i) read.codes[i] = rows[i][block];
     UNROLL for (int i = 0; i < Count; ++i) {
       read.scales[i] = scales[groups[i] + block / (Group / kBlock)];
-      if (!is_mxfp8<Scale>) read.biases[i] = biases[groups[i] + block / (Group / kBlock)];
+      if (!is_microscaled<Scale>) read.biases[i] = biases[groups[i] + block / (Group / kBlock)];
     }
     return read;
   }
@@ -161,13 +165,13 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(T), device T* result, constant uin
 
     UNROLL for (int r = 0; r < Rows; ++r) {
       float sum = -0.0f, excess = -0.0f;
-      UNROLL for (int i = 0; i < Decoder::kTogether && !is_mxfp8<Scale>; ++i) {
+      UNROLL for (int i = 0; i < Decoder::kTogether && !is_microscaled<Scale>; ++i) {
         sum += sums[r][i];
         excess = fma(sums[r][i], Decoder::excess(i), excess);
       }
       UNROLL for (int c = 0; c < Columns; ++c) {
         thread float& total = totals[r * Columns + c];
-        if (!is_mxfp8<Scale>) total = fma(sum, bias_of(read.biases[c]), total);
+        if (!is_microscaled<Scale>) total = fma(sum, bias_of(read.biases[c]), total);
         total = fma(dots[r][c] - excess, scale_of(read.scales[c]), total);
       }
     }
@@ -207,7 +211,8 @@ kernel void quantized_tiles(PRODUCT_OPERANDS(T), device T* result, constant uint
                                                              first_column, 8);
   const uint blocks = layout.depth / kBlock;
 
-  simdgroup_float8x8 totals[kRowTiles][kColumnTiles] = {};
+  simdgroup_float8x8 totals[kRowTiles][kColumnTiles];
+  clear_tiles(totals);
   for (uint first = split.share() * 4; first < blocks; first += 4 << split_log2) {
     const auto read = reader[min(first + pair, blocks - 1)];
     UNROLL for (int part = 0; part < 16; part += 8) {
@@ -226,12 +231,12 @@ kernel void quantized_tiles(PRODUCT_OPERANDS(T), device T* result, constant uint
                                  level(read.codes[c], 16 + part + i)};
           const float scale = scale_of(read.scales[c]) * Decoder::kUnit;
           const float bias =
-              is_mxfp8<Scale> ? -0.0f : fma(-Decoder::excess(i), scale, float(read.biases[c]));
-          left[c].thread_elements() = vec<T, 2>(fma(levels, float2(scale), float2(bias)));
+              is_microscaled<Scale> ? -0.0f : fma(-Decoder::excess(i), scale, float(read.biases[c]));
+          left[c] = tile_of(vec<T, 2>(fma(levels, float2(scale), float2(bias))));
         }
         UNROLL for (int r = 0; r < kRowTiles; ++r) {
-          right.thread_elements() = {as_type<vec<T, 2>>(inputs[r][0].at[i / 2])[i % 2],
-                                     as_type<vec<T, 2>>(inputs[r][1].at[i / 2])[i % 2]};
+          right = tile_of(vec<T, 2>(as_type<vec<T, 2>>(inputs[r][0].at[i / 2])[i % 2],
+                                    as_type<vec<T, 2>>(inputs[r][1].at[i / 2])[i % 2]));
           UNROLL for (int c = 0; c < kColumnTiles; ++c) {
             simdgroup_multiply_accumulate(totals[r][c], left[c], right, totals[r][c]);
           }

@@ -46,9 +46,3 @@ inline long2 offsets_in(constant long* walk, uint rank, uint index) {
     scales += second.y;                                                                      \
     biases += second.y;                                                                      \
   }
-
-template <typename Index>
-uint picked_matrix(Index index, long count) {
-  if (index < 0) return max(long(index) + count, 0l);
-  return min(ulong(index), ulong(count - 1));
-}

@@ -87,7 +87,7 @@ struct Pair {
 
 template <typename First, typename Second>
 Pair<First, Second> from_lane_xor(Pair<First, Second> pair, ushort mask) {
-  return {simd_shuffle_xor(pair.first, mask), simd_shuffle_xor(pair.second, mask)};
+  return {from_lane_xor(pair.first, mask), from_lane_xor(pair.second, mask)};
 }
 
 template <typename First, typename Second>

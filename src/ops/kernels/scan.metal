@@ -23,7 +23,7 @@ T sum_of_earlier_lanes(T value, uint lane) {
   } else {
     T sum = value;
     UNROLL for (ushort delta = 1; delta < 32; delta *= 2) {
-      const T earlier = simd_shuffle_up(sum, delta);
+      const T earlier = moved_between_lanes(sum, [&](auto bits) { return simd_shuffle_up(bits, delta); });
       sum += lane >= delta ? earlier : 0;
     }
     return sum - value;
@@ -72,7 +72,8 @@ kernel void scan_rows(const device In* x, device Out* y, device Total<In>* total
         results.at[Reverse ? Width - 1 - i : i] = convert<Out>(carry + within);
       }
       if (mine < length - at) store_chunk(y + first + kSign * at, results);
-      carry += simd_broadcast(earlier + sums[Width], 31);
+      carry += moved_between_lanes(Number(earlier + sums[Width]),
+                                   [](auto bits) { return simd_broadcast(bits, 31); });
     }
   }
   if (!totals) return;

@@ -21,7 +21,7 @@ array<long, Views> offsets_in(constant long* walk, uint rank, ulong index) {
 
 template <typename T>
 T from_lane_xor(T value, ushort mask) {
-  return simd_shuffle_xor(value, mask);
+  return moved_between_lanes(value, [&](auto bits) { return simd_shuffle_xor(bits, mask); });
 }
 
 template <typename Op, typename State>
@@ -38,7 +38,9 @@ template <bool Cpu>
 struct Team {
   Team(uint threads, uint group, uint thread_in_group, uint group_size)
       : size(Cpu ? 32 : threads), member(thread_in_group), index(group) {
+#ifdef __INGOT__
     __builtin_assume(size > 0);
+#endif
     if (!Cpu && size <= 32) {
       member = thread_in_group & (size - 1);
       index = (index * group_size + thread_in_group) >> ctz(size);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ingot/ops/views.hpp"
+#include "ops/matmul/gathering.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/operation.hpp"
 #include "support/fail.hpp"
@@ -15,9 +16,12 @@ namespace {
 using detail::fail;
 using Lengths = std::vector<std::int64_t>;
 
-Shape batch_shape(const Array& matrices) {
-  const auto lengths = matrices.shape().lengths();
-  return Lengths(lengths.begin(), lengths.end() - 2);
+void check_depth(std::string_view operation, const Array& a, const Array& b) {
+  const std::int64_t columns = a.shape().lengths().back();
+  const std::int64_t rows = b.shape()[b.rank() == 1 ? 0 : b.rank() - 2];
+  if (columns == rows) return;
+  fail(ErrorKind::invalid_shape, "{}: {} has {} columns, but {} has {} rows", operation,
+       to_string(a.shape()), columns, to_string(b.shape()), rows);
 }
 
 Array product_of(std::string_view operation, const Stream& stream, const Array& a, const Array& b,
@@ -34,15 +38,12 @@ Array product_of(std::string_view operation, const Stream& stream, const Array& 
   const bool has_columns = b.rank() > 1;
   Array left = has_rows ? a : expand_dims(stream, a, 0);
   Array right = has_columns ? b : expand_dims(stream, b, 1);
-  const auto [m, k] = std::pair(left.shape()[left.rank() - 2], left.shape()[left.rank() - 1]);
-  const auto [rows, n] =
-      std::pair(right.shape()[right.rank() - 2], right.shape()[right.rank() - 1]);
-  if (k != rows) {
-    fail(ErrorKind::invalid_shape, "{}: {} has {} columns, but {} has {} rows", operation,
-         to_string(a.shape()), k, to_string(b.shape()), rows);
-  }
+  const std::int64_t m = left.shape()[left.rank() - 2];
+  const std::int64_t n = right.shape().lengths().back();
+  check_depth(operation, a, b);
 
-  const Shape batch = detail::broadcast_shapes(operation, batch_shape(left), batch_shape(right));
+  const Shape batch = detail::broadcast_shapes(operation, detail::batch_of(left.shape()),
+                                               detail::batch_of(right.shape()));
   Lengths lengths(batch.lengths().begin(), batch.lengths().end());
   if (has_rows) lengths.push_back(m);
   if (has_columns) lengths.push_back(n);
@@ -70,6 +71,32 @@ Array addmm(const Stream& stream, const Array& c, const Array& a, const Array& b
             float beta) {
   INGOT_OPERATION(addmm, c, a, b, alpha, beta);
   return product_of("addmm", stream, a, b, c, alpha, beta);
+}
+
+Array gather_mm(const Stream& stream, const Array& a, const Array& b,
+                const GatherIndices& indices) {
+  INGOT_OPERATION(gather_mm, a, b, indices);
+  if (b.rank() < 2) {
+    fail(ErrorKind::invalid_shape, "gather_mm: the right factor needs 2 or more axes, but is {}",
+         to_string(b.shape()));
+  }
+  const DType dtype = promote(a.dtype(), b.dtype());
+  detail::check_float("gather_mm", "the result", dtype);
+  const Array left = detail::picked_left("gather_mm", stream, a, indices);
+  if (!indices.right) return product_of("gather_mm", stream, left, b, std::nullopt, 1, 0);
+
+  check_depth("gather_mm", a, b);
+  const Shape batch =
+      detail::broadcast_shapes("gather_mm", detail::batch_of(left.shape()), indices.right->shape());
+  const Array choices = detail::stacked(stream, b);
+  if (choices.shape()[0] == 0 && batch.elements() != 0) {
+    fail(ErrorKind::invalid_operation, "gather_mm: {} has no matrix to pick", to_string(b.shape()));
+  }
+  Array result = empty(
+      stream, detail::with_matrices(batch, a.shape()[a.rank() - 2], choices.shape()[2]), dtype);
+  detail::multiply_gathered_into(stream, result, left, choices,
+                                 detail::broadcast("gather_mm", *indices.right, batch));
+  return result;
 }
 
 }  // namespace ingot

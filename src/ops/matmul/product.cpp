@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ingot/ops/elementwise.hpp"
+#include "ingot/ops/views.hpp"
 #include "ops/builtin.hpp"
 #include "ops/checks.hpp"
 #include "ops/elementwise/expression.hpp"
@@ -54,7 +55,7 @@ Lengths batch_strides(const Array& x, std::size_t batch_rank) {
   return strides;
 }
 
-std::vector<BatchAxis> batch_of(const Product& product) {
+std::vector<BatchAxis> batch_axes(const Product& product) {
   const Array& out = product.out.array;
   const std::size_t rank = out.rank() - 2;
   if (rank == 0) return {{1, 0, 0, 0, 0}};
@@ -106,8 +107,7 @@ Product describe(const Stream& stream, const Array& out, const ProductTerms& ter
   if (const auto& c = terms.c) {
     product.c = matrix_of(c->dtype() == dtype ? *c : packed(stream, *c, dtype));
   }
-  product.batch = batch_of(product);
-  merge_batch_into_rows(product);
+  product.batch = batch_axes(product);
   return product;
 }
 
@@ -119,6 +119,7 @@ void multiply(const Stream& stream, const Array& out, ProductTerms terms) {
     terms.c = out;
   }
   Product product = describe(stream, out, terms);
+  merge_batch_into_rows(product);
   if (product.n < product.m) product.transpose();
   if (outruns_vendor(stream, product) || !submit_to_vendor(stream, product)) {
     launch_own_kernel(stream, std::move(product));
@@ -133,6 +134,14 @@ bool is_worth_widening(const Stream& stream, const Array& out, const ProductTerm
          vendor_multiplies(stream, DType::float32);
 }
 
+void check_sides(const Array& out, const Array& a) {
+  if (const auto side = std::max({rows_of(out), columns_of(out), columns_of(a)});
+      side > kLongestSide) {
+    fail(ErrorKind::integer_overflow, "matmul: a matrix's side may be {} long, not {}",
+         kLongestSide, side);
+  }
+}
+
 }  // namespace
 
 std::int64_t Product::batches() const {
@@ -145,6 +154,7 @@ void Product::transpose() {
   std::swap(m, n);
   std::swap(a, b);
   for (BatchAxis& axis : batch) std::swap(axis.a, axis.b);
+  if (choices) std::swap(choices->a, choices->b);
   for (Matrix* matrix : {&a, &b, &out}) std::swap(matrix->row_stride, matrix->column_stride);
   if (c) std::swap(c->row_stride, c->column_stride);
 }
@@ -156,11 +166,7 @@ void multiply_into(const Stream& stream, const Array& out, ProductTerms terms) {
     return store(stream, "matmul", out,
                  multiply_scalar(stream, astype(stream, *terms.c, DType::float32), terms.beta));
   }
-  if (const auto side = std::max({rows_of(out), columns_of(out), columns_of(terms.a)});
-      side > kLongestSide) {
-    fail(ErrorKind::integer_overflow, "matmul: a matrix's side may be {} long, not {}",
-         kLongestSide, side);
-  }
+  check_sides(out, terms.a);
 
   if (is_worth_widening(stream, out, terms)) {
     const Array wide = empty(stream, out.shape(), DType::float32);
@@ -168,6 +174,23 @@ void multiply_into(const Stream& stream, const Array& out, ProductTerms terms) {
     return store(stream, "matmul", out, wide);
   }
   multiply(stream, out, std::move(terms));
+}
+
+void multiply_gathered_into(const Stream& stream, const Array& out, const Array& a, const Array& b,
+                            const Array& indices) {
+  if (out.empty()) return;
+  if (columns_of(a) == 0) return store(stream, "gather_mm", out, Scalar(0));
+  check_sides(out, a);
+  const Matrix choices = factor_of(stream, b, out.dtype());
+  const Array& all = choices.array;
+  const Array first = Array::strided(all.buffer(), all.dtype(), {rows_of(b), columns_of(b)},
+                                     all.strides().last(2), all.byte_offset());
+  Product product = describe(stream, out, {a, first});
+  // The kernel is bound to all the matrices.
+  product.b = choices;
+  product.choices = {reshape(stream, indices, {indices.size()}), b.shape()[0], 0, all.strides()[0]};
+  if (product.n < product.m) product.transpose();
+  launch_own_kernel(stream, std::move(product));
 }
 
 }  // namespace ingot::detail

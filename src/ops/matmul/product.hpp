@@ -25,6 +25,13 @@ struct BatchAxis {
   std::int64_t a, b, c, out;  ///< Strides.
 };
 
+/// In a gathered product, what picks a factor's matrix for each of the batch.
+struct Choices {
+  Array indices;  ///< Along one axis.
+  std::int64_t count;
+  std::int64_t a, b;  ///< The strides between the matrices that are chosen from. One is 0.
+};
+
 /// `out = alpha * a * b + beta * c`, in one dtype, with no length 0. Each of `a` and `b` has a
 /// stride of 1.
 struct Product {
@@ -34,6 +41,7 @@ struct Product {
   Matrix out;
   float alpha, beta;
   std::vector<BatchAxis> batch;  ///< At least one axis, slowest first.
+  std::optional<Choices> choices = {};
 
   [[nodiscard]] DType dtype() const { return out.array.dtype(); }
   [[nodiscard]] std::int64_t batches() const;
@@ -52,6 +60,11 @@ struct ProductTerms {
 /// Writes into `out`, whose shape is the product's and whose dtype the terms are cast to. All have
 /// rank 2 or more. `out` may be the same view as `c`, and overlaps nothing else.
 void multiply_into(const Stream& stream, const Array& out, ProductTerms terms);
+
+/// The same where `b` is `[E, K, N]`, and `indices`, which has the shape of the batch, picks from
+/// it.
+void multiply_gathered_into(const Stream& stream, const Array& out, const Array& a, const Array& b,
+                            const Array& indices);
 
 /// These two expect `m` to be no more than `n`.
 bool outruns_vendor(const Stream& stream, const Product& product);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "ops/batch_integers.hpp"
 #include "ops/builtin.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/walk.hpp"
@@ -22,22 +23,30 @@ struct Parameters {
   std::uint32_t m, n, k, batch_rank;
   float alpha, beta;
   std::array<std::int64_t, 2> a, b, c, out;
+  std::array<std::int64_t, 3> choices = {};
+  BatchIntegers indices = {};
 };
 
 void launch(Builtin&& kernel, const Product& product, Size threadgroups, std::int64_t threads) {
   const auto strides = [](const Matrix& matrix) {
     return std::array{matrix.row_stride, matrix.column_stride};
   };
-  const Parameters parameters{static_cast<std::uint32_t>(product.m),
-                              static_cast<std::uint32_t>(product.n),
-                              static_cast<std::uint32_t>(product.k),
-                              static_cast<std::uint32_t>(product.batch.size()),
-                              product.alpha,
-                              product.beta,
-                              strides(product.a),
-                              strides(product.b),
-                              strides(product.c.value_or(product.out)),
-                              strides(product.out)};
+  Parameters parameters{static_cast<std::uint32_t>(product.m),
+                        static_cast<std::uint32_t>(product.n),
+                        static_cast<std::uint32_t>(product.k),
+                        static_cast<std::uint32_t>(product.batch.size()),
+                        product.alpha,
+                        product.beta,
+                        strides(product.a),
+                        strides(product.b),
+                        strides(product.c.value_or(product.out)),
+                        strides(product.out)};
+  const std::optional<Choices>& choices = product.choices;
+  if (choices) {
+    parameters.choices = {choices->count, choices->a, choices->b};
+    parameters.indices = batch_integers("gather_mm", "indices", ErrorKind::invalid_shape,
+                                        choices->indices, product.batches());
+  }
   threadgroups.z = product.batches();
   kernel.buffer(product.a.array)
       .buffer(product.b.array)
@@ -45,6 +54,7 @@ void launch(Builtin&& kernel, const Product& product, Size threadgroups, std::in
       .buffer(product.out.array)
       .value(parameters)
       .bytes(std::as_bytes(std::span(product.batch)))
+      .buffer(choices ? std::optional(choices->indices) : std::nullopt)
       .launch(Threadgroups(threadgroups), threads);
 }
 
@@ -61,6 +71,8 @@ bool is_chunked(const Product& product, const Matrix& factor, std::int64_t run,
                 std::int64_t pitch) {
   const std::int64_t width = chunk_width(product);
   const auto stride = &factor == &product.a ? &BatchAxis::a : &BatchAxis::b;
+  const std::optional<Choices>& choices = product.choices;
+  if (choices && (&factor == &product.a ? choices->a : choices->b) % width != 0) return false;
   return is_aligned(factor.array, 16) && run % width == 0 && pitch % width == 0 &&
          std::ranges::all_of(product.batch,
                              [&](const BatchAxis& axis) { return axis.*stride % width == 0; });

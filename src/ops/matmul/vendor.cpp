@@ -14,6 +14,8 @@
 #include "ops/matmul/product.hpp"
 #include "runtime/command.hpp"
 #include "support/access.hpp"
+#include "support/fork.hpp"
+#include "support/lazy.hpp"
 
 namespace ingot::detail {
 namespace {
@@ -31,6 +33,8 @@ class PlanCache {
  public:
   Plan get(backend::Device& device, const MatmulProblem& problem) {
     const std::lock_guard lock(mutex_);
+    // A forked child cannot use the libraries that its parent has loaded.
+    if (std::exchange(generation_, fork_generation()) != fork_generation()) plans_.clear();
     const Key key(&device, problem);
     if (const auto found = plans_.find(key); found != plans_.end()) return found->second;
     // Sizes that keep changing, as a cache's length does, must not make it grow for ever.
@@ -51,13 +55,14 @@ class PlanCache {
     }
   };
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
+  std::uint32_t generation_ = 0;
   std::unordered_map<Key, Plan, Hash> plans_;
 };
 
 Plan plan_for(const Stream& stream, const MatmulProblem& problem) {
   if (!backend::vendor_libraries_allowed()) return nullptr;
-  static auto& plans = *new PlanCache;
+  PlanCache& plans = process_wide([] { return PlanCache(); });
   return plans.get(state_of(stream).device.backend(), problem);
 }
 

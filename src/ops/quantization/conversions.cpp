@@ -30,6 +30,21 @@ detail::Packed allocate_parts(std::string_view operation, const Stream& stream, 
           format.bits()};
 }
 
+detail::Packed quantize_microscaled(std::string_view operation, const Stream& stream,
+                                    const Array& x, int bits) {
+  detail::Packed w =
+      allocate_parts(operation, stream, x, {detail::kMicroscaledGroup, bits}, DType::uint8);
+  if (x.empty()) return w;
+  const Array values = detail::packed_tightly(stream, x, x.dtype(), 16);
+  detail::Builtin(stream, "quantize.metal", "quantize_microscaled", {x.dtype(), bits})
+      .buffer(values)
+      .buffer(w.weights)
+      .buffer(w.scales)
+      .value(std::uint64_t{w.scales.size()})
+      .launch(detail::linear_grid(w.scales.size()), detail::kLinearThreadgroup);
+  return w;
+}
+
 }  // namespace
 
 Quantization::Quantization(int group_size, int bits) : group_size_(group_size), bits_(bits) {
@@ -101,18 +116,20 @@ Array from_fp8(const Stream& stream, const Array& x, DType dtype) {
 
 Mxfp8Array quantize_mxfp8(const Stream& stream, const Array& x) {
   INGOT_OPERATION(quantize_mxfp8, x);
-  const detail::Packed parts =
-      allocate_parts("quantize_mxfp8", stream, x, {detail::kMxfp8Group, 8}, DType::uint8);
-  Mxfp8Array w{parts.weights, parts.scales};
-  if (x.empty()) return w;
-  const Array values = detail::packed_tightly(stream, x, x.dtype(), 16);
-  detail::Builtin(stream, "quantize.metal", "quantize_mxfp8", {x.dtype()})
-      .buffer(values)
-      .buffer(w.weights)
-      .buffer(w.scales)
-      .value(std::uint64_t{w.scales.size()})
-      .launch(detail::linear_grid(w.scales.size()), detail::kLinearThreadgroup);
-  return w;
+  const detail::Packed parts = quantize_microscaled("quantize_mxfp8", stream, x, 8);
+  return {parts.weights, parts.scales};
+}
+
+Mxfp4Array quantize_mxfp4(const Stream& stream, const Array& x) {
+  INGOT_OPERATION(quantize_mxfp4, x);
+  const detail::Packed parts = quantize_microscaled("quantize_mxfp4", stream, x, 4);
+  return {parts.weights, parts.scales};
+}
+
+Array dequantize_mxfp4(const Stream& stream, const Mxfp4Array& w, DType dtype) {
+  INGOT_OPERATION(dequantize_mxfp4, w, dtype);
+  detail::check_float("dequantize_mxfp4", "the result", dtype);
+  return detail::decode(stream, detail::checked_parts("dequantize_mxfp4", w), dtype);
 }
 
 Array dequantize_mxfp8(const Stream& stream, const Mxfp8Array& w, DType dtype) {

@@ -37,6 +37,17 @@ void check_fit(std::string_view operation, const Packed& w) {
   if (w.biases) check("biases", *w.biases);
 }
 
+Packed microscaled_parts(std::string_view operation, const Array& weights, const Array& scales,
+                         int bits) {
+  if (scales.dtype() != DType::uint8) {
+    fail(ErrorKind::unsupported_dtype, "{}: scales must be uint8, not {}", operation,
+         to_string(scales.dtype()));
+  }
+  Packed parts{weights, scales, std::nullopt, kMicroscaledGroup, bits};
+  check_fit(operation, parts);
+  return parts;
+}
+
 }  // namespace
 
 Shape Packed::shape() const {
@@ -56,13 +67,11 @@ Packed checked_parts(std::string_view operation, const QuantizedArray& w) {
 }
 
 Packed checked_parts(std::string_view operation, const Mxfp8Array& w) {
-  if (w.scales.dtype() != DType::uint8) {
-    fail(ErrorKind::unsupported_dtype, "{}: scales must be uint8, not {}", operation,
-         to_string(w.scales.dtype()));
-  }
-  Packed parts{w.weights, w.scales, std::nullopt, kMxfp8Group, 8};
-  check_fit(operation, parts);
-  return parts;
+  return microscaled_parts(operation, w.weights, w.scales, 8);
+}
+
+Packed checked_parts(std::string_view operation, const Mxfp4Array& w) {
+  return microscaled_parts(operation, w.weights, w.scales, 4);
 }
 
 Shape with_last_axis(const Shape& shape, std::int64_t length) {

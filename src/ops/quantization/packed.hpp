@@ -1,4 +1,4 @@
-// One description of both packed formats, which is all that the kernels need.
+// One description of all packed formats, which is all that the kernels need.
 #pragma once
 
 #include <cstddef>
@@ -18,12 +18,14 @@ auto array_members(detail::MaybeConst<QuantizedArray> auto& w) {
 
 auto array_members(detail::MaybeConst<Mxfp8Array> auto& w) { return std::tie(w.weights, w.scales); }
 
+auto array_members(detail::MaybeConst<Mxfp4Array> auto& w) { return std::tie(w.weights, w.scales); }
+
 }  // namespace ingot
 
 namespace ingot::detail {
 
 inline constexpr int kWordBits = 32;
-inline constexpr int kMxfp8Group = 32;
+inline constexpr int kMicroscaledGroup = 32;
 /// This many codes fill whole words at any width.
 inline constexpr int kBlockCodes = 32;
 
@@ -31,7 +33,7 @@ inline constexpr int kBlockCodes = 32;
 struct Packed {
   Array weights;
   Array scales;
-  std::optional<Array> biases;  ///< Absent in MXFP8.
+  std::optional<Array> biases;  ///< Absent in MXFP8 and MXFP4.
   int group_size;
   int bits;
 
@@ -46,6 +48,7 @@ struct Packed {
 /// These throw `invalid_quantization` or `unsupported_dtype`.
 Packed checked_parts(std::string_view operation, const QuantizedArray& w);
 Packed checked_parts(std::string_view operation, const Mxfp8Array& w);
+Packed checked_parts(std::string_view operation, const Mxfp4Array& w);
 
 Shape with_last_axis(const Shape& shape, std::int64_t length);
 

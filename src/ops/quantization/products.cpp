@@ -8,6 +8,7 @@
 #include "ingot/ops/elementwise.hpp"
 #include "ingot/ops/views.hpp"
 #include "ops/builtin.hpp"
+#include "ops/matmul/gathering.hpp"
 #include "ops/matmul/product.hpp"
 #include "ops/quantization/fused.hpp"
 #include "support/fail.hpp"
@@ -15,28 +16,17 @@
 namespace ingot {
 namespace {
 
+using detail::batch_of;
 using detail::fail;
 using detail::Packed;
-
-Shape batch_of(const Shape& shape) {
-  const auto lengths = shape.lengths();
-  return std::vector(lengths.begin(), lengths.end() - std::min<std::size_t>(shape.rank(), 2));
-}
-
-Shape matrices(const Shape& batch, std::int64_t rows, std::int64_t columns) {
-  std::vector<std::int64_t> lengths(batch.lengths().begin(), batch.lengths().end());
-  lengths.insert(lengths.end(), {rows, columns});
-  return lengths;
-}
 
 /// That of `x` times `w`, in which a vector `x` is one row.
 Shape product_shape(std::string_view operation, const Array& x, const Packed& w,
                     const std::optional<Array>& indices, bool transpose) {
   const Shape values = w.shape();
-  const std::size_t lowest_rank = indices ? 2 : 1;
-  if (x.rank() < lowest_rank || values.rank() < 2) {
-    fail(ErrorKind::invalid_shape, "{}: x needs {} or more axes and w 2, but they are {} and {}",
-         operation, lowest_rank, to_string(x.shape()), to_string(values));
+  if (x.rank() == 0 || values.rank() < 2) {
+    fail(ErrorKind::invalid_shape, "{}: x needs 1 or more axes and w 2, but they are {} and {}",
+         operation, to_string(x.shape()), to_string(values));
   }
   const std::int64_t depth = values[values.rank() - (transpose ? 1 : 2)];
   const std::int64_t columns = values[values.rank() - (transpose ? 2 : 1)];
@@ -59,7 +49,7 @@ Shape product_shape(std::string_view operation, const Array& x, const Packed& w,
     fail(ErrorKind::integer_overflow, "{}: {} times {} has over {} rows, columns or matrices",
          operation, to_string(x.shape()), to_string(values), kLongest);
   }
-  return matrices(batch, rows, columns);
+  return detail::with_matrices(batch, rows, columns);
 }
 
 /// At most `count` positions of an axis, from `first` on.
@@ -138,10 +128,31 @@ Array quantized_matmul(const Stream& stream, const Array& x, const QuantizedArra
 
 Array gather_qmm(const Stream& stream, const Array& x, const QuantizedArray& w,
                  const Array& indices, GatherQmmOptions options) {
+  return gather_qmm(stream, x, w, GatherIndices{.right = indices}, options);
+}
+
+Array gather_qmm(const Stream& stream, const Array& x, const QuantizedArray& w,
+                 const GatherIndices& indices, GatherQmmOptions options) {
   INGOT_OPERATION(gather_qmm, x, w, indices, options);
-  detail::check_integer("gather_qmm", "indices", indices.dtype());
   const Packed parts = detail::checked_parts("gather_qmm", w);
-  return multiply("gather_qmm", stream, x, parts, indices, options.transpose, promoted(x, parts));
+  return multiply("gather_qmm", stream, detail::picked_left("gather_qmm", stream, x, indices),
+                  parts, indices.right, options.transpose, promoted(x, parts));
+}
+
+Array gather_mxfp4(const Stream& stream, const Array& x, const Mxfp4Array& w,
+                   const GatherIndices& indices, GatherQmmOptions options) {
+  INGOT_OPERATION(gather_mxfp4, x, w, indices, options);
+  detail::check_float("gather_mxfp4", "x", x.dtype());
+  const Packed parts = detail::checked_parts("gather_mxfp4", w);
+  return multiply("gather_mxfp4", stream, detail::picked_left("gather_mxfp4", stream, x, indices),
+                  parts, indices.right, options.transpose, x.dtype());
+}
+
+Array mxfp4_matmul(const Stream& stream, const Array& x, const Mxfp4Array& w, bool transpose) {
+  INGOT_OPERATION(mxfp4_matmul, x, w, transpose);
+  detail::check_float("mxfp4_matmul", "x", x.dtype());
+  const Packed parts = detail::checked_parts("mxfp4_matmul", w);
+  return multiply("mxfp4_matmul", stream, x, parts, {}, transpose, x.dtype());
 }
 
 Array mxfp8_matmul(const Stream& stream, const Array& x, const Mxfp8Array& w, bool transpose) {

@@ -17,6 +17,15 @@ _Offset elem_to_loc(_Offset element, constant const int* shape, constant const i
   return offset;
 }
 
+#ifdef __INGOT_SIGNED_OFFSETS
+// A `uint` position would deduce an offset that cannot lead backwards. Other kernels keep that type,
+// which MLX's code expects, and get a copy of a reversed view.
+inline int64_t elem_to_loc(uint element, constant const int* shape,
+                           constant const int64_t* strides, int ndim) {
+  return elem_to_loc<int64_t>(element, shape, strides, ndim);
+}
+#endif
+
 // Of a position in a grid, x runs along the last axis and y along the one before.
 
 template <class _Offset = int64_t>

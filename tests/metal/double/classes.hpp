@@ -99,6 +99,7 @@ struct CommandBuffer : Body {
 struct Queue : Body {
   static constexpr const char* kClass = "MTLCommandQueue";
   std::deque<Strong<CommandBuffer>> committed;
+  bool has_residency_set = false;
 };
 
 Id make_buffer(NSUInteger length, NSUInteger options);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <future>
 #include <set>
 
 #include "classes.hpp"
@@ -23,7 +24,8 @@ void run(CommandBuffer& buffer) {
     if (!buffer.error_code) {
       for (const Use& use : uses) use.buffer->open_to_gpu(true);
       try {
-        action();
+        // Ingot must not take this for work of the thread that waits, which may be tracing.
+        std::async(std::launch::async, action).get();
       } catch (const ingot::Error& error) {
         fail(std::string("a command is invalid: ") + error.what());
       }
@@ -89,10 +91,17 @@ void define_commands() {
         self.value = value;
       });
 
-  Define<Queue>().method("commandBuffer", [](Id self) {
-    body_of<Queue>(self);
-    return autorelease(make<CommandBuffer>(self));
-  });
+  Define<Queue>()
+      .method("addResidencySet:",
+              [](Queue& self, Id set) {
+                require(set != nullptr && set->isa->name == "MTLResidencySet",
+                        "that is no residency set");
+                self.has_residency_set = true;
+              })
+      .method("commandBuffer", [](Id self) {
+        require(body_of<Queue>(self).has_residency_set, "a queue has no residency set");
+        return autorelease(make<CommandBuffer>(self));
+      });
 
   Define<CommandBuffer>()
       .method("computeCommandEncoder",

@@ -14,11 +14,14 @@ struct Controls {
   bool is_strict = false;                 ///< Ingot's own kernels are compiled so anyway.
 
   std::string last_source;
+  bool last_source_may_log = false;
   std::size_t wired_bytes = 0;
 };
 
 [[gnu::visibility("default")]] Controls& controls();
 [[gnu::visibility("default")]] long count_alive(const char* class_name);
 [[gnu::visibility("default")]] long count_calls(const char* class_name, const char* selector);
+/// Calls the log handler of the latest queue, as Metal does for a line from `os_log`.
+[[gnu::visibility("default")]] void deliver_log_line(const std::string& text);
 
 }  // namespace metal_double

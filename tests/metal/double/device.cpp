@@ -9,7 +9,57 @@ const ingot::Stream& cpu_stream() {
   return stream;
 }
 
+namespace {
+
+struct LogStateDescriptor : Body {
+  static constexpr const char* kClass = "MTLLogStateDescriptor";
+  NSInteger level = 3;
+  NSInteger bytes = 0;
+};
+
+struct LogState : Body {
+  static constexpr const char* kClass = "MTLLogState";
+  const LogHandler* handler = nullptr;
+};
+
+struct QueueDescriptor : Body {
+  static constexpr const char* kClass = "MTLCommandQueueDescriptor";
+  const LogHandler* handler = nullptr;
+};
+
+const LogHandler* latest_handler = nullptr;
+
+void define_logging() {
+  Define<LogStateDescriptor>()
+      .creatable("new")
+      .method("setLevel:", [](LogStateDescriptor& self, NSInteger level) { self.level = level; })
+      .method("setBufferSize:",
+              [](LogStateDescriptor& self, NSInteger bytes) { self.bytes = bytes; });
+  Define<LogState>().method("addLogHandler:", [](LogState& self, const LogHandler* handler) {
+    require(handler->isa != nullptr && (handler->flags & 1 << 28) != 0, "that is no global block");
+    self.handler = handler;
+  });
+  Define<QueueDescriptor>().creatable("new").method(
+      "setLogState:",
+      [](QueueDescriptor& self, Id state) { self.handler = body_of<LogState>(state).handler; });
+}
+
+}  // namespace
+
+void deliver_log_line(const std::string& text) {
+  const std::lock_guard lock(world());
+  Id message = make<String>(text);
+  latest_handler->invoke(latest_handler, nullptr, nullptr, 1, message);
+  release(message);
+}
+
+extern "C" {
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the ABI's name.
+DOUBLE_API void* _NSConcreteGlobalBlock = nullptr;
+}
+
 void define_device() {
+  define_logging();
   Define<Device>(Lifetime::lasting)
       .method("respondsToSelector:",
               [](Id self, Selector name) { return self->isa->methods.contains(*name); })
@@ -33,7 +83,17 @@ void define_device() {
               [](Device& /*self*/, Id descriptor, Id* /*error*/) {
                 return make_residency_set(descriptor);
               })
-      .method("newCommandQueue", [](Device& /*self*/) { return make<Queue>(); })
+      .method("newLogStateWithDescriptor:error:",
+              [](Device& /*self*/, Id descriptor, Id* /*error*/) {
+                const auto& wanted = body_of<LogStateDescriptor>(descriptor);
+                require(wanted.level == 1 && wanted.bytes >= 1024, "the log would drop lines");
+                return make<LogState>();
+              })
+      .method("newCommandQueueWithDescriptor:",
+              [](Device& /*self*/, Id descriptor) {
+                latest_handler = body_of<QueueDescriptor>(descriptor).handler;
+                return make<Queue>();
+              })
       .method("newSharedEvent", [](Device& /*self*/) { return make<Event>(); })
       .method("newLibraryWithSource:options:error:",
               [](Device& /*self*/, Id source, Id options, Id* error) {

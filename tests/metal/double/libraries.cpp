@@ -17,6 +17,7 @@ struct CompileOptions : Body {
   NSUInteger language = 0;
   NSInteger math_mode = 2;
   NSInteger math_functions = 0;
+  bool logs = false;
   std::vector<std::string> defines;
 };
 
@@ -65,6 +66,7 @@ Id or_error(Id* error, const auto& create) try {
 Id make_library(Id source, Id options, Id* error) {
   const std::string& text = controls().last_source = body_of<String>(source).text;
   const auto& chosen = body_of<CompileOptions>(options);
+  controls().last_source_may_log = chosen.logs;
   require(chosen.language == 0x30002, "the language is not Metal 3.2");
   require((chosen.math_mode == 2) == (chosen.math_functions == 0),
           "the math functions do not suit the mode");
@@ -96,6 +98,7 @@ void define_libraries() {
       .creatable("new")
       .method("setLanguageVersion:",
               [](CompileOptions& self, NSUInteger version) { self.language = version; })
+      .method("setEnableLogging:", [](CompileOptions& self, bool logs) { self.logs = logs; })
       .method("setMathMode:", [](CompileOptions& self, NSInteger mode) { self.math_mode = mode; })
       .method("setMathFloatingPointFunctions:",
               [](CompileOptions& self, NSInteger kind) { self.math_functions = kind; })

@@ -25,6 +25,14 @@ struct NSRange {
   NSUInteger location, length;
 };
 
+/// The start of a block, by Clang's ABI.
+struct LogHandler {
+  void* isa;
+  int flags, reserved;
+  void (*invoke)(const LogHandler* self, void* subsystem, void* category, NSInteger level,
+                 void* message);
+};
+
 [[noreturn]] void fail(const std::string& message);
 inline void require(bool condition, const char* message) {
   if (!condition) fail(message);
@@ -128,6 +136,7 @@ DOUBLE_ENCODE(Selector, ":");
 DOUBLE_ENCODE(void*, "^v");
 DOUBLE_ENCODE(const void*, "r^v");
 DOUBLE_ENCODE(const char*, "r*");
+DOUBLE_ENCODE(const LogHandler*, "@?");
 DOUBLE_ENCODE(MTLSize, "{?=QQQ}");
 DOUBLE_ENCODE(NSRange, "{_NSRange=QQ}");
 #undef DOUBLE_ENCODE

@@ -71,7 +71,7 @@ class TilePlacement {
         continue;
       }
       builder_.SetInsertPoint(cast<Instruction>(elements[1])->getNextNode());
-      Value* first = builder_.CreateInsertElement(product.getType(), elements[0], 0UL);
+      Value* first = builder_.CreateInsertElement(product.getType(), elements[0], std::uint64_t{0});
       user->replaceUsesOfWith(&product, builder_.CreateInsertElement(first, elements[1], 1));
     }
   }

@@ -97,7 +97,8 @@ Value* reduce_lanes(Lanes& lanes, Mask mask, Combiner combiner, Value* vector) {
                 permute(lanes.builder, values, half, [](unsigned lane) { return lane; }),
                 permute(lanes.builder, values, half, [&](unsigned lane) { return half + lane; }));
   }
-  return combine(lanes.builder, combiner, lanes.builder.CreateExtractElement(values, 0UL),
+  return combine(lanes.builder, combiner,
+                 lanes.builder.CreateExtractElement(values, std::uint64_t{0}),
                  lanes.builder.CreateExtractElement(values, 1));
 }
 
