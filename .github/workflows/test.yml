@@ -15,7 +15,7 @@ jobs:
       matrix:
         os: [ubuntu-24.04, macos-15]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 120
+    timeout-minutes: 180
     env:
       CCACHE_DIR: ${{ github.workspace }}/.cache/ccache
       INGOT_METAL_CHECK_TYPES: "1"
@@ -39,6 +39,12 @@ jobs:
           key: ccache-${{ matrix.os }}-${{ github.sha }}
           restore-keys: ccache-${{ matrix.os }}-
       - run: ./dev test
+      - if: runner.os == 'Linux'
+        run: ./dev lint
+      - if: runner.os == 'Linux'
+        run: ./dev check-macos
+      - if: runner.os == 'Linux'
+        uses: mamba-org/setup-micromamba@v2
       - name: Build the wheel, and use it outside the checkout
         if: runner.os == 'Linux'
         run: |
