@@ -2,6 +2,8 @@ import importlib.util
 import re
 from pathlib import Path
 
+import pytest
+
 import ingot
 
 ROOT = Path(__file__).parents[2]
@@ -44,3 +46,12 @@ def test_the_code_in_the_manual_runs(python, torch):
             PYTEST_DISABLE_PLUGIN_AUTOLOAD="1",
         )
         assert " passed" in output.stdout
+
+
+def test_the_reference_is_that_of_the_headers_and_stubs(python, tmp_path):
+    pytest.importorskip("tree_sitter_cpp")
+    python("", ROOT / "scripts/write_reference.py", tmp_path)
+    for name in ("reference-cpp.md", "reference-python.md"):
+        written = (tmp_path / name).read_text()
+        assert "gather_mxfp4(" in written
+        assert written == (ROOT / "docs" / name).read_text(), "run ./dev reference"
