@@ -42,6 +42,7 @@ if(NOT INGOT_COMPILER_TREE)
 endif()
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+include(cmake/DLPack.cmake)
 
 include(cmake/HostSanitizers.cmake)
 

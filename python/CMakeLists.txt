@@ -40,8 +40,9 @@ nanobind_add_module(ingot-python-core STABLE_ABI NB_SUPPRESS_WARNINGS
   bindings/operations.cpp
   bindings/operators.cpp
   bindings/shaders.cpp
-  bindings/tensor_files.cpp)
-target_link_libraries(ingot-python-core PRIVATE ingot::ingot)
+  bindings/tensor_files.cpp
+  bindings/textures.cpp)
+target_link_libraries(ingot-python-core PRIVATE ingot::ingot ingot_dlpack)
 target_include_directories(ingot-python-core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ingot)

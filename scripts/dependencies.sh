@@ -6,8 +6,8 @@ packages() {
   case $1/$2 in
     apt/build)
       echo ccache clang-22 cmake libbenchmark-dev libclang-22-dev libcli11-dev libfmt-dev \
-        libgmock-dev libgtest-dev libopenblas0-openmp libtbb-dev libxxhash-dev libzstd-dev lld-22 \
-        llvm-22-dev ninja-build nlohmann-json3-dev zlib1g-dev
+        libgmock-dev libgtest-dev libopenblas0-openmp libpng-dev libtbb-dev libxxhash-dev \
+        libzstd-dev lld-22 llvm-22-dev ninja-build nlohmann-json3-dev python3-pip zlib1g-dev
       ;;
     apt/bench) echo ocl-icd-libopencl1 opencl-c-headers pocl-opencl-icd ;;
     apt/test) echo llvm-22-tools qemu-user ;;
@@ -16,8 +16,8 @@ packages() {
     apt/python) echo python3-dev python3-venv ;;
 
     conda/build)
-      echo benchmark ccache clangdev=22 clangxx=22 cli11 cmake fmt gmock gtest libopenblas \
-        libxml2-devel lld=22 llvmdev=22 ninja nlohmann_json tbb-devel xxhash zlib zstd
+      echo benchmark ccache clangdev=22 clangxx=22 cli11 cmake dlpack fmt gmock gtest libopenblas \
+        libpng libxml2-devel lld=22 llvmdev=22 ninja nlohmann_json tbb-devel xxhash zlib zstd
       ;;
     # PoCL is left to the system: conda-forge's build of it may pin another version of LLVM.
     conda/bench) echo opencl-headers ;;
@@ -27,8 +27,8 @@ packages() {
     conda/python) echo python ;;
 
     brew/build)
-      echo ccache cli11 cmake fmt google-benchmark googletest llvm@22 ninja nlohmann-json \
-        openblas tbb xxhash zstd
+      echo ccache cli11 cmake dlpack fmt google-benchmark googletest libpng llvm@22 ninja \
+        nlohmann-json openblas tbb xxhash zstd
       ;;
     brew/bench) echo opencl-headers opencl-icd-loader pocl ;;
     brew/instrumented) echo llvm@22 ;;

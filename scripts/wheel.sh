@@ -5,7 +5,7 @@ manylinux_prefix=$PWD/.cache/manylinux
 
 # Later builds of oneTBB need a newer C++ library than manylinux_2_28 has.
 manylinux_packages() {
-  echo auditwheel ccache clangdev=22 clangxx=22 cli11 cmake fmt lld=22 llvmdev=22 ninja \
+  echo auditwheel ccache clangdev=22 clangxx=22 cli11 cmake fmt libpng lld=22 llvmdev=22 ninja \
     nlohmann_json patchelf pip tbb-devel=2021.7 xxhash zlib zstd-static \
     "sysroot_linux-$([[ $(uname -m) == aarch64 ]] && echo aarch64 || echo 64)=2.28"
 }

@@ -32,6 +32,7 @@ add_library(ingot SHARED
   backends/metal/pipeline.cpp
   backends/metal/progress.cpp
   backends/metal/queue.cpp
+  backends/metal/textures.cpp
   backends/metal/transfers.cpp
   graph/compiled.cpp
   graph/dead_steps.cpp
@@ -47,18 +48,19 @@ add_library(ingot SHARED
   kernels/argument_block.cpp
   kernels/argument_checks.cpp
   kernels/arguments.cpp
-  kernels/body/body_kernel.cpp
-  kernels/body/descriptor.cpp
-  kernels/body/kernel_state.cpp
-  kernels/body/launcher.cpp
-  kernels/body/signature.cpp
-  kernels/body/source.cpp
-  kernels/body/transfers.cpp
+  body/body_kernel.cpp
+  body/descriptor.cpp
+  body/kernel_state.cpp
+  body/launcher.cpp
+  body/signature.cpp
+  body/source.cpp
   kernels/cache/compiler_build.cpp
   kernels/cache/disk_cache.cpp
   kernels/cache/include_search.cpp
   kernels/cache/response_cache.cpp
-  kernels/checked_launch.cpp
+  kernels/bound_launch.cpp
+  kernels/language.cpp
+  kernels/resource_checks.cpp
   kernels/compiler_client.cpp
   kernels/dispatch.cpp
   kernels/function.cpp
@@ -86,6 +88,7 @@ add_library(ingot SHARED
   ops/convolution.cpp
   ops/creation.cpp
   ops/elementwise/expression.cpp
+  ops/elementwise/filler.cpp
   ops/elementwise/functions.cpp
   ops/elementwise/launch.cpp
   ops/elementwise/source.cpp
@@ -109,6 +112,7 @@ add_library(ingot SHARED
   ops/rope.cpp
   ops/scalar.cpp
   ops/sorting.cpp
+  ops/texels.cpp
   ops/views.cpp
   ops/walk.cpp
   runtime/allocator.cpp
@@ -121,7 +125,9 @@ add_library(ingot SHARED
   runtime/dlpack.cpp
   runtime/host_elements.cpp
   runtime/loans.cpp
+  runtime/sampler.cpp
   runtime/stream.cpp
+  runtime/texture.cpp
   runtime/timeline.cpp
   runtime/uses.cpp
   sanitizer/barriers.cpp
@@ -147,6 +153,7 @@ add_library(ingot SHARED
   support/input_file.cpp
   support/interrupt.cpp
   support/near_names.cpp
+  support/pixel_formats.cpp
   support/process.cpp
   support/shape.cpp
   support/version.cpp
@@ -177,7 +184,7 @@ target_include_directories(ingot
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(ingot SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 target_link_libraries(ingot
-  PRIVATE nlohmann_json::nlohmann_json
+  PRIVATE ingot_dlpack nlohmann_json::nlohmann_json
   PRIVATE ingot_platform ingot_protocol fmt::fmt-header-only TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 if(INGOT_HOST_SANITIZERS)
   target_precompile_headers(ingot PRIVATE ${ingot_slow_headers} <fmt/format.h>)

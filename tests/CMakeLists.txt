@@ -6,7 +6,7 @@ add_library(ingot_test_support STATIC
   support/refusal.cpp
   support/temporary_directory.cpp)
 target_include_directories(ingot_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(ingot_test_support PUBLIC ingot::ingot ingot_platform GTest::gmock GTest::gtest)
+target_link_libraries(ingot_test_support PUBLIC ingot::ingot ingot_dlpack ingot_platform GTest::gmock GTest::gtest)
 if(INGOT_HOST_SANITIZERS)
   # The programs can reuse the header only if they are compiled with the same options.
   set_target_properties(ingot_test_support PROPERTIES POSITION_INDEPENDENT_CODE OFF)

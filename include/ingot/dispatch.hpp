@@ -12,6 +12,7 @@
 #include "ingot/export.hpp"
 #include "ingot/geometry.hpp"
 #include "ingot/stream.hpp"
+#include "ingot/texture.hpp"
 
 namespace ingot {
 
@@ -42,7 +43,8 @@ class INGOT_API Dispatch {
   ~Dispatch();
 
   /// Binds the array's memory at its offset. Nothing is copied, and its strides and dtype mean
-  /// nothing to the kernel.
+  /// nothing to a pointer or a reference. A `tensor` argument gets them, and its shape, with the
+  /// last axis as dimension 0.
   Dispatch& buffer(std::uint32_t index, const Array& array);
   Dispatch& buffer(std::uint32_t index, const Buffer& buffer, std::size_t offset = 0);
   /// Binds a null pointer, for kernels that test for one.
@@ -55,11 +57,16 @@ class INGOT_API Dispatch {
     return bytes(index, std::as_bytes(std::span<const T, 1>(&data, 1)));
   }
 
+  Dispatch& texture(std::uint32_t index, const Texture& texture);
+  Dispatch& sampler(std::uint32_t index, const Sampler& sampler);
+
   /// Declares memory that the kernel reaches through a `device_address` inside another argument,
   /// as `useResource` does. It is then ordered and kept alive as a bound buffer is. Declarations
   /// add up, without limit, until `clear_uses`.
   Dispatch& use(const Array& array, Usage usage);
   Dispatch& use(const Buffer& buffer, Usage usage);
+  /// Likewise, for one that it reaches through its `resource_id`.
+  Dispatch& use(const Texture& texture, Usage usage);
   Dispatch& clear_uses() noexcept;
 
   /// Sizes a `[[threadgroup(index)]]` argument. The length rounds up to a multiple of 16.

@@ -41,6 +41,8 @@
 #include "ingot/shape.hpp"
 #include "ingot/stream.hpp"
 #include "ingot/tensor_file.hpp"
+#include "ingot/texture.hpp"
+#include "ingot/texture_types.hpp"
 #include "ingot/version.hpp"
 #include "ingot/warnings.hpp"
 // IWYU pragma: end_exports

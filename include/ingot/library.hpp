@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -26,6 +27,11 @@ class LibraryState;
 /// How freely the compiler may rewrite floating-point arithmetic. NaN and infinity survive in all.
 enum class MathMode : std::uint8_t { fast, relaxed, safe };
 
+enum class LanguageVersion : std::uint8_t { metal_3_2, metal_4_0 };
+
+/// Takes `3.2` or `4.0`; other text throws `invalid_argument`.
+INGOT_API LanguageVersion language_version_from_name(std::string_view name);
+
 struct LibraryOptions {
   /// The file name that diagnostics show for `Library::from_source`.
   std::string name = "source.metal";
@@ -34,6 +40,8 @@ struct LibraryOptions {
   MathMode math = MathMode::fast;
   /// Refuses what Ingot's compiler takes and Apple's does not. See docs/metal-support.md.
   bool strict = false;
+  /// By default `INGOT_LANGUAGE_VERSION`, or else 4.0, but 3.2 on a Mac before macOS 26.
+  std::optional<LanguageVersion> language = {};
 };
 
 /// One MSL translation unit. Loading parses it and reads its includes, once, and throws

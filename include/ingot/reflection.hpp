@@ -6,18 +6,28 @@
 #include <vector>
 
 #include "ingot/function_constants.hpp"
+#include "ingot/texture_types.hpp"
 
 namespace ingot {
 
-enum class ArgumentKind : std::uint8_t { device, constant, threadgroup, builtin };
+enum class ArgumentKind : std::uint8_t {
+  device,
+  constant,
+  threadgroup,
+  builtin,
+  texture,
+  sampler,
+  tensor,  ///< It takes a buffer index.
+};
 
 struct ArgumentInfo {
   std::string name;
   std::string type;  ///< As MSL spells it.
   ArgumentKind kind = ArgumentKind::device;
   std::string builtin;  ///< A built-in's attribute, such as `thread_position_in_grid`.
-  /// The buffer or threadgroup index. A built-in has none, and neither has an argument whose index
-  /// depends on a function constant with no value.
+  /// The index in its attribute. A built-in has none, and neither has an argument whose index
+  /// depends on a function constant with no value. An array of textures is listed element by
+  /// element.
   std::optional<std::uint32_t> index;
   bool optional = false;            ///< A function constant decides whether it is present.
   bool writable = false;            ///< It points or refers to something that is not const.
@@ -26,6 +36,9 @@ struct ArgumentInfo {
   std::uint32_t alignment = 1;
   /// If what it points or refers to is made of scalars of one type, as a `float4` is, that type.
   std::optional<DType> scalar;
+  std::optional<TextureType> texture_type;
+  std::optional<TextureAccess> texture_access;
+  std::optional<std::uint32_t> tensor_rank;
 };
 
 struct ConstantInfo {

@@ -21,12 +21,13 @@ enum class FindingKind : std::uint8_t {
   data_race,
   uninitialized_read,
   barrier_divergence,
+  wrong_scope,  ///< A tensor operation names other SIMD-groups than its threadgroup has.
   // Warnings.
   missing_memory_flag,  ///< Only a barrier without this memory's flag orders two accesses.
   same_value_stores,    ///< Threads store to one place in no order, but all store the same.
 };
 
-enum class AddressSpace : std::uint8_t { device, constant, threadgroup, thread };
+enum class AddressSpace : std::uint8_t { device, constant, threadgroup, thread, texture };
 
 enum class AccessKind : std::uint8_t {
   load,
@@ -66,6 +67,8 @@ struct ThreadAccess {
 
   /// The statement, then each caller out to the kernel.
   std::vector<SourceFrame> stack;
+  /// In level 0 of a bound texture: x, y, and the depth or the slice.
+  std::optional<std::array<std::uint32_t, 3>> texel = {};
 };
 
 /// A buffer or threadgroup argument as it was bound, or a declared variable or member array.
@@ -76,6 +79,13 @@ struct KernelVariable {
   std::optional<std::uint32_t> index;  ///< Of an argument.
 };
 
+/// An index outside a texture or a tensor, or the threads of an operation with the wrong scope.
+struct BadIndex {
+  std::string dimension;  ///< `x`, `y`, `z`, `slice`, `level`, `threads`, or as in `dimension 0`.
+  std::int64_t index = 0;
+  std::int64_t extent = 0;
+};
+
 struct Finding {
   FindingKind kind = FindingKind::out_of_bounds;
   std::string kernel;
@@ -84,6 +94,7 @@ struct Finding {
   std::optional<ThreadAccess> other;  ///< The other side of a race or a divergence.
   /// How often it happened at these lines. The fields above describe one of those times.
   std::uint64_t count = 1;
+  std::optional<BadIndex> bad_index = {};
 
   [[nodiscard]] bool is_warning() const noexcept {
     return kind == FindingKind::missing_memory_flag || kind == FindingKind::same_value_stores;

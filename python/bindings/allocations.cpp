@@ -58,8 +58,8 @@ Array within_allocation(Array view, nb::handle object, const Loan& loan, const S
   bytes.tensor = {
       .data = static_cast<std::byte*>(loan.tensor.data) + loan.tensor.byte_offset - offset,
       .device = loan.tensor.device,
-      .rank = 1,
-      .type = {dlpack::TypeCode::unsigned_integer, 8},
+      .ndim = 1,
+      .dtype = {kDLUInt, 8, 1},
       .shape = &length,
       .strides = nullptr,
       .byte_offset = 0};

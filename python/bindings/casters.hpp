@@ -81,10 +81,22 @@ struct Spelling;
     static constexpr auto names = std::to_array<std::string_view>({__VA_ARGS__});            \
     static constexpr auto type = nb::detail::const_name("typing.Literal[" #__VA_ARGS__ "]"); \
   }
-INGOT_SPELL(ArgumentKind, "device", "constant", "threadgroup", "builtin");
+INGOT_SPELL(ArgumentKind, "device", "constant", "threadgroup", "builtin", "texture", "sampler",
+            "tensor");
 INGOT_SPELL(DeviceKind, "cpu", "gpu");
 INGOT_SPELL(InputAccess, "read", "in_place", "atomic");
 INGOT_SPELL(MathMode, "fast", "relaxed", "safe");
+INGOT_SPELL(LanguageVersion, "3.2", "4.0");
+INGOT_SPELL(TextureType, "texture1d", "texture1d_array", "texture2d", "texture2d_array",
+            "texture3d", "texturecube", "texturecube_array", "texture_buffer");
+INGOT_SPELL(TextureAccess, "sample", "read", "write", "read_write");
+INGOT_SPELL(AddressMode, "clamp_to_edge", "repeat", "mirrored_repeat", "clamp_to_zero",
+            "clamp_to_border", "mirror_clamp_to_edge");
+INGOT_SPELL(Filter, "nearest", "linear");
+INGOT_SPELL(MipFilter, "none", "nearest", "linear");
+INGOT_SPELL(BorderColor, "transparent_black", "opaque_black", "opaque_white");
+INGOT_SPELL(CompareFunction, "never", "less", "equal", "less_equal", "greater", "not_equal",
+            "greater_equal", "always");
 INGOT_SPELL(TemplateKind, "int", "bool", "dtype");
 INGOT_SPELL(Usage, "read", "write");
 #undef INGOT_SPELL

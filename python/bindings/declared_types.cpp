@@ -62,9 +62,9 @@ void check_numbers(const ArgumentInfo& declared, std::span<const std::byte> elem
   }
 }
 
-void check_elements(const ArgumentInfo& declared, dlpack::Type type) {
-  const bool is_double = type == dlpack::Type{dlpack::TypeCode::floating, 64};
-  if ((is_double || type == dlpack::Type{dlpack::TypeCode::complex, 128}) && declared.scalar &&
+void check_elements(const ArgumentInfo& declared, DLDataType type) {
+  const bool is_double = dlpack::is_scalar(type, kDLFloat, 64);
+  if ((is_double || dlpack::is_scalar(type, kDLComplex, 128)) && declared.scalar &&
       is_float(*declared.scalar)) {
     refuse_argument(declared, is_double ? "would misread an array of float64; convert it"
                                         : "would misread an array of complex128; convert it");

@@ -26,6 +26,6 @@ inline constexpr auto kArgumentCasts = std::to_array<ArgumentCast>({{"fp16", DTy
 void check_numbers(const ArgumentInfo& declared, std::span<const std::byte> elements, DType dtype);
 
 /// Throws if the elements have double precision, and the parameter reads floats.
-void check_elements(const ArgumentInfo& declared, dlpack::Type type);
+void check_elements(const ArgumentInfo& declared, DLDataType type);
 
 }  // namespace ingot::python

@@ -2,6 +2,7 @@
 
 #include "handles.hpp"
 #include "module.hpp"
+#include "textures.hpp"
 
 namespace ingot::python {
 namespace {
@@ -76,6 +77,18 @@ void bind_general(nb::module_& module) {
              std::visit([&](const auto& held) { self.use(held, usage); }, memory);
            }),
            "memory"_a, "usage"_a, kSelf, "Declares memory that the kernel reaches by its address.")
+      .def("use", setter(+[](Dispatch& self, const PyTexture& texture, Usage usage) {
+             self.use(texture, usage);
+           }),
+           "memory"_a, "usage"_a, kSelf, "Likewise, a texture that it reaches by its resource id.")
+      .def("texture", setter(+[](Dispatch& self, std::uint32_t index, const PyTexture& texture) {
+             self.texture(index, texture);
+           }),
+           "index"_a, "texture"_a, kSelf, "Binds a [[texture(index)]] argument.")
+      .def("sampler", setter(+[](Dispatch& self, std::uint32_t index, const Sampler& sampler) {
+             self.sampler(index, sampler);
+           }),
+           "index"_a, "sampler"_a, kSelf, "Binds a [[sampler(index)]] argument.")
       .def("clear_uses", setter(+[](Dispatch& self) { self.clear_uses(); }), kSelf,
            "Forgets those.")
       .def("threadgroup_memory",

@@ -12,7 +12,7 @@ namespace {
 using Pair = std::pair<int, int>;
 
 template <class Managed>
-constexpr bool kIsLegacy = std::is_same_v<Managed, dlpack::LegacyManaged>;
+constexpr bool kIsLegacy = std::is_same_v<Managed, DLManagedTensor>;
 template <class Managed>
 constexpr const char* kCapsuleName = kIsLegacy<Managed> ? "dltensor" : "dltensor_versioned";
 
@@ -59,8 +59,7 @@ nb::object ask_for_capsule(nb::handle object, const Stream& stream) {
 }
 
 Pair place_of(const Device& device) {
-  const auto type =
-      device.kind() == DeviceKind::cpu ? dlpack::DeviceType::cpu : dlpack::DeviceType::cuda;
+  const auto type = device.kind() == DeviceKind::cpu ? kDLCPU : kDLCUDA;
   return {static_cast<int>(type), device.index()};
 }
 
@@ -68,7 +67,7 @@ nb::any lend(const PyArray& self, std::optional<std::intptr_t> stream,
              std::optional<Pair> max_version, std::optional<Pair> place,
              std::optional<bool> copies) {
   const Device device =
-      place ? device_of({dlpack::DeviceType{place->first}, place->second}) : self.device();
+      place ? device_of({static_cast<DLDeviceType>(place->first), place->second}) : self.device();
   const bool moves = device != self.device();
   if (moves && copies == false)
     throw nb::buffer_error("the array is on another device, so it needs a copy");
@@ -79,12 +78,12 @@ nb::any lend(const PyArray& self, std::optional<std::intptr_t> stream,
     array = without_gil([&] { return copy(on, self); });
   }
   if (!max_version || max_version->first < 1) {
-    return nb::borrow<nb::any>(to_capsule(reinterpret_cast<dlpack::LegacyManaged*>(
+    return nb::borrow<nb::any>(to_capsule(reinterpret_cast<DLManagedTensor*>(
         without_gil([&] { return to_legacy_dlpack(array, stream); }))));
   }
-  auto* managed =
-      reinterpret_cast<dlpack::Managed*>(without_gil([&] { return to_dlpack(array, stream); }));
-  if (array.buffer() != self.buffer()) managed->flags |= dlpack::kIsCopy;
+  auto* managed = reinterpret_cast<DLManagedTensorVersioned*>(
+      without_gil([&] { return to_dlpack(array, stream); }));
+  if (array.buffer() != self.buffer()) managed->flags |= DLPACK_FLAG_BITMASK_IS_COPIED;
   return nb::borrow<nb::any>(to_capsule(managed));
 }
 
@@ -106,38 +105,38 @@ PyArray import_array(const PyStream& stream, nb::handle object) {
 
 }  // namespace
 
-Loan Loan::of(dlpack::Managed* managed) {
+Loan Loan::of(DLManagedTensorVersioned* managed) {
   std::shared_ptr<void> owner = own(managed);
-  if (managed->version.major != dlpack::Version().major) {
+  if (managed->version.major != DLPACK_MAJOR_VERSION) {
     throw Error(ErrorKind::unsupported_version, "the array is not lent by DLPack 1");
   }
-  return {managed->tensor, managed->flags, std::move(owner)};
+  return {managed->dl_tensor, managed->flags, std::move(owner)};
 }
 
 Loan Loan::request(nb::handle object, const Stream& stream) {
   const nb::object capsule = into_python([&] { return ask_for_capsule(object, stream); });
-  if (auto* managed = peek<dlpack::Managed>(capsule.ptr())) {
+  if (auto* managed = peek<DLManagedTensorVersioned>(capsule.ptr())) {
     PyCapsule_SetName(capsule.ptr(), "used_dltensor_versioned");
     return of(managed);
   }
-  auto* managed = peek<dlpack::LegacyManaged>(capsule.ptr());
+  auto* managed = peek<DLManagedTensor>(capsule.ptr());
   if (managed == nullptr)
     throw nb::type_error("__dlpack__ did not return an unused DLPack capsule");
   PyCapsule_SetName(capsule.ptr(), "used_dltensor");
-  return {managed->tensor, 0, own(managed)};
+  return {managed->dl_tensor, 0, own(managed)};
 }
 
 Array Loan::view(const Stream& stream, Keep keep) const {
-  const auto view_managed = [&](dlpack::Managed* managed) {
-    return from_dlpack(stream, reinterpret_cast<DLManagedTensorVersioned*>(managed));
+  const auto view_managed = [&](DLManagedTensorVersioned* managed) {
+    return from_dlpack(stream, managed);
   };
-  dlpack::Managed borrowed{{}, nullptr, nullptr, flags, tensor};
+  DLManagedTensorVersioned borrowed{dlpack::kVersion, nullptr, nullptr, flags, tensor};
   if (keep == Keep::nothing) return view_managed(&borrowed);
 
-  struct Owning : dlpack::Managed {
+  struct Owning : DLManagedTensorVersioned {
     std::shared_ptr<void> owner;
   };
-  borrowed.deleter = [](dlpack::Managed* self) { delete static_cast<Owning*>(self); };
+  borrowed.deleter = [](DLManagedTensorVersioned* self) { delete static_cast<Owning*>(self); };
   return view_managed(new Owning{borrowed, owner});
 }
 
@@ -149,9 +148,9 @@ const Producer& producer_of(nb::handle object) {
   const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
   Producer producer{.is_pytorch = nb::hasattr(type, "resolve_neg")};
   if (PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0) {
-    const auto* api = static_cast<const dlpack::ExchangeApi*>(
+    const auto* api = static_cast<const DLPackExchangeAPI*>(
         PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
-    if (api->version.major == dlpack::Version().major) producer.exchange = api;
+    if (api->header.version.major == DLPACK_MAJOR_VERSION) producer.exchange = api;
   }
   return known.try_emplace(type.inc_ref().ptr(), producer).first->second;
 }
@@ -168,11 +167,11 @@ nb::object resolved(nb::handle object) {
   return into_python([&] { return object.attr("resolve_conj")().attr("resolve_neg")(); });
 }
 
-Device device_of(dlpack::Device place) {
-  if (place.is_host()) return Device::cpu();
-  if (place.is_cuda()) return Device::gpu(place.index);
+Device device_of(DLDevice place) {
+  if (dlpack::is_host(place)) return Device::cpu();
+  if (dlpack::is_cuda(place)) return Device::gpu(place.device_id);
   throw Error(ErrorKind::device_mismatch, "DLPack's device type " +
-                                              std::to_string(static_cast<int>(place.type)) +
+                                              std::to_string(static_cast<int>(place.device_type)) +
                                               " is neither the CPU nor CUDA");
 }
 
@@ -184,7 +183,7 @@ Device device_of(nb::handle object) {
   }
   const nb::object place = into_python([&] { return object.attr("__dlpack_device__")(); });
   const auto number = [&](int index) { return nb::cast<int>(nb::int_(nb::object(place[index]))); };
-  return device_of({dlpack::DeviceType{number(0)}, number(1)});
+  return device_of({static_cast<DLDeviceType>(number(0)), number(1)});
 }
 
 void bind_dlpack(nb::module_& module, nb::class_<PyArray>& array) {

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "handles.hpp"
-#include "support/dlpack_abi.hpp"
+#include "support/dlpack_types.hpp"
 
 namespace ingot::python {
 
 /// Another library's tensor, of either DLPack version.
 struct Loan {
-  dlpack::Tensor tensor;
+  DLTensor tensor;
   std::uint64_t flags;
   std::shared_ptr<void> owner;  ///< Keeps the elements, the shape and the strides.
 
-  static Loan of(dlpack::Managed* managed);
+  static Loan of(DLManagedTensorVersioned* managed);
   /// Asks `__dlpack__` for elements that are ready for that stream.
   static Loan request(nb::handle object, const Stream& stream);
 
@@ -26,7 +26,7 @@ struct Loan {
 /// What an array's type offers.
 struct Producer {
   /// Null for a type without one. It costs a tenth of calling `__dlpack__`.
-  const dlpack::ExchangeApi* exchange = nullptr;
+  const DLPackExchangeAPI* exchange = nullptr;
   bool is_pytorch = false;
 };
 
@@ -39,6 +39,6 @@ nb::object resolved(nb::handle object);
 
 /// Where `__dlpack_device__` says that the object is.
 Device device_of(nb::handle object);
-Device device_of(dlpack::Device place);
+Device device_of(DLDevice place);
 
 }  // namespace ingot::python

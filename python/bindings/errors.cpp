@@ -49,6 +49,7 @@ void bind_errors(nb::module_& module) {
       .def_ro("thread", &ThreadAccess::thread, "Its position in the grid.")
       .def_ro("threadgroup", &ThreadAccess::threadgroup)
       .def_ro("thread_index", &ThreadAccess::thread_index, "Its index in the threadgroup.")
+      .def_ro("texel", &ThreadAccess::texel, "In a texture: x, y, and the depth or the slice.")
       .def_ro("stack", &ThreadAccess::stack, "The statement, then each caller.");
 
   nb::class_<KernelVariable>(module, "KernelVariable", "An argument as bound, or a variable.")
@@ -57,6 +58,11 @@ void bind_errors(nb::module_& module) {
       .def_ro("size", &KernelVariable::size)
       .def_ro("index", &KernelVariable::index);
 
+  nb::class_<BadIndex>(module, "BadIndex", "An index outside a texture or a tensor.")
+      .def_ro("dimension", &BadIndex::dimension)
+      .def_ro("index", &BadIndex::index)
+      .def_ro("extent", &BadIndex::extent);
+
   nb::class_<Finding>(module, "Finding", "A fault that the sanitizer found. `str` gives a report.")
       .def_prop_ro("kind", [](const Finding& finding) { return to_string(finding.kind); })
       .def_ro("kernel", &Finding::kernel)
@@ -64,6 +70,7 @@ void bind_errors(nb::module_& module) {
       .def_ro("access", &Finding::access)
       .def_ro("other", &Finding::other, "The other side of a race or a divergence.")
       .def_ro("count", &Finding::count)
+      .def_ro("bad_index", &Finding::bad_index)
       .def_prop_ro("is_warning", &Finding::is_warning)
       .def("__repr__", [](const Finding& finding) { return to_text(to_string(finding)); });
 

@@ -6,18 +6,18 @@ namespace ingot::python {
 namespace {
 
 Array view_as_bytes(Loan loan, const Stream& stream, Loan::Keep keep) {
-  dlpack::Tensor& tensor = loan.tensor;
-  const std::int64_t width = tensor.type.bits * tensor.type.lanes / 8;
-  std::vector<std::int64_t> shape(tensor.shape, tensor.shape + tensor.rank);
+  DLTensor& tensor = loan.tensor;
+  const std::int64_t width = tensor.dtype.bits * tensor.dtype.lanes / 8;
+  std::vector<std::int64_t> shape(tensor.shape, tensor.shape + tensor.ndim);
   shape.push_back(width);
   std::vector<std::int64_t> strides(shape.size(), 1);
   if (tensor.strides != nullptr) {
-    for (int axis = 0; axis < tensor.rank; ++axis) strides[axis] = tensor.strides[axis] * width;
+    for (int axis = 0; axis < tensor.ndim; ++axis) strides[axis] = tensor.strides[axis] * width;
     tensor.strides = strides.data();
   }
   tensor.shape = shape.data();
-  tensor.type = {dlpack::TypeCode::unsigned_integer, 8};
-  ++tensor.rank;
+  tensor.dtype = {kDLUInt, 8, 1};
+  ++tensor.ndim;
   return loan.view(stream, keep);
 }
 
@@ -45,17 +45,19 @@ ForeignCall::Guest ForeignCall::admit(nb::handle array) {
 }
 
 ForeignCall::Guest ForeignCall::borrow(const nb::object& object, bool is_copy) {
-  const dlpack::ExchangeApi* api = producer_of(object).exchange;
+  const DLPackExchangeAPI* api = producer_of(object).exchange;
   if (api == nullptr) return {object, device_of(object), nullptr, is_copy};
 
-  dlpack::Managed* managed = nullptr;
-  if (api->lend(object.ptr(), &managed) != 0) throw nb::python_error();
+  DLManagedTensorVersioned* managed = nullptr;
+  if (api->managed_tensor_from_py_object_no_sync(object.ptr(), &managed) != 0)
+    throw nb::python_error();
   Loan loan = Loan::of(managed);
-  const dlpack::Device place = loan.tensor.device;
+  const DLDevice place = loan.tensor.device;
   Guest guest{object, device_of(place), nullptr, is_copy, std::move(loan)};
-  if (place.is_cuda()) {
+  if (dlpack::is_cuda(place)) {
     void* current = nullptr;
-    if (api->current_stream(place.type, place.index, &current) != 0) throw nb::python_error();
+    if (api->current_work_stream(place.device_type, place.device_id, &current) != 0)
+      throw nb::python_error();
     // A stream's handle calls the default one 1.
     guest.current_stream = current == nullptr ? 1 : reinterpret_cast<std::uintptr_t>(current);
   }
@@ -81,7 +83,7 @@ nb::object ForeignCall::stream_for(const Guest& guest) const {
   return guest.device == stream_->device() ? owner_ : nb::object(implicit_stream(guest.device));
 }
 
-const dlpack::Tensor* ForeignCall::describe(std::size_t index) {
+const DLTensor* ForeignCall::describe(std::size_t index) {
   Guest& guest = guests_.at(index);
   if (guest.own != nullptr) return nullptr;
   if (!guest.loan)
@@ -108,7 +110,7 @@ Array ForeignCall::view_elements(std::size_t index, Elements elements) {
   }
   must_wait_ = must_wait_ || !is_ordered;
   return without_gil([&] {
-    return elements == Elements::typed || dlpack::find_dtype(guest.loan->tensor.type)
+    return elements == Elements::typed || dlpack::find_dtype(guest.loan->tensor.dtype)
                ? guest.loan->view(stream, keep)
                : view_as_bytes(*guest.loan, stream, keep);
   });

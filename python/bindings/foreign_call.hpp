@@ -24,7 +24,7 @@ class ForeignCall {
   /// Whether the launch gets a copy, since the array's memory does not hold its values.
   [[nodiscard]] bool is_copy(std::size_t index) const { return guests_[index].is_copy; }
   /// How another library describes its array, or null for one of Ingot's.
-  const dlpack::Tensor* describe(std::size_t index);
+  const DLTensor* describe(std::size_t index);
   /// On the array's own device, which need not be the stream's.
   Array view(std::size_t index, Elements elements);
   /// For an array that was just made where the launch is, and so is all of its allocation.

@@ -53,7 +53,10 @@ void bind_reflection(nb::module_& module) {
       .def_ro("reference", &ArgumentInfo::reference)
       .def_ro("element_bytes", &ArgumentInfo::element_bytes)
       .def_ro("alignment", &ArgumentInfo::alignment)
-      .def_ro("scalar", &ArgumentInfo::scalar, "The dtype of all its scalars, if they have one.");
+      .def_ro("scalar", &ArgumentInfo::scalar, "The dtype of all its scalars, if they have one.")
+      .def_ro("texture_type", &ArgumentInfo::texture_type)
+      .def_ro("texture_access", &ArgumentInfo::texture_access)
+      .def_ro("tensor_rank", &ArgumentInfo::tensor_rank);
   nb::class_<ConstantInfo>(module, "ConstantInfo", "A declared function constant.")
       .def_ro("name", &ConstantInfo::name)
       .def_ro("index", &ConstantInfo::index)
@@ -122,42 +125,44 @@ void bind_library(nb::module_& module) {
       .def_static(
           "from_source",
           [](std::string_view text, std::string name, std::vector<fs::path> directories,
-             Names defines, MathMode math, bool strict) {
+             Names defines, MathMode math, bool strict, std::optional<LanguageVersion> language) {
             return without_gil([&] {
               return Library::from_source(text, {std::move(name), std::move(directories),
-                                                 std::move(defines), math, strict});
+                                                 std::move(defines), math, strict, language});
             });
           },
           "text"_a, nb::kw_only(), "name"_a = "source.metal", "include_directories"_a = nb::tuple(),
           "defines"_a = nb::tuple(), "math"_a = MathMode::fast, "strict"_a = false,
+          "language"_a = nb::none(),
           "Diagnostics show `name`. A define is NAME or NAME=VALUE. `strict` refuses what "
           "only Ingot's compiler takes.")
       .def_static(
           "from_file",
           [](const fs::path& path, std::vector<fs::path> directories, Names defines, MathMode math,
-             bool strict) {
+             bool strict, std::optional<LanguageVersion> language) {
             return without_gil([&] {
               return Library::from_file(path, {.include_directories = std::move(directories),
                                                .defines = std::move(defines),
                                                .math = math,
-                                               .strict = strict});
+                                               .strict = strict,
+                                               .language = language});
             });
           },
           "path"_a, nb::kw_only(), "include_directories"_a = nb::tuple(), "defines"_a = nb::tuple(),
-          "math"_a = MathMode::fast, "strict"_a = false,
+          "math"_a = MathMode::fast, "strict"_a = false, "language"_a = nb::none(),
           "The file holds source or a precompiled library.")
       .def_static(
           "from_files",
           [](const std::vector<fs::path>& paths, std::vector<fs::path> directories, Names defines,
-             MathMode math, bool strict) {
+             MathMode math, bool strict, std::optional<LanguageVersion> language) {
             return without_gil([&] {
               return Library::from_files(
-                  paths, {"", std::move(directories), std::move(defines), math, strict});
+                  paths, {"", std::move(directories), std::move(defines), math, strict, language});
             });
           },
           "paths"_a, nb::kw_only(), "include_directories"_a = nb::tuple(),
           "defines"_a = nb::tuple(), "math"_a = MathMode::fast, "strict"_a = false,
-          "One library of several source files, in order.")
+          "language"_a = nb::none(), "One library of several source files, in order.")
       .def_static(
           "from_precompiled",
           [](nb::handle data) {

@@ -17,6 +17,7 @@ NB_MODULE(_core, module) {
   bind_interpreter(module);
   bind_handles(module);
   bind_arrays(module);
+  bind_textures(module);
   bind_dispatch(module);
   bind_libraries(module);
   bind_body_kernels(module);

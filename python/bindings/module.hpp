@@ -13,6 +13,7 @@ void bind_interpreter(nanobind::module_& module);
 void bind_handles(nanobind::module_& module);
 void bind_arrays(nanobind::module_& module);
 void bind_operators(nanobind::class_<PyArray>& array);
+void bind_textures(nanobind::module_& module);
 void bind_dlpack(nanobind::module_& module, nanobind::class_<PyArray>& array);
 void bind_dispatch(nanobind::module_& module);
 void bind_libraries(nanobind::module_& module);

@@ -171,9 +171,9 @@ class Binder {
   }
 
   void bind_array(std::uint32_t index, const ArgumentInfo* declared, std::size_t guest) {
-    const dlpack::Tensor* tensor = call_.describe(guest);
+    const DLTensor* tensor = call_.describe(guest);
     if (declared != nullptr) {
-      if (tensor != nullptr) check_elements(*declared, tensor->type);
+      if (tensor != nullptr) check_elements(*declared, tensor->dtype);
       if (declared->writable) check_is_not_copy(declared, guest);
     }
     const Array array = call_.view(guest, ForeignCall::Elements::any);
@@ -196,15 +196,15 @@ class Binder {
   void take_host_scalar(const ArgumentInfo* declared, Argument& argument) {
     const std::size_t guest = argument.first_array;
     if (call_.device(guest).kind() != DeviceKind::cpu) return;
-    const dlpack::Tensor* tensor = call_.describe(guest);
-    if (tensor == nullptr || tensor->rank != 0) return;
-    const bool is_double = tensor->type == dlpack::Type{dlpack::TypeCode::floating, 64};
+    const DLTensor* tensor = call_.describe(guest);
+    if (tensor == nullptr || tensor->ndim != 0) return;
+    const bool is_double = dlpack::is_scalar(tensor->dtype, kDLFloat, 64);
     const bool is_number =
         declared != nullptr && !declared->writable && (declared->reference || is_double);
     if (!is_number && call_.stream().device().kind() == DeviceKind::cpu) return;
     const std::byte* element = static_cast<const std::byte*>(tensor->data) + tensor->byte_offset;
-    argument = {.bytes = {element, element + tensor->type.bits * tensor->type.lanes / 8},
-                .dtype = dlpack::find_dtype(tensor->type)};
+    argument = {.bytes = {element, element + tensor->dtype.bits * tensor->dtype.lanes / 8},
+                .dtype = dlpack::find_dtype(tensor->dtype)};
     if (argument.dtype == DType::complex64) argument.dtype = DType::float32;
     if (!is_double) return;
     double wide = 0;
@@ -237,7 +237,7 @@ class ShaderKernel {
     most_threads_ = info.max_threads_per_threadgroup;
     for (const ArgumentInfo& argument : info.arguments) {
       // Function constants choose among optional ones, which may share an index.
-      if (argument.kind == ArgumentKind::threadgroup || !argument.index) continue;
+      if (argument.kind > ArgumentKind::constant || !argument.index) continue;
       const auto [entry, is_first] = declared_.try_emplace(*argument.index, &argument);
       if (!is_first) entry->second = nullptr;
     }

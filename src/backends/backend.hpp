@@ -9,6 +9,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "protocol/messages.hpp"
 
@@ -23,6 +24,7 @@ struct AttentionProblem;
 class Device;
 struct MatmulProblem;
 class Routine;
+struct Texture;
 
 /// The base of objects that are owned through a pointer to their interface.
 class Interface {
@@ -60,13 +62,51 @@ struct Location {
   Address address;
 };
 
+/// The elements of an array that has gaps between them.
+struct StridedView {
+  std::vector<std::int64_t> lengths;
+  std::vector<std::int64_t> strides;
+  std::size_t element_bytes;
+};
+
+struct BoundArgument {
+  enum class Kind : std::uint8_t {
+    buffer,  ///< A null one has the address 0, and so may an empty one.
+    bytes,   ///< They lie in the argument block.
+    threadgroup_memory,
+    texture,
+    sampler,  ///< Its bits stand in the address.
+    tensor,
+    indirect,  ///< Memory or a texture that the kernel reaches through another argument.
+  };
+
+  Kind kind;
+  bool is_written = false;
+  /// Null for an indirect one. It says where the argument's fields lie in the block.
+  const protocol::Binding* binding = nullptr;
+  std::uint32_t position = 0;  ///< Of the binding, among the program's.
+  Address address = 0;
+  std::size_t size = 0;   ///< The bytes that are bound, from the address on.
+  std::size_t below = 0;  ///< Before it, which negative strides reach.
+  /// How far the storage reaches on each side of the address. A kernel may touch all of that.
+  std::size_t storage_below = 0;
+  std::size_t storage_above = 0;
+  const Texture* texture = nullptr;
+  const StridedView* view = nullptr;  ///< Only checked code is told.
+};
+
+/// Takes what checked code finds.
+class Observer : public Interface {};
+
+/// One launch with all its arguments, whether it is direct, replayed or checked. What it points to
+/// lasts only until `Queue::launch` returns, but for the kernel and the bindings.
 struct Launch {
   const Kernel& kernel;
   const protocol::Geometry& geometry;
-  std::span<const std::byte> argument_block;  ///< Copied before `Queue::launch` returns.
+  std::span<const BoundArgument> arguments;
+  std::span<const std::byte> argument_block;  ///< Those arguments, as generated code takes them.
   std::uint32_t dynamic_threadgroup_bytes;
-  /// In each block that the kernel reaches by an address inside an argument.
-  std::span<const Address> indirect = {};
+  std::shared_ptr<Observer> observer = {};
 };
 
 /// Runs work in order. One thread at a time may enqueue; any thread may synchronize.
@@ -104,6 +144,17 @@ class Recording : public Interface {
   virtual void replay(Queue& queue) const = 0;
 };
 
+/// What a device is good at. Operations choose their schedules by it, and the defaults are a GPU's.
+struct Strengths {
+  /// It hides latency with many resident threads, which share work cheaply at barriers. Otherwise
+  /// a few threads that each walk a long run through the cache do better.
+  bool many_threads = true;
+  /// It reaches its bandwidth only when each thread moves 16 bytes at once.
+  bool wide_accesses = true;
+  /// It multiplies tiles of 16-bit floats faster than tiles of floats.
+  bool narrow_products = true;
+};
+
 /// Any thread may call these.
 class Device : public Interface {
  public:
@@ -112,6 +163,7 @@ class Device : public Interface {
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
   /// The CPU's threads or the GPU's multiprocessors, among which threadgroups are shared.
   [[nodiscard]] virtual int processor_count() const { return 1; }
+  [[nodiscard]] virtual Strengths strengths() const { return {}; }
 
   /// At least 128-byte aligned; 0 if the device is full.
   virtual Address allocate(std::size_t bytes) = 0;
@@ -122,6 +174,11 @@ class Device : public Interface {
   [[nodiscard]] virtual std::uintptr_t native_buffer(Address block, std::size_t offset) const {
     return block + offset;
   }
+  /// Sets `texture.native`, if the device has its own kind of object for the texels at that
+  /// address.
+  virtual void adopt_texture(Texture& /*texture*/, Address /*texels*/) {}
+  /// What stands for a sampler in an argument buffer.
+  virtual std::uint64_t sampler_id(std::uint64_t bits) { return bits; }
   /// False if the device has no such limit.
   virtual bool set_wired_limit(std::size_t /*bytes*/) { return false; }
 

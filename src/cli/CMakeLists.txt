@@ -12,12 +12,18 @@ add_executable(ingot-cli
   npy.cpp
   progress.cpp
   python_literal.cpp
+  png.cpp
   run.cpp
+  textures.cpp
   ../support/input_file.cpp)
 add_executable(ingot::cli ALIAS ingot-cli)
 set_target_properties(ingot-cli PROPERTIES OUTPUT_NAME ingot EXPORT_NAME cli)
 target_include_directories(ingot-cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 find_package(Threads REQUIRED)
-target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only Threads::Threads)
+# The archive comes first, so that an install tree needs no libpng where it is carried.
+find_library(PNG_LIBRARY NAMES libpng16.a png16 png)
+find_package(PNG REQUIRED)
+target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only PNG::PNG
+  Threads::Threads)
 
 install(TARGETS ingot-cli EXPORT ingot RUNTIME DESTINATION bin)

@@ -39,6 +39,9 @@ struct RunOptions {
   std::map<std::uint32_t, std::size_t> threadgroup_memory;
   /// Every index here is also in `buffers`.
   std::vector<std::pair<std::uint32_t, std::filesystem::path>> saves;
+  std::map<std::uint32_t, std::filesystem::path> textures;
+  std::vector<std::pair<std::uint32_t, std::filesystem::path>> texture_saves;
+  std::map<std::uint32_t, SamplerDescriptor> samplers;
   Settings constants;
   std::string device;      ///< Empty means the best one.
   std::size_t repeat = 0;  ///< Timed launches after the first.

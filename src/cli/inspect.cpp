@@ -22,9 +22,11 @@ void print_diagnostics(std::string_view text) {
 
 std::string attribute_of(const ArgumentInfo& argument) {
   if (argument.kind == ArgumentKind::builtin) return argument.builtin;
-  return fmt::format("{}({})",
-                     argument.kind == ArgumentKind::threadgroup ? "threadgroup" : "buffer",
-                     argument.index ? std::to_string(*argument.index) : "?");
+  std::string_view name = "buffer";
+  if (argument.kind == ArgumentKind::threadgroup) name = "threadgroup";
+  if (argument.kind == ArgumentKind::texture) name = "texture";
+  if (argument.kind == ArgumentKind::sampler) name = "sampler";
+  return fmt::format("{}({})", name, argument.index ? std::to_string(*argument.index) : "?");
 }
 
 std::pair<std::string, std::string> row_of(const ConstantInfo& constant) {

@@ -12,6 +12,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/text.hpp"
+#include "cli/textures.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -100,6 +101,15 @@ void add_compile_options(CLI::App& verb, LibraryOptions& options) {
                          options.math == MathMode::safe ? "safe" : "fast"),
              [&](std::string_view text) { options.math = parse_math_mode(text); })
       ->group(group);
+  add_option(verb, "--language", "3.2|4.0", "Version of MSL (default: 4.0)",
+             [&](std::string_view text) {
+               try {
+                 options.language = language_version_from_name(text);
+               } catch (const Error&) {
+                 throw std::invalid_argument("expected 3.2 or 4.0");
+               }
+             })
+      ->group(group);
 }
 
 void add_geometry_options(CLI::App& verb, RunOptions& run) {
@@ -136,6 +146,20 @@ void add_argument_options(CLI::App& verb, RunOptions& run) {
   add_indexed_option(
       verb, "--save", "I=FILE.npy", "Write buffer I after the first launch; repeatable",
       [&](std::uint32_t index, const std::string& path) { run.saves.emplace_back(index, path); });
+  add_indexed_option(verb, "--texture", "I=FILE",
+                     "Bind a PNG or .npy to [[texture(I)]]; repeatable",
+                     [&](std::uint32_t index, const std::string& path) {
+                       bind_once<std::filesystem::path>(run.textures, index, path);
+                     });
+  add_indexed_option(verb, "--save-texture", "I=FILE", "Write texture I as PNG or .npy; repeatable",
+                     [&](std::uint32_t index, const std::string& path) {
+                       run.texture_saves.emplace_back(index, path);
+                     });
+  add_indexed_option(verb, "--sampler", "I=WORD,...",
+                     "Set [[sampler(I)]], as in linear,repeat; repeatable",
+                     [&](std::uint32_t index, const std::string& words) {
+                       bind_once(run.samplers, index, parse_sampler(words));
+                     });
   add_constant_option(verb, run.constants);
 }
 

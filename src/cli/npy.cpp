@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -209,6 +210,46 @@ std::string encode_header(const NpyArray& array) {
 }
 
 }  // namespace
+
+constexpr auto kNumberCodes = std::to_array<std::pair<DType, std::string_view>>({
+    {DType::boolean, "b1"},
+    {DType::int8, "i1"},
+    {DType::uint8, "u1"},
+    {DType::int16, "i2"},
+    {DType::uint16, "u2"},
+    {DType::int32, "i4"},
+    {DType::uint32, "u4"},
+    {DType::int64, "i8"},
+    {DType::uint64, "u8"},
+    {DType::float16, "f2"},
+    {DType::float32, "f4"},
+    {DType::complex64, "c8"},
+});
+
+std::optional<DType> dtype_of_npy(const NpyArray& array) {
+  // It is a code in quotes, after a character for the byte order.
+  constexpr std::size_t kSpelledLength = 5;
+  if (array.descriptor.size() != kSpelledLength) return std::nullopt;
+  for (const auto& [dtype, code] : kNumberCodes) {
+    if (array.descriptor.substr(2, code.size()) == code) return dtype;
+  }
+  return std::nullopt;
+}
+
+Shape shape_of_npy(const NpyArray& array) {
+  return Shape(std::vector<std::int64_t>(array.shape.begin(), array.shape.end()));
+}
+
+NpyArray make_npy(DType dtype, std::vector<std::size_t> shape) {
+  const auto* code =
+      std::ranges::find(kNumberCodes, dtype, &decltype(kNumberCodes)::value_type::first);
+  NpyArray array;
+  array.descriptor = fmt::format("'{}{}'", size_of(dtype) == 1 ? '|' : '<', code->second);
+  array.element.bytes = size_of(dtype);
+  array.shape = std::move(shape);
+  array.data.resize(shape_of_npy(array).elements() * size_of(dtype));
+  return array;
+}
 
 NpyArray load_npy(const std::filesystem::path& path) {
   detail::InputFile input(path);

@@ -4,8 +4,11 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "ingot/ingot.hpp"
 
 namespace ingot::cli {
 
@@ -28,6 +31,13 @@ struct NpyArray {
   std::vector<std::size_t> shape;
   std::vector<std::byte> data;  ///< Row-major and little-endian, whatever the file holds.
 };
+
+/// Nothing for a record, or a number that Ingot's arrays lack.
+std::optional<DType> dtype_of_npy(const NpyArray& array);
+Shape shape_of_npy(const NpyArray& array);
+
+/// Zeros, of a dtype that NumPy has.
+NpyArray make_npy(DType dtype, std::vector<std::size_t> shape);
 
 /// Throws `io` or `limit_exceeded`, naming the file and what is wrong with it.
 NpyArray load_npy(const std::filesystem::path& path);

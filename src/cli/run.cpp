@@ -11,6 +11,7 @@
 #include "cli/files.hpp"
 #include "cli/last_words.hpp"
 #include "cli/npy.hpp"
+#include "cli/textures.hpp"
 
 namespace ingot::cli {
 namespace {
@@ -24,10 +25,31 @@ bool is_constant_slot(const KernelInfo& kernel, std::uint32_t index) {
   bool constant = false;
   for (const ArgumentInfo& argument : kernel.arguments) {
     if (argument.index != index) continue;
-    if (argument.kind == ArgumentKind::device) return false;
+    if (argument.kind == ArgumentKind::device || argument.kind == ArgumentKind::tensor)
+      return false;
     constant |= argument.kind == ArgumentKind::constant;
   }
   return constant;
+}
+
+/// A tensor argument needs the shape and the dtype. NumPy has no bfloat16, so a file holds those as
+/// any other two bytes, and only the kernel can say that they are meant.
+void bind_file(Dispatch& dispatch, std::uint32_t index, const Buffer& buffer, const NpyArray& file,
+               const Function& function) {
+  std::optional<DType> dtype = dtype_of_npy(file);
+  const auto is_bfloat_tensor = [&](const ArgumentInfo& argument) {
+    return argument.kind == ArgumentKind::tensor && argument.index == index &&
+           argument.scalar == DType::bfloat16;
+  };
+  if (file.element.bytes == 2 && dtype != DType::float16 &&
+      std::ranges::any_of(function.info().arguments, is_bfloat_tensor)) {
+    dtype = DType::bfloat16;
+  }
+  if (dtype) {
+    dispatch.buffer(index, Array(buffer, *dtype, shape_of_npy(file)));
+  } else {
+    dispatch.buffer(index, buffer);
+  }
 }
 
 Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size_t launches,
@@ -58,12 +80,16 @@ int report_findings(const Stream& stream, const std::filesystem::path& json) {
   return std::ranges::all_of(findings, &Finding::is_warning) ? kSuccess : kFinding;
 }
 
-/// `--save` may replace a buffer's file, as an update in place.
+/// `--save` and `--save-texture` may replace an input's file, as an update in place.
 void check_outputs(const RunOptions& run, const Library& library) {
   std::vector<std::filesystem::path> kept = library.included_files();
   kept.insert(kept.end(), {run.source, run.suppressions});
   for (const auto& [index, path] : run.saves) refuse_overwriting("--save", path, kept);
+  for (const auto& [index, path] : run.texture_saves)
+    refuse_overwriting("--save-texture", path, kept);
   for (const auto& [index, path] : run.buffers) kept.push_back(path);
+  for (const auto& [index, path] : run.textures) kept.push_back(path);
+  for (const auto& [index, path] : run.texture_saves) kept.push_back(path);
   for (const auto& [index, path] : run.saves) kept.push_back(path);
   refuse_overwriting("--findings", run.findings, kept);
 }
@@ -99,7 +125,11 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
     }
     const Buffer& buffer = buffers.emplace(index, Buffer(device, array.data.size())).first->second;
     stream.write(buffer, array.data);
-    dispatch.buffer(index, buffer);
+    bind_file(dispatch, index, buffer, array, function);
+  }
+  std::optional<RunTextures> textures;
+  if (!run.textures.empty() || !run.texture_saves.empty() || !run.samplers.empty()) {
+    textures.emplace(run, stream, function.info()).bind(dispatch);
   }
 
   PreparedDispatch plan = function.prepare(device, std::move(dispatch));
@@ -111,9 +141,11 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
     if (buffers.contains(index)) arrays.at(index).data = stream.read_bytes(buffers.at(index));
   }
 
+  if (textures) textures->download();
   std::optional<Microseconds> median;
   if (run.repeat > 0) median = median_time(stream, plan, run.repeat, run.sanitize);
   for (const auto& [index, path] : run.saves) save_npy(path, arrays.at(index));
+  if (textures) textures->save();
   if (median) fmt::print("median {:.1f} us\n", median->count());
   return status;
 }

@@ -10,6 +10,7 @@ set(hook_sources
     frontend/operator_hooks.cpp
     frontend/overload_hooks.cpp
     frontend/swizzle_hooks.cpp
+    frontend/tensor_hooks.cpp
     frontend/variable_hooks.cpp)
 
 add_library(ingot_frontend OBJECT
@@ -33,6 +34,7 @@ add_library(ingot_frontend OBJECT
     frontend/pragmas.cpp
     frontend/program_inputs.cpp
     frontend/reachable.cpp
+    frontend/resource_types.cpp
     frontend/signature.cpp
     frontend/source_files.cpp
     frontend/source_lines.cpp
@@ -55,6 +57,7 @@ add_library(ingot_passes OBJECT
     pipeline.cpp
     registry.cpp
     supervisor.cpp
+    target.cpp
     analysis/control_tree.cpp
     analysis/kernel_lanes.cpp
     analysis/lane_analysis.cpp
@@ -71,6 +74,7 @@ add_library(ingot_passes OBJECT
     calls/inlining.cpp
     calls/mutual_recursion.cpp
     calls/recursion.cpp
+    calls/specialization.cpp
     calls/tidy_blocks.cpp
     cpu/barriers.cpp
     cpu/driver.cpp
@@ -87,6 +91,7 @@ add_library(ingot_passes OBJECT
     cpu/prepare/thread_function.cpp
     cpu/prepare/tiles.cpp
     cpu/routines.cpp
+    cpu/target.cpp
     cpu/vectorize/atomics.cpp
     cpu/vectorize/calls.cpp
     cpu/vectorize/checks.cpp
@@ -103,6 +108,7 @@ add_library(ingot_passes OBJECT
     cuda/address_spaces.cpp
     cuda/aligned_paths.cpp
     cuda/array_loops.cpp
+    cuda/async_copies.cpp
     cuda/batching.cpp
     cuda/cuda.cpp
     cuda/early_loads.cpp
@@ -117,6 +123,7 @@ add_library(ingot_passes OBJECT
     cuda/shared_routines.cpp
     cuda/split_products.cpp
     cuda/stretches.cpp
+    cuda/target.cpp
     cuda/tensor_cores.cpp
     cuda/tile_loads.cpp
     cuda/tile_registers.cpp
@@ -126,6 +133,7 @@ add_library(ingot_passes OBJECT
     ir/calls.cpp
     ir/editing.cpp
     ir/entry_name.cpp
+    ir/narrow_stores.cpp
     ir/optimizer.cpp
     ir/origins.cpp
     ir/primitives.cpp
@@ -147,8 +155,10 @@ add_library(ingot_passes OBJECT
     passes/printing.cpp
     passes/tile_products.cpp
     passes/unit_strides.cpp
+    passes/workspaces.cpp
     sanitize/accesses.cpp
     sanitize/copies.cpp
+    sanitize/extents.cpp
     sanitize/ordering.cpp
     sanitize/phases.cpp
     sanitize/pins.cpp
@@ -181,8 +191,9 @@ ingot_bind_sema_hooks(ingot-compiler ${hook_sources})
 
 if(INGOT_BUILD_TESTS)
   find_package(CLI11 REQUIRED)
-  add_executable(ingot-opt tools/opt.cpp)
-  target_link_libraries(ingot-opt PRIVATE ingot_frontend ingot_passes CLI11::CLI11)
+  add_executable(ingot-opt tools/opt.cpp ../support/error.cpp ../support/pixel_formats.cpp)
+  target_link_libraries(ingot-opt
+    PRIVATE ingot_frontend ingot_passes CLI11::CLI11 fmt::fmt-header-only)
   ingot_bind_sema_hooks(ingot-opt ${hook_sources})
   # It reads the standard library as the compiler has precompiled it.
   add_dependencies(ingot-opt ingot-compiler)

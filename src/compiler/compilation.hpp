@@ -4,6 +4,7 @@
 
 #include "compiler/ir/kernel_module.hpp"
 #include "compiler/ir/optimizer.hpp"
+#include "compiler/target.hpp"
 
 namespace ingot::compiler {
 
@@ -15,8 +16,9 @@ class Compilation {
 
   KernelModule kernel;
   const protocol::Target target;
-  /// For the code of one thread. That is optimized as for a GPU on every device, since that cost
-  /// model knows that branches diverge and avoids the transformations that keep lanes apart.
+  const CodeTarget& device;
+  const CodeTarget::Traits traits;
+  /// For the code of one thread.
   const Optimizer optimizer;
   /// What the runtime needs to know, as far as the passes have found it out.
   protocol::Program program;
@@ -26,7 +28,7 @@ class Compilation {
   const Optimizer& machine();
 
  private:
-  std::optional<Optimizer> cpu_;
+  std::optional<Optimizer> machine_;
 };
 
 }  // namespace ingot::compiler

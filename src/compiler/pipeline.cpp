@@ -8,7 +8,6 @@
 #include <array>
 #include <cstdlib>
 
-#include "compiler/cpu/image.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/ir/text_form.hpp"
 
@@ -25,7 +24,7 @@ constexpr std::array kSemanticPasses = {
 
 constexpr std::array kCallPasses = {
     "inline-small-calls", "evaluate-initializers", "lower-function-pointers", "localize-globals",
-    "peel-recursion",     "inline-large-calls",    "limit-recursion",
+    "peel-recursion",     "inline-large-calls",    "specialize-calls",        "limit-recursion",
 };
 
 /// These settle what the kernel does with its arguments.
@@ -63,59 +62,6 @@ constexpr std::array kSanitizerPasses = {
     "simplify",         "expand-copies",  "finish-checks",
 };
 
-constexpr std::array kCpuPasses = {
-    "scalarize",
-    "pace-reductions",
-    "yield-in-waiting-loops",
-    "prove-accesses",
-    "attach-bounds",
-    "create-thread-function",
-    "recompute-after-joins",
-    "lower-arithmetic",
-    "place-private-memory",
-    "clean-up-thread",
-    "canonicalize-control-flow",
-    "separate-early-exits",
-    "split-inductions",
-    "group-accesses",
-    "place-tiles",
-    "bind-guards",
-    "vectorize",
-    "suspend-at-barriers",
-    "create-driver",
-    "optimize-vectors",
-    "prefetch-streams",
-    "name-entry",
-};
-
-constexpr std::array kCudaPasses = {
-    "prove-accesses",
-    "expand-tile-products",
-    "derive-lane-masks",
-    "use-tensor-cores",
-    "attach-bounds",
-    "lower-warp-operations",
-    "assign-address-spaces",
-    "create-cuda-entry",
-    "mark-array-loops",
-    "optimize-for-cuda",
-    "select-cuda-instructions",
-    "batch-threadgroups",
-    "guard-cuda-accesses",
-    "infer-alignment",
-    "add-aligned-paths",
-    "protect-wrapping-indices",
-    "await-earlier-kernel",
-    "merge-mutual-recursion",
-    "unroll-recursion",
-    "hide-fixed-addresses",
-    "separate-shared-routines",
-    "name-entry",
-};
-
-/// Apple's compiler makes the code from the source.
-constexpr std::array kMetalPasses = {"lay-out-threadgroup-memory"};
-
 void dump(StringRef heading, function_ref<void(raw_ostream&)> print) {
   const char* path = std::getenv("INGOT_DUMP_IR");
   if (!path) return;
@@ -138,17 +84,15 @@ Pipeline pipeline_for(const protocol::Target& target) {
   if (target.checked) add(kFaultKeepingPasses);
   add(kCallPasses);
   add(target.checked ? ArrayRef(kSanitizerPasses) : ArrayRef(kSharedPasses));
-  switch (target.architecture) {
-    case Architecture::cpu: add(kCpuPasses); break;
-    case Architecture::cuda: add(kCudaPasses); break;
-    case Architecture::metal: add(kMetalPasses); break;
-  }
+  const CodeTarget& device = code_target_for(target.architecture);
+  add(device.passes());
+
   const auto leave_out = [&](std::initializer_list<const char*> names) {
     for (const char* name : names) std::erase(pipeline, &find_pass(name));
   };
-  // The sanitizer keeps checked code in its bounds, and Apple's GPUs need no help with lockstep.
+  // The sanitizer keeps checked code in its bounds.
   if (target.trusted || target.checked) leave_out({"prove-accesses", "attach-bounds"});
-  if (target.trusted || target.architecture == Architecture::metal) {
+  if (target.trusted || device.traits(target).runs_in_lockstep) {
     leave_out({"keep-locks-in-loops", "order-lanes"});
   }
   for (const std::string& name : target.disabled_passes) {
@@ -191,11 +135,9 @@ void describe_unchecked_kernel(Compilation& checked) {
 void generate_code(Compilation& compilation) {
   protocol::Program& program = compilation.program;
   program.entry = compilation.kernel.function->getName();
-  if (compilation.target.architecture == Architecture::cuda) {
-    program.code = compilation.machine().assembly(compilation.module());
+  compilation.device.generate_code(compilation);
+  if (compilation.traits.is_gpu) {
     dump("code generation", [&](raw_ostream& file) { file << program.code; });
-  } else {
-    link_image(compilation.machine().object_file(compilation.module()), program);
   }
 }
 

@@ -12,6 +12,7 @@
 #include "compiler/cuda/address_spaces.hpp"
 #include "compiler/cuda/aligned_paths.hpp"
 #include "compiler/cuda/array_loops.hpp"
+#include "compiler/cuda/async_copies.hpp"
 #include "compiler/cuda/batching.hpp"
 #include "compiler/cuda/early_start.hpp"
 #include "compiler/cuda/entry.hpp"
@@ -57,6 +58,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"localize-globals", lowering, run<localize_globals>},
     {"peel-recursion", optimization, run<peel_recursion>},
     {"inline-large-calls", lowering, run<inline_large_calls>},
+    {"specialize-calls", optimization, run<specialize_calls>},
     {"limit-recursion", lowering, run<limit_recursion>},
     {"merge-mutual-recursion", lowering, run<merge_mutual_recursion>},
     {"unroll-recursion", lowering, run<unroll_recursion>},
@@ -87,6 +89,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"finish-checks", lowering, run<finish_checks>},
 
     // For CPUs.
+    {"expand-tile-transposes", lowering, run<expand_tile_transposes>},
     {"scalarize", optimization, run<scalarize>},
     {"pace-reductions", guarantee, run<pace_reductions>},
     {"yield-in-waiting-loops", guarantee, run<yield_in_waiting_loops>},
@@ -122,6 +125,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"add-aligned-paths", optimization, run<add_aligned_paths>},
     {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
     {"await-earlier-kernel", optimization, run<await_earlier_kernel>},
+    {"use-async-copies", lowering, run<use_async_copies>},
     {"hide-fixed-addresses", lowering, run<hide_fixed_addresses>},
     {"separate-shared-routines", guarantee, run<separate_shared_routines>},
 });

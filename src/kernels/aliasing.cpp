@@ -87,7 +87,7 @@ void bind_inputs(Arguments& arguments, const AliasingDispatch& dispatch, List<Ar
     }
   }
   for (std::uint32_t index = 0; index < inputs.size(); ++index) {
-    arguments.bind(index, inputs[index]);
+    arguments.bind_shaped(index, inputs[index]);
   }
   std::byte* next = bind_words(arguments, dispatch, inputs.size()).data();
   const auto append = [&](std::uint32_t word) {

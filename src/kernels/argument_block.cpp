@@ -3,22 +3,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/argument_checks.hpp"
+#include "runtime/array_state.hpp"
 
 namespace ingot::detail {
-
-std::uint32_t ArgumentBlock::put_layout(const Pipeline& pipeline,
-                                        const protocol::Geometry& geometry,
-                                        const Arguments& arguments) {
-  put(0, geometry);
-  return lay_out_threadgroup_memory(
-      pipeline, arguments, [&](const protocol::Binding& binding, std::uint32_t offset) {
-        if (binding.used) put(binding.offset, offset);
-        if (binding.bounds_offset == 0) return;
-        put(binding.bounds_offset,
-            arguments.threadgroup_memory(binding.argument.index).value_or(0));
-      });
-}
 
 void choose_inline_slots(const Arguments& arguments, PipelineKey& key) {
   using protocol::kArgumentBlockAlignment;
@@ -27,14 +14,22 @@ void choose_inline_slots(const Arguments& arguments, PipelineKey& key) {
   constexpr std::size_t kBytesPerIndex = 3 * sizeof(std::uint64_t) + sizeof(protocol::AddressRange);
   // The geometry, the table of ranges and the overflow word's address, each with its padding.
   constexpr std::size_t kFixedBytes = 4 * kArgumentBlockAlignment;
-  std::size_t budget =
-      backend::kMaxArgumentBlockBytes - kFixedBytes - protocol::kBufferSlots * kBytesPerIndex;
+  std::size_t taken =
+      kFixedBytes + protocol::kBufferSlots * kBytesPerIndex +
+      arguments.textures().size() * (kBytesPerIndex + sizeof(layouts::texture_layout)) +
+      arguments.samplers().size() * 2 * sizeof(layouts::word);
+  if (arguments.byte_slots() == 0) return;
+  for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
+    // It may be a tensor, with a descriptor.
+    const ArrayState* array = arguments.slot(index).shaped;
+    if (array != nullptr) taken += 2 * sizeof(layouts::word) * array->shape.rank();
+  }
   for (std::uint32_t rest = arguments.byte_slots(); rest != 0; rest &= rest - 1) {
     const int index = std::countr_zero(rest);
     const std::uint32_t capacity = capacity_for(arguments.slot(index).size);
     const std::size_t padded = capacity + kArgumentBlockAlignment;
-    if (padded > budget) continue;
-    budget -= padded;
+    if (taken + padded > backend::kMaxArgumentBlockBytes) continue;
+    taken += padded;
     key.inline_capacity[index] = static_cast<std::uint16_t>(capacity);
   }
 }
@@ -42,7 +37,7 @@ void choose_inline_slots(const Arguments& arguments, PipelineKey& key) {
 void list_declared_ranges(const Arguments& arguments,
                           std::vector<protocol::DeclaredRange>& ranges) {
   ranges.clear();
-  for (const auto& [storage, effect] : arguments.indirect_uses()) {
+  for (const auto& [storage, effect, texture] : arguments.indirect_uses()) {
     if (storage->size == 0) continue;
     ranges.push_back(
         {{storage->address(), storage->address() + storage->size}, !storage->is_read_only()});

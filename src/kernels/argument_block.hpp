@@ -11,38 +11,22 @@
 
 namespace ingot::detail {
 
-/// Where a buffer's fields lie in the block, and how far its storage reaches around its address.
-struct BufferFields {
-  BufferFields(const protocol::Binding& binding, std::size_t below, std::size_t above)
-      : address_at(binding.offset), bounds_at(binding.bounds_offset), below(below), above(above) {}
-  /// The slot holds memory.
-  BufferFields(const protocol::Binding& binding, const Slot& slot)
-      : BufferFields(binding, slot.storage_below(), slot.storage_above()) {}
-
-  std::uint32_t address_at;
-  std::uint32_t bounds_at;
-  std::size_t below;
-  std::size_t above;
-};
-
 class ArgumentBlock {
  public:
   void put_bytes(std::uint32_t offset, std::span<const std::byte> bytes) {
     std::memcpy(&bytes_[offset], bytes.data(), bytes.size());
   }
 
-  /// A null buffer has the address 0, and so may an empty one.
-  void put_buffer(const BufferFields& fields, backend::Address address) {
-    put<std::uint64_t>(fields.address_at, address);
-    if (fields.bounds_at == 0) return;
-    put(fields.bounds_at,
+  /// Puts in the address and the bounds of an argument that is memory.
+  void put_memory(const backend::BoundArgument& argument) {
+    const backend::Address address = argument.address;
+    put<std::uint64_t>(argument.binding->offset, address);
+    if (argument.binding->bounds_offset == 0) return;
+    put(argument.binding->bounds_offset,
         address == 0 ? protocol::AddressRange{}
-                     : protocol::AddressRange{address - fields.below, address + fields.above});
+                     : protocol::AddressRange{address - argument.storage_below,
+                                              address + argument.storage_above});
   }
-
-  /// Puts in what is not a buffer, and returns the bytes of dynamic threadgroup memory.
-  std::uint32_t put_layout(const Pipeline& pipeline, const protocol::Geometry& geometry,
-                           const Arguments& arguments);
 
   template <class T>
   void put(std::uint32_t offset, const T& value) {

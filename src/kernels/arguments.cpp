@@ -13,10 +13,26 @@ namespace {
 
 constexpr std::uint32_t kGranule = 16;
 
-void check_index(std::string_view what, std::uint32_t index) {
-  if (index >= protocol::kBufferSlots) {
-    fail(ErrorKind::limit_exceeded, "{} index {} is beyond Metal's {} slots", what, index,
-         protocol::kBufferSlots);
+void check_index(std::string_view what, std::uint32_t index,
+                 std::uint32_t slots = protocol::kBufferSlots) {
+  if (index >= slots) {
+    fail(ErrorKind::limit_exceeded, "{} index {} is beyond Metal's {} slots", what, index, slots);
+  }
+}
+
+template <class Entry>
+const Entry* find_entry(const std::vector<Entry>& entries, std::uint32_t index) {
+  const auto found = std::ranges::lower_bound(entries, index, {}, &Entry::index);
+  return found != entries.end() && found->index == index ? &*found : nullptr;
+}
+
+template <class Entry>
+void put_entry(std::vector<Entry>& entries, Entry entry) {
+  const auto place = std::ranges::lower_bound(entries, entry.index, {}, &Entry::index);
+  if (place != entries.end() && place->index == entry.index) {
+    *place = std::move(entry);
+  } else {
+    entries.insert(place, std::move(entry));
   }
 }
 
@@ -45,12 +61,18 @@ Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
   slot.broadcast = false;
   slot.storage = nullptr;
   slot.strided_view.reset();
+  slot.shaped = nullptr;
   slot.offset = slot.size = slot.below = 0;
   return slot;
 }
 
 void Arguments::bind(std::uint32_t index, const Array& array) {
   bind_from(index, array, state_of(array).offset);
+}
+
+void Arguments::bind_shaped(std::uint32_t index, const Array& array) {
+  bind(index, array);
+  slots_[index].shaped = &state_of(array);
 }
 
 void Arguments::bind_from(std::uint32_t index, const Array& array, std::size_t offset) {
@@ -104,7 +126,39 @@ protocol::Overlaps Arguments::overlaps() const {
       }
     }
   }
+  for (auto texture = textures_.begin(); texture != textures_.end(); ++texture) {
+    const Storage& texels = state_of(texture->texture->buffer);
+    for (std::uint32_t rest = memory_slots_; rest != 0; rest &= rest - 1) {
+      const int index = std::countr_zero(rest);
+      if (may_overlap(texels, *slots_[index].storage)) {
+        found.join(protocol::Overlaps::kTextures | 1U << index);
+      }
+    }
+    for (const TextureSlot& other : std::span(textures_.begin(), texture)) {
+      if (may_overlap(texels, state_of(other.texture->buffer))) {
+        found.join(protocol::Overlaps::kTextures);
+      }
+    }
+  }
   return found;
+}
+
+void Arguments::bind_texture(std::uint32_t index, std::shared_ptr<const TextureState> texture) {
+  check_index("texture", index, protocol::kTextureSlots);
+  put_entry(textures_, {index, std::move(texture)});
+}
+
+void Arguments::bind_sampler(std::uint32_t index, std::uint64_t bits) {
+  check_index("sampler", index, protocol::kSamplerSlots);
+  put_entry(samplers_, {index, bits});
+}
+
+const TextureSlot* Arguments::texture(std::uint32_t index) const {
+  return find_entry(textures_, index);
+}
+
+const SamplerSlot* Arguments::sampler(std::uint32_t index) const {
+  return find_entry(samplers_, index);
 }
 
 void Arguments::set_threadgroup_memory(std::uint32_t index, std::size_t length) {

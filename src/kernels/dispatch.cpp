@@ -28,7 +28,7 @@ struct detail::DispatchState {
 
   protocol::Geometry geometry;
   Arguments arguments;
-  std::array<std::shared_ptr<Storage>, protocol::kBufferSlots> owners;
+  std::array<std::shared_ptr<const void>, protocol::kBufferSlots> owners;
   std::vector<Buffer> indirect_owners;
 };
 
@@ -45,8 +45,8 @@ Dispatch& Dispatch::operator=(Dispatch&& other) noexcept = default;
 Dispatch::~Dispatch() = default;
 
 Dispatch& Dispatch::buffer(std::uint32_t index, const Array& array) {
-  state_->arguments.bind(index, array);
-  state_->owners[index] = Access::pointer(array.buffer());
+  state_->arguments.bind_shaped(index, array);
+  state_->owners[index] = Access::pointer(array);
   return *this;
 }
 
@@ -65,6 +65,32 @@ Dispatch& Dispatch::null_buffer(std::uint32_t index) {
 Dispatch& Dispatch::bytes(std::uint32_t index, std::span<const std::byte> data) {
   std::ranges::copy(data, state_->arguments.bind_bytes(index, data.size()).begin());
   state_->owners[index].reset();
+  return *this;
+}
+
+Dispatch& Dispatch::texture(std::uint32_t index, const Texture& texture) {
+  state_->arguments.bind_texture(index, Access::pointer(texture));
+  return *this;
+}
+
+Dispatch& Dispatch::sampler(std::uint32_t index, const Sampler& sampler) {
+  state_->arguments.bind_sampler(index, Access::pointer(sampler));
+  return *this;
+}
+
+Dispatch& Dispatch::use(const Texture& texture, Usage usage) {
+  const detail::TextureState& used = state_of(texture);
+  if (usage == Usage::write && texture.descriptor().access < TextureAccess::write) {
+    detail::fail(ErrorKind::invalid_dispatch, "use: a texture with access::{} cannot be written",
+                 to_string(texture.descriptor().access));
+  }
+  if (const detail::Storage* record = used.record()) {
+    state_->arguments.add_indirect_use({record, detail::Effect::read});
+  }
+  state_->indirect_owners.push_back(used.buffer);
+  state_->arguments.add_indirect_use(
+      {&state_of(used.buffer), usage == Usage::read ? detail::Effect::read : detail::Effect::write,
+       Access::pointer(texture)});
   return *this;
 }
 
@@ -124,6 +150,12 @@ std::string to_string(const Dispatch& dispatch) {
     if (const auto length = arguments.threadgroup_memory(index)) {
       text += fmt::format(", threadgroup memory {}: {} bytes", index, *length);
     }
+  }
+  for (const auto& [index, texture] : arguments.textures()) {
+    text += fmt::format(", texture {}: {}", index, to_string(Access::wrap<Texture>(texture)));
+  }
+  for (const detail::SamplerSlot& sampler : arguments.samplers()) {
+    text += fmt::format(", sampler {}", sampler.index);
   }
   if (!indirect_owners.empty()) text += fmt::format(", uses={}", indirect_owners.size());
   return text + ")";

@@ -56,6 +56,7 @@ std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
   target.overlaps = key.overlaps;
   target.threadgroup = key.threadgroup;
   target.trusted = is_trusted_;
+  target.resources = key.resources;
   for (std::uint32_t index = 0; index < protocol::kBufferSlots; ++index) {
     const std::uint32_t capacity = key.inline_capacity[index];
     if (capacity != 0) target.inline_slots.push_back({index, capacity});

@@ -1,37 +1,81 @@
 #include "kernels/launcher.hpp"
 
+#include <algorithm>
 #include <array>
+#include <memory_resource>
+#include <ranges>
 #include <utility>
 
-#include "kernels/argument_block.hpp"
-#include "kernels/checked_launch.hpp"
+#include "kernels/bound_launch.hpp"
 #include "sanitizer/environment.hpp"
+#include "sanitizer/finding_log.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::detail {
 namespace {
 
-/// One for each buffer, the code and the table of ranges.
-constexpr std::size_t kMaxDirectUses = protocol::kBufferSlots + 2;
+constexpr std::size_t kRoomOnStack = 4096;
 
-constexpr std::size_t kStagedSlotBytes = protocol::kMaxInlineBytes;
+/// What the lists of a launch take: its arguments, their memory, and its uses of that and the code.
+std::size_t room_for(const Pipeline& pipeline, const Arguments& arguments) {
+  return (BoundLaunch::capacity(pipeline, arguments) + 1) *
+         (sizeof(backend::BoundArgument) + sizeof(Operand) + sizeof(Use));
+}
 
-/// A launch that lacks only its addresses.
-struct RecordedLaunch {
-  std::shared_ptr<FunctionState> owner_of_code;
-  const backend::Kernel* code;
-  protocol::Geometry geometry;
-  std::uint32_t threadgroup_bytes = 0;
-  std::vector<std::byte> bytes = {};
-  std::vector<BufferFields> buffers = {};  ///< For the first operands.
+protocol::KnownResource format_of(const TextureSlot& slot) {
+  return {slot.index, slot.texture->image.layout.format};
+}
 
-  void operator()(backend::Queue& queue, Addresses addresses) const {
-    ArgumentBlock block;
-    block.put_bytes(0, bytes);
-    for (std::size_t i = 0; i < buffers.size(); ++i) block.put_buffer(buffers[i], addresses[i]);
-    queue.launch({*code, geometry, block.first(bytes.size()), threadgroup_bytes,
-                  addresses.subspan(buffers.size())});
+protocol::KnownResource mode_of(const SamplerSlot& slot) {
+  return {slot.index, static_cast<std::uint32_t>(slot.bits)};
+}
+
+bool have_resources(const Arguments& arguments, const protocol::KnownResources& known) {
+  return std::ranges::equal(arguments.textures(), known.formats, {}, format_of) &&
+         std::ranges::equal(arguments.samplers(), known.sampler_modes, {}, mode_of);
+}
+
+protocol::KnownResources resources_of(const Arguments& arguments) {
+  protocol::KnownResources known;
+  std::ranges::transform(arguments.textures(), std::back_inserter(known.formats), format_of);
+  std::ranges::transform(arguments.samplers(), std::back_inserter(known.sampler_modes), mode_of);
+  return known;
+}
+
+/// Uploads into one storage, which the next launch of the plan uses again.
+class Uploader final : public Stager {
+ public:
+  Uploader(const StreamState& stream, const Storage* storage)
+      : stream_(stream), storage_(storage) {}
+
+  Operand stage(std::span<const std::byte> bytes) override {
+    const std::size_t offset =
+        std::exchange(end_, end_ + round_up(bytes.size(), kStagingAlignment));
+    stream_.timeline.submit(std::array{storage_->use(Effect::write)}, [&](backend::Queue& queue) {
+      queue.upload(storage_->address() + offset, bytes);
+    });
+    return {storage_, offset, Effect::read};
   }
+
+ private:
+  const StreamState& stream_;
+  const Storage* storage_;
+  std::size_t end_ = 0;
+};
+
+class ConstantMaker final : public Stager {
+ public:
+  ConstantMaker(const StreamState& stream, Recorder& recorder)
+      : stream_(stream), recorder_(recorder) {}
+
+  Operand stage(std::span<const std::byte> bytes) override {
+    return {made_.emplace_back(recorder_.constant(stream_, bytes)).get(), 0, Effect::read};
+  }
+
+ private:
+  const StreamState& stream_;
+  Recorder& recorder_;
+  std::vector<std::shared_ptr<Storage>> made_;
 };
 
 }  // namespace
@@ -44,12 +88,13 @@ Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
 
 void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments) {
   const bool same_geometry = key_.device != nullptr && geometry == geometry_;
+  const bool generates_code = device_.architecture != protocol::Architecture::metal;
   // Our own kernels stay in their bounds and write to no argument that overlaps another. The
   // sanitizer sees to both as it runs, and Apple's GPUs need no help.
-  const bool forgives = !function_->is_trusted() && !key_.checked &&
-                        device_.architecture != protocol::Architecture::metal;
+  const bool forgives = !function_->is_trusted() && !key_.checked && generates_code;
   const protocol::Overlaps overlaps = forgives ? arguments.overlaps() : protocol::Overlaps();
-  if (same_geometry && byte_slots_ == 0 && arguments.byte_slots() == 0 &&
+  const bool same_resources = !generates_code || have_resources(arguments, key_.resources);
+  if (same_geometry && same_resources && byte_slots_ == 0 && arguments.byte_slots() == 0 &&
       overlaps == key_.overlaps) {
     return;
   }
@@ -58,9 +103,10 @@ void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Argumen
   key.overlaps = overlaps;
   if (forgives) key.threadgroup = geometry.threadgroup;
   if (!key.checked) choose_inline_slots(arguments, key);
-  if (key != key_) {
+  if (!same_resources || !key.is_like(key_)) {
+    if (generates_code) key.resources = resources_of(arguments);
     pipeline_ = &function_->pipeline(key);
-    key_ = key;
+    key_ = std::move(key);
   }
   geometry_ = geometry;
   byte_slots_ = arguments.byte_slots();
@@ -79,94 +125,34 @@ void Launcher::check(const protocol::Geometry& geometry, const Arguments& argume
 }
 
 void Launcher::reserve(const Arguments& arguments) {
-  if (byte_slots_ != 0 && !key_.checked) reserve_staging(arguments);
-  if (const std::size_t indirect = arguments.indirect_uses().size(); indirect != 0) {
-    all_uses_.reserve(kMaxDirectUses + indirect);
-    indirect_addresses_.reserve(indirect);
-    if (pipeline_->ranges_offset != 0) reserve_ranges(indirect);
+  if (const std::size_t room = room_for(*pipeline_, arguments); room > kRoomOnStack) {
+    spare_room_.resize(std::max(room, spare_room_.size()));
   }
-}
-
-std::span<const Use> Launcher::with_indirect_uses(std::span<const Use> direct,
-                                                  const Arguments& arguments) {
-  indirect_addresses_.clear();
-  if (arguments.indirect_uses().empty()) return direct;
-  all_uses_.assign(direct.begin(), direct.end());
-  for (const auto& [storage, effect] : arguments.indirect_uses()) {
-    all_uses_.push_back(storage->use(effect));
-    indirect_addresses_.push_back(storage->address());
-  }
-  return all_uses_;
-}
-
-bool Launcher::is_staged(const Slot& slot, std::uint32_t index) const {
-  return slot.kind == Slot::Kind::bytes &&
-         (key_.inline_capacity[index] == 0 || !pipeline_->has_inline_slots);
-}
-
-void Launcher::reserve_staging(const Arguments& arguments) {
-  std::size_t bytes = 0;
-  for (const protocol::Binding& binding : pipeline_->buffers) {
-    const std::uint32_t index = binding.argument.index;
-    if (is_staged(arguments.slot(index), index)) bytes += kStagedSlotBytes;
-  }
-  if (bytes > (staging_ ? staging_->size : 0)) {
-    staging_ = std::make_unique<Storage>(device_, bytes, nullptr);
-  }
-}
-
-void Launcher::reserve_ranges(std::size_t count) {
-  ranges_.reserve(count);
-  const std::size_t bytes = count * sizeof(protocol::DeclaredRange);
-  if (bytes > (range_table_ ? range_table_->size : 0)) {
-    range_table_ = std::make_unique<Storage>(device_, bytes, nullptr);
+  ranges_.reserve(arguments.indirect_uses().size());
+  const std::size_t staged = staging_bytes(*pipeline_, key_, arguments);
+  if (staged > (staging_ ? staging_->size : 0)) {
+    staging_ = std::make_unique<Storage>(device_, staged, nullptr);
   }
 }
 
 void Launcher::record(Recorder& recorder, const StreamState& stream,
                       const protocol::Geometry& geometry, const Arguments& arguments) const {
-  RecordedLaunch launch{function_, pipeline_->kernel().code.get(), geometry};
-  std::vector<Operand> operands;
-  std::vector<std::shared_ptr<Storage>> constants;
-  const auto add_constant = [&](std::span<const std::byte> bytes) {
-    constants.push_back(recorder.constant(stream, bytes));
-    operands.push_back({constants.back().get(), 0, Effect::read});
-    return constants.back()->address();
-  };
-  ArgumentBlock block{};
-  for (const protocol::Binding& binding : pipeline_->buffers) {
-    const Slot& slot = arguments.slot(binding.argument.index);
-    if (slot.kind == Slot::Kind::memory) {
-      operands.push_back(
-          {slot.storage, slot.offset, binding.written ? Effect::write : Effect::read});
-      launch.buffers.emplace_back(binding, slot);
-    } else if (slot.kind == Slot::Kind::null) {
-      block.put_buffer({binding, 0, 0}, 0);
-    } else if (is_staged(slot, binding.argument.index)) {
-      add_constant(slot.data);
-      launch.buffers.emplace_back(binding, 0, slot.data.size());
-    } else {
-      block.put_bytes(binding.offset, slot.data);
-    }
-  }
-  for (const auto& [storage, effect] : arguments.indirect_uses()) {
+  std::vector<std::shared_ptr<const void>> owners = {function_};
+  for (const TextureSlot& slot : arguments.textures()) owners.push_back(slot.texture);
+  for (const auto& [storage, effect, texture] : arguments.indirect_uses()) {
+    if (texture) owners.push_back(texture);
     if (storage->is_placeholder()) {
       fail(ErrorKind::invalid_trace,
            "kernel '{}': a compiled function's inputs and intermediates have no fixed address, so "
            "an argument buffer cannot point to them",
            function_->name());
     }
-    operands.push_back({storage, 0, effect});
   }
-  if (pipeline_->ranges_offset != 0 && !ranges_.empty()) {
-    block.put(
-        pipeline_->ranges_offset,
-        protocol::RangeTable{add_constant(std::as_bytes(std::span(ranges_))), ranges_.size()});
-  }
-  launch.threadgroup_bytes = block.put_layout(*pipeline_, geometry, arguments);
-  const std::span bytes = block.first(pipeline_->argument_block_bytes);
-  launch.bytes.assign(bytes.begin(), bytes.end());
-  recorder.record({function_->name(), std::move(operands), std::move(launch)});
+  ConstantMaker constants(stream, recorder);
+  const BoundLaunch bound(*pipeline_, key_, geometry, arguments, ranges_, constants,
+                          *std::pmr::get_default_resource());
+  recorder.record(to_command(function_->name(), *pipeline_, geometry, bound, stream.findings,
+                             std::move(owners)));
 }
 
 void Launcher::launch(const StreamState& stream, const protocol::Geometry& geometry,
@@ -178,52 +164,28 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
   const bool checked = stream.findings != nullptr;
   if (checked != key_.checked) key_ = {.device = nullptr, .shape = {}, .checked = checked};
   check(geometry, arguments, Unbound::refused);
-  if (checked) return launch_checked(stream, function_, *pipeline_, geometry, arguments);
   if (pipeline_->ranges_offset != 0) list_declared_ranges(arguments, ranges_);
-  if (Recorder* recorder = recorder_of(stream))
+  if (Recorder* recorder = recorder_of(stream)) {
     return record(*recorder, stream, geometry, arguments);
+  }
   reserve(arguments);
 
-  ArgumentBlock block;
-  std::array<Use, kMaxDirectUses> uses;
-  std::size_t use_count = 0;
-  uses[use_count++] = {&pipeline_->kernel().uses, Effect::read};
-  const auto upload = [&](const Storage& to, std::size_t offset, std::span<const std::byte> bytes) {
-    const backend::Address address = to.address() + offset;
-    stream.timeline.submit(std::array{to.use(Effect::write)},
-                           [&](backend::Queue& queue) { queue.upload(address, bytes); });
-    uses[use_count++] = to.use(Effect::read);
-    return address;
-  };
-  std::size_t staged_bytes = 0;
-  for (const protocol::Binding& binding : pipeline_->buffers) {
-    const Slot& slot = arguments.slot(binding.argument.index);
-    if (slot.kind == Slot::Kind::memory) {
-      block.put_buffer({binding, slot}, slot.storage->address() + slot.offset);
-      uses[use_count++] = slot.storage->use(binding.written ? Effect::write : Effect::read);
-    } else if (slot.kind == Slot::Kind::null) {
-      block.put_buffer({binding, 0, 0}, 0);
-    } else if (is_staged(slot, binding.argument.index)) {
-      block.put_buffer({binding, 0, slot.data.size()}, upload(*staging_, staged_bytes, slot.data));
-      staged_bytes += kStagedSlotBytes;
-    } else {
-      block.put_bytes(binding.offset, slot.data);
-    }
+  alignas(std::max_align_t) std::array<std::byte, kRoomOnStack> stack;
+  const std::span room = spare_room_.empty() ? std::span<std::byte>(stack) : spare_room_;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  Uploader uploader(stream, staging_.get());
+  const BoundLaunch bound(*pipeline_, key_, geometry, arguments, ranges_, uploader, memory);
+  std::pmr::vector<Use> uses(&memory);
+  uses.reserve(bound.operands.size() + 1);
+  uses.push_back({&pipeline_->kernel().uses, Effect::read});
+  for (const auto& [storage, offset, effect] : bound.operands) {
+    if (storage != nullptr) uses.push_back(storage->use(effect));
   }
-  if (pipeline_->ranges_offset != 0) {
-    const std::span table = std::as_bytes(std::span(ranges_));
-    block.put(
-        pipeline_->ranges_offset,
-        protocol::RangeTable{table.empty() ? 0 : upload(*range_table_, 0, table), ranges_.size()});
-  }
-  const std::uint32_t threadgroup_bytes = block.put_layout(*pipeline_, geometry, arguments);
-
-  stream.timeline.submit(with_indirect_uses(std::span(uses).first(use_count), arguments),
-                         [&](backend::Queue& queue) {
-                           queue.launch({*pipeline_->kernel().code, geometry,
-                                         block.first(pipeline_->argument_block_bytes),
-                                         threadgroup_bytes, indirect_addresses_});
-                         });
+  stream.timeline.submit(uses, [&](backend::Queue& queue) {
+    queue.launch({*pipeline_->kernel().code, geometry, bound.arguments,
+                  bound.block.first(pipeline_->argument_block_bytes), bound.threadgroup_bytes,
+                  stream.findings});
+  });
 }
 
 }  // namespace ingot::detail

@@ -15,7 +15,8 @@
 namespace ingot::detail {
 
 /// Launches one function on one device. It remembers the last pipeline, so while the launch shape,
-/// the overlaps and the sizes of bytes stay in their classes it neither searches nor allocates.
+/// the overlaps, the resources and the sizes of bytes stay in their classes it neither searches nor
+/// allocates.
 class Launcher {
  public:
   Launcher(std::shared_ptr<FunctionState> function, DeviceState& device);
@@ -35,12 +36,8 @@ class Launcher {
   void check(const protocol::Geometry& geometry, const Arguments& arguments, Unbound unbound);
   /// Makes room for all that a launch needs, so that the launch itself allocates nothing.
   void reserve(const Arguments& arguments);
-  [[nodiscard]] bool is_staged(const Slot& slot, std::uint32_t index) const;
   void record(Recorder& recorder, const StreamState& stream, const protocol::Geometry& geometry,
               const Arguments& arguments) const;
-  void reserve_staging(const Arguments& arguments);
-  void reserve_ranges(std::size_t count);
-  std::span<const Use> with_indirect_uses(std::span<const Use> direct, const Arguments& arguments);
 
   std::shared_ptr<FunctionState> function_;
   DeviceState& device_;
@@ -49,13 +46,11 @@ class Launcher {
   protocol::Geometry geometry_ = {};
   std::uint32_t byte_slots_ = 0;
   const Pipeline* pipeline_ = nullptr;
-  /// Device memory for bytes that do not fit the argument block.
+  /// Device memory for what does not travel in the argument block.
   std::unique_ptr<Storage> staging_;
-  /// Only launches with indirect uses need these, since only their count is unbounded.
-  std::vector<Use> all_uses_;
-  std::vector<backend::Address> indirect_addresses_;
+  /// Only launches with very many arguments or indirect uses need more than the stack.
+  std::vector<std::byte> spare_room_;
   std::vector<protocol::DeclaredRange> ranges_;
-  std::unique_ptr<Storage> range_table_;  ///< The device's copy of those.
 };
 
 }  // namespace ingot::detail

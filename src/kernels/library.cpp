@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "kernels/language.hpp"
 #include "kernels/library_state.hpp"
 #include "kernels/precompiled/file_format.hpp"
 #include "protocol/limits.hpp"
@@ -57,6 +58,7 @@ std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string 
   source.defines = options.defines;
   source.math = to_protocol(options.math);
   source.strict = options.strict;
+  source.language = detail::choose_language(options.language);
   return std::make_shared<detail::LibraryState>(detail::TranslationUnit(std::move(source)));
 }
 
@@ -95,9 +97,11 @@ Library Library::from_file(const std::filesystem::path& path, const LibraryOptio
       path.string(), file.read_all(detail::kMaxPrecompiledBytes, "a precompiled library", start)));
   const protocol::Source& source = library.state_->unit().source();
   if ((!options.defines.empty() && options.defines != source.defines) ||
-      (options.math != LibraryOptions().math && to_protocol(options.math) != source.math)) {
+      (options.math != LibraryOptions().math && to_protocol(options.math) != source.math) ||
+      (options.language && detail::choose_language(options.language) != source.language)) {
     fail(ErrorKind::invalid_argument,
-         "{} was precompiled with other defines or another math mode, which cannot change now",
+         "{} was precompiled with other defines or another math mode or language version, which "
+         "cannot change now",
          path.string());
   }
   return library;

@@ -7,37 +7,9 @@
 #include "support/fail.hpp"
 
 namespace ingot::detail {
-namespace {
-
-bool is_threadgroup(const protocol::Binding& binding) {
-  return binding.argument.kind == protocol::ArgumentKind::threadgroup;
-}
-
-bool is_used_buffer(const protocol::Binding& binding) {
-  return binding.used && !is_threadgroup(binding);
-}
-
-std::vector<protocol::Binding> select(const protocol::Program& program,
-                                      bool (*wanted)(const protocol::Binding&)) {
-  std::vector<protocol::Binding> selected;
-  for (const protocol::Binding& binding : program.bindings) {
-    if (!wanted(binding)) continue;
-    const protocol::Argument& argument = binding.argument;
-    if (argument.index < 0 || std::cmp_greater_equal(argument.index, protocol::kBufferSlots) ||
-        selected.size() == protocol::kBufferSlots) {
-      fail(ErrorKind::limit_exceeded, "argument '{}' has index {}, but Metal has only {} slots",
-           argument.name, argument.index, protocol::kBufferSlots);
-    }
-    selected.push_back(binding);
-  }
-  return selected;
-}
-
-}  // namespace
-
 Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool with_inline_slots)
-    : buffers(select(program, is_used_buffer)),
-      threadgroup_buffers(select(program, is_threadgroup)),
+    : bindings(program.bindings),
+      is_checked(!program.checks.empty()),
       argument_block_bytes(program.argument_block_bytes),
       ranges_offset(program.ranges_offset),
       writable_buffers(program.writable_buffers()),
@@ -48,11 +20,21 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool w
       device_(device),
       kernel_(std::make_unique<LoadedKernel>()) {
   if (argument_block_bytes > backend::kMaxArgumentBlockBytes) {
-    fail(ErrorKind::internal, "the compiler laid out {} bytes of arguments, but only {} fit",
+    fail(ErrorKind::limit_exceeded,
+         "a kernel's textures and tensors take {} bytes to describe, but only {} fit: put some of "
+         "the textures in an argument buffer",
          argument_block_bytes, backend::kMaxArgumentBlockBytes);
   }
-  kernel_->code = program.checks.empty() ? device.backend().load(program)
-                                         : std::make_unique<sanitizer::CheckedKernel>(program);
+  if (is_checked) {
+    auto code = std::make_unique<sanitizer::CheckedKernel>(program);
+    checked_writes.resize(bindings.size());
+    for (const protocol::CheckedVariable& variable : code->checks().variables) {
+      if (variable.binding) checked_writes.at(*variable.binding) = variable.usage.writes();
+    }
+    kernel_->code = std::move(code);
+  } else {
+    kernel_->code = device.backend().load(program);
+  }
   max_threads = std::min(max_threads, kernel_->code->max_threads());
 }
 

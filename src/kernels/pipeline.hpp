@@ -19,6 +19,14 @@ struct PipelineKey {
   bool checked = false;  ///< For the sanitizer.
   protocol::Overlaps overlaps = {};
   protocol::Extent threadgroup = protocol::kLargestThreadgroup;
+  protocol::KnownResources resources = {};
+
+  /// Whether all but the resources is equal.
+  [[nodiscard]] bool is_like(const PipelineKey& other) const {
+    return device == other.device && shape == other.shape &&
+           inline_capacity == other.inline_capacity && checked == other.checked &&
+           overlaps == other.overlaps && threadgroup == other.threadgroup;
+  }
 
   friend bool operator==(const PipelineKey&, const PipelineKey&) = default;
 };
@@ -31,10 +39,11 @@ class Pipeline {
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline();
 
-  /// Only those that the kernel uses.
-  const std::vector<protocol::Binding> buffers;
-  /// All of them: on Metal, an unused one still counts against the limit.
-  const std::vector<protocol::Binding> threadgroup_buffers;
+  const std::vector<protocol::Binding> bindings;
+  /// Checked code keeps accesses that the optimizer removes. So it is passed all that is bound, and
+  /// this says for each binding whether it may write that. Empty for other code.
+  std::vector<bool> checked_writes;
+  const bool is_checked;
   const std::uint32_t argument_block_bytes;
   const std::uint32_t ranges_offset;
   const std::uint32_t writable_buffers;

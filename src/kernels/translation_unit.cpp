@@ -11,6 +11,51 @@
 namespace ingot::detail {
 namespace {
 
+ArgumentKind to_kind(protocol::ArgumentKind kind) {
+  switch (kind) {
+    case protocol::ArgumentKind::device: return ArgumentKind::device;
+    case protocol::ArgumentKind::constant: return ArgumentKind::constant;
+    case protocol::ArgumentKind::threadgroup: return ArgumentKind::threadgroup;
+    case protocol::ArgumentKind::builtin: return ArgumentKind::builtin;
+    case protocol::ArgumentKind::texture: return ArgumentKind::texture;
+    case protocol::ArgumentKind::sampler: return ArgumentKind::sampler;
+    case protocol::ArgumentKind::tensor: return ArgumentKind::tensor;
+  }
+  fail(ErrorKind::internal, "the compiler reported an unknown kind of argument");
+}
+
+ArgumentInfo to_info(const protocol::Argument& argument) {
+  const auto& texture = argument.texture;
+  const auto& tensor = argument.tensor;
+  return {
+      .name = argument.name,
+      .type = argument.type,
+      .kind = to_kind(argument.kind),
+      .builtin = argument.builtin,
+      .index = argument.index < 0 ? std::nullopt : std::optional<std::uint32_t>(argument.index),
+      .optional = argument.optional,
+      .writable = argument.writable,
+      .reference = argument.reference,
+      .element_bytes = argument.element_bytes,
+      .alignment = argument.alignment,
+      .scalar = argument.scalar ? std::optional(to_dtype(*argument.scalar)) : std::nullopt,
+      .texture_type = texture ? std::optional(texture->type) : std::nullopt,
+      .texture_access = texture ? std::optional(texture->access) : std::nullopt,
+      .tensor_rank = tensor ? std::optional<std::uint32_t>(tensor->extents.size()) : std::nullopt};
+}
+
+std::vector<ConstantInfo> to_info(const std::vector<protocol::Constant>& constants) {
+  std::vector<ConstantInfo> infos;
+  infos.reserve(constants.size());
+  for (const protocol::Constant& constant : constants) {
+    infos.push_back(
+        {constant.name, constant.index, {to_dtype(constant.scalar), constant.components}});
+  }
+  return infos;
+}
+
+}  // namespace
+
 DType to_dtype(protocol::Scalar scalar) {
   switch (scalar) {
     case protocol::Scalar::boolean: return DType::boolean;
@@ -28,42 +73,6 @@ DType to_dtype(protocol::Scalar scalar) {
   }
   fail(ErrorKind::internal, "the compiler reported an unknown scalar type");
 }
-
-ArgumentKind to_kind(protocol::ArgumentKind kind) {
-  switch (kind) {
-    case protocol::ArgumentKind::device: return ArgumentKind::device;
-    case protocol::ArgumentKind::constant: return ArgumentKind::constant;
-    case protocol::ArgumentKind::threadgroup: return ArgumentKind::threadgroup;
-    case protocol::ArgumentKind::builtin: return ArgumentKind::builtin;
-  }
-  fail(ErrorKind::internal, "the compiler reported an unknown kind of argument");
-}
-
-ArgumentInfo to_info(const protocol::Argument& argument) {
-  return {.name = argument.name,
-          .type = argument.type,
-          .kind = to_kind(argument.kind),
-          .builtin = argument.builtin,
-          .index = argument.index < 0 ? std::nullopt : std::optional<std::uint32_t>(argument.index),
-          .optional = argument.optional,
-          .writable = argument.writable,
-          .reference = argument.reference,
-          .element_bytes = argument.element_bytes,
-          .alignment = argument.alignment,
-          .scalar = argument.scalar ? std::optional(to_dtype(*argument.scalar)) : std::nullopt};
-}
-
-std::vector<ConstantInfo> to_info(const std::vector<protocol::Constant>& constants) {
-  std::vector<ConstantInfo> infos;
-  infos.reserve(constants.size());
-  for (const protocol::Constant& constant : constants) {
-    infos.push_back(
-        {constant.name, constant.index, {to_dtype(constant.scalar), constant.components}});
-  }
-  return infos;
-}
-
-}  // namespace
 
 ConstantBits mentioned_by(const protocol::Kernel& kernel, const ConstantBits& values) {
   ConstantBits mentioned;
@@ -184,7 +193,10 @@ protocol::Response TranslationUnit::reflection_of(const std::string& kernel,
     known.kernels = {stored->kernel};
     return known;
   }
-  if (!precompiled_ || !values.empty()) {
+  // The release that stored the library may have lacked a feature that the kernel needs.
+  const bool is_described =
+      kernel.empty() || std::ranges::count(contents_.kernels, kernel, &protocol::Kernel::name) != 0;
+  if (!precompiled_ || !values.empty() || !is_described) {
     return ask_compiler(request(protocol::Action::reflect, kernel, values));
   }
   known.diagnostics = contents_.warnings;

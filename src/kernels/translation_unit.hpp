@@ -16,6 +16,8 @@ namespace ingot::detail {
 /// Each component's bits, by the function constant's index.
 using ConstantBits = std::map<std::uint32_t, std::vector<std::uint64_t>>;
 
+DType to_dtype(protocol::Scalar scalar);
+
 ConstantBits mentioned_by(const protocol::Kernel& kernel, const ConstantBits& values);
 std::vector<protocol::ConstantValue> to_protocol(const ConstantBits& values);
 

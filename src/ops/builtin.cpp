@@ -104,12 +104,12 @@ int processor_count(const Stream& stream) {
   return state_of(stream).device.backend().processor_count();
 }
 
-bool is_cpu(const Stream& stream) {
+backend::Strengths strengths_of(const Stream& stream) {
   const bool overridden = process_wide([] {
     const char* setting = std::getenv("INGOT_GPU_SCHEDULES");
     return setting != nullptr && std::string_view(setting) == "1";
   });
-  return stream.device().kind() == DeviceKind::cpu && !overridden;
+  return overridden ? backend::Strengths() : state_of(stream).device.backend().strengths();
 }
 
 Builtin::Builtin(const Stream& stream, std::string_view file, std::string_view kernel,

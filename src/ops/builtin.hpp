@@ -74,9 +74,9 @@ class Builtin {
   std::uint32_t next_slot_ = 0;
 };
 
-/// Whether to use the schedules that are written for CPUs. `INGOT_GPU_SCHEDULES=1` says no for
-/// every device, so that a machine without a GPU can test the others.
-bool is_cpu(const Stream& stream);
+/// Under `INGOT_GPU_SCHEDULES=1` every device claims a GPU's, so that a machine without one can
+/// test the schedules that suit them.
+backend::Strengths strengths_of(const Stream& stream);
 
 /// The threads or multiprocessors among which the stream's device shares threadgroups.
 int processor_count(const Stream& stream);

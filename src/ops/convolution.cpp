@@ -98,9 +98,10 @@ Array convolve_directly(const Stream& stream, const Array& input, const Array& w
 
   const bool depthwise = sizes.group_channels == 1 && sizes.group_outputs == 1;
   const auto outputs = static_cast<std::size_t>(sizes.outputs);
-  const bool chunked =
-      depthwise && !detail::is_cpu(stream) && outputs * size_of(dtype) % kChunkBytes == 0 &&
-      detail::is_aligned(rows, kChunkBytes) && detail::is_aligned(factors, kChunkBytes);
+  const bool chunked = depthwise && detail::strengths_of(stream).wide_accesses &&
+                       outputs * size_of(dtype) % kChunkBytes == 0 &&
+                       detail::is_aligned(rows, kChunkBytes) &&
+                       detail::is_aligned(factors, kChunkBytes);
   const std::size_t width = chunked ? kChunkBytes / size_of(dtype) : 1;
   const auto all_positions = static_cast<std::size_t>(sizes.positions);
   const std::size_t positions = all_positions < kMostPositions ? 1 : kMostPositions;

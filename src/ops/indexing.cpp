@@ -70,7 +70,7 @@ Array run(std::string_view operation, const Stream& stream, const Array& x, cons
   }
 
   // A GPU reaches its bandwidth only with 16 bytes for each thread.
-  const std::size_t widest = detail::is_cpu(stream) ? 8 : 16;
+  const std::size_t widest = detail::strengths_of(stream).wide_accesses ? 16 : 8;
   std::size_t word_bytes = size_of(x.dtype());
   while (word_bytes < widest && detail::is_aligned(x, 2 * word_bytes) && pair_up(gather)) {
     word_bytes *= 2;
@@ -83,7 +83,7 @@ Array run(std::string_view operation, const Stream& stream, const Array& x, cons
   };
 
   const auto columns = static_cast<std::size_t>(walk.length(walk.rank() - 1));
-  if (detail::is_cpu(stream) && columns >= 16 && count <= kMost32Bit) {
+  if (!detail::strengths_of(stream).many_threads && columns >= 16 && count <= kMost32Bit) {
     constexpr std::size_t kThreads = 32;
     Builtin kernel(stream, "gather.metal", "gather_rows",
                    {word, indices.dtype(), walk.rank(), row_kind(walk, gather.axis)});

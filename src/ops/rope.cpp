@@ -105,15 +105,15 @@ Array rotate(const Stream& stream, const Array& x, const std::optional<Array>& f
              const RopeOptions& options, Rotation rotation) {
   Array result = empty(stream, x.shape(), x.dtype());
   if (result.empty()) return result;
-  const bool on_cpu = detail::is_cpu(stream);
+  const bool few_threads = !detail::strengths_of(stream).many_threads;
   const bool is_large = x.size() >= kFillsGpu;
-  const std::uint32_t width = !on_cpu && is_large ? widest_chunk(x, rotation) : 1;
-  rotation.heads_per_thread = on_cpu ? 32 : (is_large ? 4 : 1);
+  const std::uint32_t width = !few_threads && is_large ? widest_chunk(x, rotation) : 1;
+  rotation.heads_per_thread = few_threads ? 32 : (is_large ? 4 : 1);
   rotation.head_blocks = (rotation.heads - 1) / rotation.heads_per_thread + 1;
 
   const std::uint32_t columns = (rotation.features - 1) / (2 * width) + 1;
   const std::uint32_t group_width = width > 1 ? std::min(std::bit_ceil(columns), 32U) : 32;
-  const std::uint32_t group_height = on_cpu ? 1 : 128 / group_width;
+  const std::uint32_t group_height = few_threads ? 1 : 128 / group_width;
   const std::size_t head_axes = x.rank() - 3;
   const detail::Walk heads(x.shape().lengths().subspan(1, head_axes),
                            {x.strides().subspan(1, head_axes)});

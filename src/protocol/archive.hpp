@@ -1,6 +1,7 @@
 // What a precompiled library holds. Files outlive releases, so in these types and those that they
 // use, a field or enumerator may be added at the end, but never renamed, reordered or given another
-// meaning. A field that a file lacks takes its default.
+// meaning. A field that a file lacks takes its default. `StoredProgram` alone may change freely,
+// together with `kCallingConvention`.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ namespace ingot::protocol {
 
 /// Raise this when code made before can no longer be launched. Such code is then compiled again
 /// from the archive's source.
-inline constexpr std::uint32_t kCallingConvention = 2;
+inline constexpr std::uint32_t kCallingConvention = 3;
 
 struct StoredProgram {
   Target target;

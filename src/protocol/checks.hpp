@@ -56,6 +56,8 @@ struct CheckedVariable {
   Usage usage = {};
   /// The sanitizer provides its memory. Otherwise it is bound, or the code's own.
   bool hosted = false;
+  /// For an argument, its position in `Program::bindings`.
+  std::optional<std::uint32_t> binding = {};
 };
 
 enum class SiteRole : std::uint8_t {
@@ -64,12 +66,17 @@ enum class SiteRole : std::uint8_t {
   refusal,     ///< An access that the code has judged bad. Its addresses are offsets.
   subscript,   ///< One beyond an array inside a variable. The access follows. Likewise.
   definition,  ///< Gives the address of a constant.
+  /// An index outside the texture or the tensor at the address. The value is that index, and then
+  /// the extent with a `layouts::dimension` above `kDimensionShift`.
+  outside,
   // For `CheckedBlock::event`.
   threadgroup_barrier,
   simdgroup_barrier,
   simdgroup_function,
   fence,
 };
+
+inline constexpr unsigned kDimensionShift = 56;
 
 inline constexpr std::int32_t kAnyVariable = -1;
 
@@ -87,6 +94,7 @@ struct Site {
 };
 
 struct Checks {
+  std::string kernel;
   std::vector<CheckedVariable> variables;
   std::vector<Site> sites;
   Usage indirect;  ///< Of memory that is reached through addresses in other memory.
@@ -98,6 +106,7 @@ Checks decode_checks(std::string_view bytes);
 /// The bits of `mem_flags`.
 inline constexpr std::uint32_t kDeviceFlag = 1;
 inline constexpr std::uint32_t kThreadgroupFlag = 2;
+inline constexpr std::uint32_t kTextureFlag = 4;
 
 /// The pointers of a SIMD-group. Lanes fall into runs, along which a pointer rises evenly.
 struct LanePointers {

@@ -25,7 +25,7 @@ LaunchShape common_shape(const Geometry& geometry) {
 
 LaunchShape cpu_launch_shape(const Geometry& geometry) {
   LaunchShape shape = common_shape(geometry);
-  shape.row_width = std::min(std::bit_ceil(geometry.threadgroup[0]), kSimdWidth);
+  shape.cpu.row_width = std::min(std::bit_ceil(geometry.threadgroup[0]), kSimdWidth);
   return shape;
 }
 
@@ -34,9 +34,10 @@ LaunchShape cuda_launch_shape(const Geometry& geometry) {
   constexpr std::uint32_t kUnconstrainedThreads = 256;
 
   LaunchShape shape = common_shape(geometry);
-  shape.max_threads = std::max(std::bit_ceil(volume(geometry.threadgroup)), kUnconstrainedThreads);
-  shape.folded = exceeds_cuda_sizes(geometry);
-  shape.brief = !shape.folded && is_brief(geometry);
+  shape.cuda.max_threads =
+      std::max(std::bit_ceil(volume(geometry.threadgroup)), kUnconstrainedThreads);
+  shape.cuda.folded = exceeds_cuda_sizes(geometry);
+  shape.cuda.brief = !shape.cuda.folded && is_brief(geometry);
   return shape;
 }
 

@@ -10,6 +10,10 @@ inline constexpr std::uint32_t kSimdWidth = 32;
 inline constexpr std::uint32_t kMaxThreadsPerThreadgroup = 1024;
 inline constexpr std::uint32_t kMaxThreadgroupBytes = 32 * 1024;
 inline constexpr std::uint32_t kBufferSlots = 31;
+inline constexpr std::uint32_t kTextureSlots = 128;
+inline constexpr std::uint32_t kSamplerSlots = 16;
+/// Pieces of threadgroup memory that the standard library may use, each within Metal's limit.
+inline constexpr std::uint32_t kMaxWorkspaces = 2;
 inline constexpr std::uint32_t kMaxInlineBytes = 4096;
 inline constexpr std::uint32_t kMaxConstantIndex = 65535;
 
@@ -48,6 +52,26 @@ struct RangeTable {
   std::uint64_t count;
 };
 
+struct CpuShape {
+  /// A threadgroup's width, rounded up to a power of two and capped at the SIMD width.
+  std::uint32_t row_width = 0;
+
+  friend bool operator==(const CpuShape&, const CpuShape&) = default;
+};
+
+struct CudaShape {
+  /// A bound on a threadgroup's threads, which sets each thread's share of the registers.
+  std::uint32_t max_threads = 0;
+  /// The sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that has at
+  /// least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
+  bool folded = false;
+  /// The grid is so small that starting it early is worth a slower start of each block, and that it
+  /// needs a block for each threadgroup to fill the GPU.
+  bool brief = false;
+
+  friend bool operator==(const CudaShape&, const CudaShape&) = default;
+};
+
 /// What generated code may assume about a launch. Code is specialized on these few classes and not
 /// on sizes, so that changing a grid seldom compiles anything.
 struct LaunchShape {
@@ -59,21 +83,14 @@ struct LaunchShape {
   bool one_row = false;
   /// Every threadgroup has the dispatched size, and that is a whole number of SIMD-groups.
   bool whole = false;
-  /// CPU: a threadgroup's width, rounded up to a power of two and capped at the SIMD width.
-  std::uint32_t row_width = 0;
-  /// CUDA: a bound on a threadgroup's threads, which sets each thread's share of the registers.
-  std::uint32_t max_threads = 0;
-  /// CUDA: the sizes exceed CUDA's. Launch blocks of (threadgroup volume, 1, 1) on any grid that
-  /// has at least as many blocks as there are threadgroups. Otherwise launch the sizes as they are.
-  bool folded = false;
-  /// CUDA: the grid is so small that starting it early is worth a slower start of each block, and
-  /// that it needs a block for each threadgroup to fill the GPU.
-  bool brief = false;
+  /// Each device fills in only its own.
+  CpuShape cpu = {};
+  CudaShape cuda = {};
 
   friend bool operator==(const LaunchShape&, const LaunchShape&) = default;
 };
 
-/// What `LaunchShape::folded` says.
+/// What `CudaShape::folded` says.
 inline bool exceeds_cuda_sizes(const Geometry& geometry) {
   constexpr std::uint32_t kMaxBlocksX = (1U << 31) - 1;
   constexpr std::uint32_t kMaxBlocksYZ = 65535;
@@ -82,7 +99,7 @@ inline bool exceeds_cuda_sizes(const Geometry& geometry) {
          geometry.threadgroups[2] > kMaxBlocksYZ || geometry.threadgroup[2] > kMaxBlockDepth;
 }
 
-/// What `LaunchShape::brief` says of a launch that is not folded.
+/// What `CudaShape::brief` says of a launch that is not folded.
 inline bool is_brief(const Geometry& geometry) {
   constexpr std::uint64_t kMostBlocks = 2048;
   const auto [x, y, z] = geometry.threadgroups;
@@ -93,7 +110,7 @@ LaunchShape cpu_launch_shape(const Geometry& geometry);
 LaunchShape cuda_launch_shape(const Geometry& geometry);
 
 /// Runs threadgroups [first, end), numbered with x fastest. `scratch` is the calling thread's own,
-/// holds `Program::scratch_bytes` and needs no initialization.
+/// holds `CpuProgram::scratch_bytes` and needs no initialization.
 using CpuEntry = void (*)(const void* arguments, std::uint64_t first, std::uint64_t end,
                           void* scratch);
 inline constexpr std::uint32_t kScratchAlignment = 128;

@@ -11,10 +11,14 @@
 
 #include "protocol/launch.hpp"
 #include "protocol/overlaps.hpp"
+#include "protocol/resources.hpp"
 
 namespace ingot::protocol {
 
 enum class MathMode : std::uint8_t { fast, relaxed, safe };
+
+/// As `__METAL_VERSION__` has it.
+enum class Language : std::uint16_t { metal_3_2 = 320, metal_4_0 = 400 };
 
 /// Text by absolute path.
 using Files = std::map<std::string, std::string>;
@@ -30,6 +34,7 @@ struct Source {
   /// disk, so a library stays what it was when it was loaded.
   Files includes;
   bool strict = false;  ///< Refuses what only Ingot's compiler takes.
+  Language language = Language::metal_3_2;
 };
 
 enum class Scalar : std::uint8_t {
@@ -60,7 +65,15 @@ struct ConstantValue {
   std::vector<std::uint64_t> bits;  ///< One per component, in the low bits.
 };
 
-enum class ArgumentKind : std::uint8_t { device, constant, threadgroup, builtin };
+enum class ArgumentKind : std::uint8_t {
+  device,
+  constant,
+  threadgroup,
+  builtin,
+  texture,
+  sampler,
+  tensor,
+};
 
 struct Argument {
   std::string name;
@@ -74,7 +87,22 @@ struct Argument {
   std::uint32_t element_bytes = 0;  ///< Of what it points or refers to; 0 for `void`.
   std::uint32_t alignment = 1;
   std::optional<Scalar> scalar;  ///< If that is made of scalars of one type, the type.
+  std::optional<TextureSignature> texture;
+  std::optional<TensorSignature> tensor;
 };
+
+/// How many indices Metal has for arguments of this kind.
+constexpr std::uint32_t slots_for(ArgumentKind kind) {
+  if (kind == ArgumentKind::texture) return kTextureSlots;
+  return kind == ArgumentKind::sampler ? kSamplerSlots : kBufferSlots;
+}
+
+/// 0 if it needs none.
+inline std::uint32_t descriptor_bytes_of(const Argument& argument) {
+  if (argument.texture) return sizeof(layouts::texture_layout);
+  if (argument.tensor) return 2 * sizeof(layouts::word) * argument.tensor->extents.size();
+  return argument.kind == ArgumentKind::sampler ? sizeof(layouts::word) : 0;
+}
 
 struct Kernel {
   std::string name;
@@ -83,9 +111,12 @@ struct Kernel {
   std::uint32_t max_threads = kMaxThreadsPerThreadgroup;
 };
 
-/// A buffer or threadgroup argument that is present under the given constants.
+/// What a kernel is passed for an argument that is present under the given constants. A texture or
+/// a tensor has two: its memory, and then its descriptor. A sampler has only a descriptor.
 struct Binding {
   Argument argument;
+  /// For a descriptor, its size. It lies in the argument block, as `resources.hpp` lays it out.
+  std::uint32_t descriptor_bytes = 0;
   bool used = false;  ///< An unused argument needs nothing bound and has no field.
   bool written = false;
   /// Where its field lies in the argument block. A buffer's field is its 64-bit address or, in an
@@ -95,6 +126,17 @@ struct Binding {
   /// Where a buffer's `AddressRange` lies, or a threadgroup argument's 32-bit length. 0 if the code
   /// needs none.
   std::uint32_t bounds_offset = 0;
+  bool has_atomics = false;  ///< Of a texture, whose format then has to suit them.
+
+  [[nodiscard]] bool is_descriptor() const { return descriptor_bytes != 0; }
+  [[nodiscard]] bool is_texture_memory() const {
+    return argument.kind == ArgumentKind::texture && !is_descriptor();
+  }
+  /// What stands for its memory in `Overlaps`, or 0 if nothing can overlap that.
+  [[nodiscard]] std::uint32_t overlap_bit() const {
+    if (is_descriptor() || argument.kind == ArgumentKind::threadgroup) return 0;
+    return is_texture_memory() ? Overlaps::kTextures : 1U << argument.index;
+  }
 };
 
 /// A buffer slot whose contents travel inside the argument block. The kernel must not write it.
@@ -121,6 +163,7 @@ struct Target {
   bool trusted = false;
   /// The size of the launch's threadgroups, which the code may rely on to go without guards.
   Extent threadgroup = kLargestThreadgroup;
+  KnownResources resources;
 };
 
 /// A 64-bit word of a CPU image to which the loader adds an address.
@@ -129,14 +172,32 @@ struct Relocation {
   std::string symbol;  ///< A function of the C runtime; empty means the image's own address.
 };
 
+struct CpuProgram {
+  std::vector<Relocation> relocations;
+  std::uint32_t entry_offset = 0;  ///< Of the `CpuEntry` in the image.
+  std::uint64_t scratch_bytes = 0;
+};
+
+struct CudaProgram {
+  /// The code waits for the kernel before it, so it may be started before that has ended.
+  bool starts_early = false;
+  /// A block can run this many threadgroups that are neighbours along x. It does so if the grid is
+  /// narrower than the dispatch, and then needs a block for each batch.
+  std::uint32_t threadgroups_per_block = 1;
+  /// The PTX has to be assembled as an object, and then linked.
+  bool is_relocatable = false;
+  /// The standard library's own threadgroup memory, which does not count toward Metal's limit. It
+  /// comes first in the launch's dynamic memory.
+  std::uint32_t workspace_bytes = 0;
+};
+
 struct Program {
   /// PTX text, or a CPU image to be mapped page-aligned, relocated, then made read-and-execute.
   /// For Metal, see `metal_job.hpp`.
   std::string code;
-  std::vector<Relocation> relocations;
-  std::uint32_t entry_offset = 0;  ///< Of the `CpuEntry` in the image.
-  std::uint64_t scratch_bytes = 0;
-
+  /// Each target fills in only its own.
+  CpuProgram cpu;
+  CudaProgram cuda;
   std::vector<Binding> bindings;
   std::uint32_t argument_block_bytes = 0;
   std::uint32_t static_threadgroup_bytes = 0;
@@ -144,13 +205,6 @@ struct Program {
 
   /// For checked code, its encoded `Checks`, which stay out of the precompiled format this way.
   std::string checks;
-  /// CUDA: the code waits for the kernel before it, so it may be started before that has ended.
-  bool starts_early = false;
-  /// CUDA: a block can run this many threadgroups that are neighbours along x. It does so if the
-  /// grid is narrower than the dispatch, and then needs a block for each batch.
-  std::uint32_t threadgroups_per_block = 1;
-  /// CUDA: the PTX has to be assembled as an object, and then linked.
-  bool is_relocatable = false;
   std::string entry;  ///< The kernel's name, as an assembler can take it.
   /// Where the argument block has a `RangeTable`, or 0.
   std::uint32_t ranges_offset = 0;
@@ -160,12 +214,11 @@ struct Program {
   /// The code is only right for threadgroups that are no longer than this along any axis.
   Extent largest_threadgroup = kLargestThreadgroup;
 
-  /// A bit for each buffer index that the kernel may write through.
+  /// The `overlap_bit` of each argument that the kernel may write through.
   [[nodiscard]] std::uint32_t writable_buffers() const {
     std::uint32_t buffers = 0;
     for (const Binding& binding : bindings) {
-      if (binding.argument.kind == ArgumentKind::threadgroup) continue;
-      if (binding.argument.writable || binding.written) buffers |= 1U << binding.argument.index;
+      if (binding.argument.writable || binding.written) buffers |= binding.overlap_bit();
     }
     return buffers;
   }

@@ -17,7 +17,7 @@ struct MetalJob {
   MathMode math = MathMode::safe;
   std::string kernel;
   std::vector<TypedConstant> constants = {};
-  std::vector<InlineSlot> inline_slots = {};
+  Language language = Language::metal_3_2;
 };
 
 std::string encode(const MetalJob& job);

@@ -14,7 +14,7 @@ void Overlaps::join(std::uint32_t buffers) {
   std::ranges::sort(sets, std::greater());
 }
 
-std::uint32_t Overlaps::set_of(std::uint32_t index) const { return involving(1U << index).sets[0]; }
+std::uint32_t Overlaps::set_of(std::uint32_t bit) const { return involving(bit).sets[0]; }
 
 Overlaps Overlaps::involving(std::uint32_t buffers) const {
   Overlaps kept;

@@ -12,6 +12,10 @@ struct Overlaps {
   /// overlaps compare equal. The few launches that have more sets get some of them merged.
   std::array<std::uint32_t, 4> sets = {};
 
+  /// One bit, above those of the buffers, stands for every texture. Alone in a set, it says that
+  /// textures overlap each other.
+  static constexpr std::uint32_t kTextures = 1U << 31;
+
   static constexpr Overlaps all() { return {{~0U}}; }
 
   /// Puts these buffers in one set, with all that they already overlap.
@@ -19,7 +23,7 @@ struct Overlaps {
 
   [[nodiscard]] bool empty() const { return sets[0] == 0; }
   /// 0 for a buffer that is in none.
-  [[nodiscard]] std::uint32_t set_of(std::uint32_t index) const;
+  [[nodiscard]] std::uint32_t set_of(std::uint32_t bit) const;
   /// The sets that hold one of these buffers. Buffers that are only read need not be told apart.
   [[nodiscard]] Overlaps involving(std::uint32_t buffers) const;
   /// Whether code that allows for these overlaps allows for the others too.

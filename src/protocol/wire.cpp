@@ -27,43 +27,52 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelVariable, name, space, size, index)
 namespace ingot::protocol {
 
 // Precompiled libraries store these names: see archive.hpp before changing any.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CpuShape, row_width)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CudaShape, max_threads, folded, brief)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(LaunchShape, row_lanes, width_alignment, one_row,
-                                                whole, row_width, max_threads, folded, brief)
+                                                whole, cpu, cuda)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TextureSignature, type, access, is_depth)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TensorSignature, extents, is_packed, largest_index)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KnownResource, index, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(KnownResources, formats, sampler_modes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Source, path, text, working_directory,
                                                 include_directories, defines, math, includes,
-                                                strict)
+                                                strict, language)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Constant, name, index, scalar, components)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ConstantValue, index, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Argument, name, type, kind, builtin, index,
                                                 optional, writable, reference, element_bytes,
-                                                alignment, scalar)
+                                                alignment, scalar, texture, tensor)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, arguments, constants, max_threads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, used, written, offset,
-                                                bounds_offset)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, descriptor_bytes, used, written,
+                                                offset, bounds_offset, has_atomics)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(InlineSlot, index, capacity)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Overlaps, sets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Target, architecture, processor,
                                                 cuda_driver_version, shape, inline_slots, checked,
-                                                disabled_passes, overlaps, trusted, threadgroup)
+                                                disabled_passes, overlaps, trusted, threadgroup,
+                                                resources)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, relocations, entry_offset,
-                                                scratch_bytes, bindings, argument_block_bytes,
-                                                static_threadgroup_bytes, max_threads, checks,
-                                                starts_early, threadgroups_per_block, entry,
-                                                ranges_offset, overflow_offset, largest_threadgroup,
-                                                is_relocatable)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CpuProgram, relocations, entry_offset,
+                                                scratch_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CudaProgram, starts_early, threadgroups_per_block,
+                                                is_relocatable, workspace_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, cpu, cuda, bindings,
+                                                argument_block_bytes, static_threadgroup_bytes,
+                                                max_threads, checks, entry, ranges_offset,
+                                                overflow_offset, largest_threadgroup)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredProgram, target, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(StoredFunction, kernel, constants, programs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, constants, kernels,
                                                 warnings, calling_convention, functions)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, kinds, granule)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedVariable, declared, usage, hosted)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedVariable, declared, usage, hosted, binding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, role, kind, variable, size, alignment, used_words,
                                    may_be_padding, stack)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, variables, sites, indirect)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, kernel, variables, sites, indirect)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypedConstant, declared, bits)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalJob, text, defines, math, kernel, constants, inline_slots)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalJob, text, defines, math, kernel, constants, language)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target, output,
                                    modules)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,

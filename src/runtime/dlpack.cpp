@@ -6,7 +6,7 @@
 #include "runtime/storage.hpp"
 #include "runtime/stream_state.hpp"
 #include "support/access.hpp"
-#include "support/dlpack_abi.hpp"
+#include "support/dlpack_types.hpp"
 #include "support/fail.hpp"
 
 namespace ingot {
@@ -16,14 +16,13 @@ using detail::Effect;
 using detail::fail;
 using detail::state_of;
 using detail::Storage;
-using dlpack::TypeCode;
 
-DType dtype_of_tensor(dlpack::Type type) {
+DType dtype_of_tensor(DLDataType type) {
   if (const std::optional<DType> dtype = dlpack::find_dtype(type)) return *dtype;
-  if (type.lanes == 1 && (type.code == TypeCode::floating || type.code == TypeCode::complex)) {
+  if (type.lanes == 1 && (type.code == kDLFloat || type.code == kDLComplex)) {
     fail(ErrorKind::unsupported_dtype, "from_dlpack: Metal has no {}{}; convert it to {}",
-         type.code == TypeCode::floating ? "float" : "complex", type.bits,
-         type.code == TypeCode::floating ? "float32" : "complex64");
+         type.code == kDLFloat ? "float" : "complex", type.bits,
+         type.code == kDLFloat ? "float32" : "complex64");
   }
   fail(ErrorKind::unsupported_dtype, "from_dlpack: no dtype has type code {}, {} bits and {} lanes",
        static_cast<int>(type.code), type.bits, type.lanes);
@@ -36,32 +35,33 @@ void refuse_metal(const detail::DeviceState& device) {
   }
 }
 
-void check_place(const Device& device, dlpack::Device place) {
+void check_place(const Device& device, DLDevice place) {
   refuse_metal(state_of(device));
-  if (device.kind() == DeviceKind::cpu ? place.is_host()
-                                       : place.is_cuda() && place.index == device.index()) {
+  if (device.kind() == DeviceKind::cpu
+          ? dlpack::is_host(place)
+          : dlpack::is_cuda(place) && place.device_id == device.index()) {
     return;
   }
-  if (!place.is_host() && !place.is_cuda()) {
+  if (!dlpack::is_host(place) && !dlpack::is_cuda(place)) {
     fail(ErrorKind::device_mismatch, "from_dlpack: device type {} is neither the CPU nor CUDA",
-         static_cast<int>(place.type));
+         static_cast<int>(place.device_type));
   }
   fail(ErrorKind::device_mismatch, "from_dlpack: the tensor is on {}, but the stream is on {}",
-       place.is_host() ? "cpu" : "gpu:" + std::to_string(place.index), device.name());
+       dlpack::is_host(place) ? "cpu" : "gpu:" + std::to_string(place.device_id), device.name());
 }
 
-Array view_of(const Stream& stream, const dlpack::Tensor& tensor, bool read_only,
+Array view_of(const Stream& stream, const DLTensor& tensor, bool read_only,
               std::shared_ptr<void> owner) {
   check_place(stream.device(), tensor.device);
-  const DType dtype = dtype_of_tensor(tensor.type);
-  if (tensor.rank < 0 || (tensor.rank > 0 && tensor.shape == nullptr)) {
+  const DType dtype = dtype_of_tensor(tensor.dtype);
+  if (tensor.ndim < 0 || (tensor.ndim > 0 && tensor.shape == nullptr)) {
     fail(ErrorKind::invalid_shape, "from_dlpack: the tensor, of rank {}, has no shape",
-         tensor.rank);
+         tensor.ndim);
   }
-  Shape shape(std::vector(tensor.shape, tensor.shape + tensor.rank));
+  Shape shape(std::vector(tensor.shape, tensor.shape + tensor.ndim));
   const std::vector<std::int64_t> strides =
       tensor.strides == nullptr ? detail::row_major_strides(shape)
-                                : std::vector(tensor.strides, tensor.strides + tensor.rank);
+                                : std::vector(tensor.strides, tensor.strides + tensor.ndim);
   const std::optional<detail::Reach> reach = detail::reach_of(shape, strides, dtype);
   const auto first = reinterpret_cast<backend::Address>(tensor.data) + tensor.byte_offset;
   if (!reach || reach->before > first || (tensor.data == nullptr && shape.elements() != 0)) {
@@ -114,7 +114,7 @@ struct Export {
   Managed managed = {};
 
   static void release(Managed* managed) noexcept {
-    const std::unique_ptr<Export> self(static_cast<Export*>(managed->context));
+    const std::unique_ptr<Export> self(static_cast<Export*>(managed->manager_ctx));
     if (self->outside == nullptr) return;
     // Consumers let go as soon as their work is enqueued, on streams that may be gone by now.
     self->outside->note({&state_of(self->array.buffer()).uses(), Effect::write});
@@ -132,15 +132,13 @@ Managed* lend(const Array& array, std::optional<std::intptr_t> consumer_stream) 
 
   auto* lent = new Export<Managed>{array, outside};
   Managed& managed = lent->managed;
-  managed.context = lent;
+  managed.manager_ctx = lent;
   managed.deleter = Export<Managed>::release;
-  managed.tensor = {
+  managed.dl_tensor = {
       .data = array.empty() ? nullptr : reinterpret_cast<void*>(array.native_handle()),
-      .device = {storage.device.kind == DeviceKind::cpu ? dlpack::DeviceType::cpu
-                                                        : dlpack::DeviceType::cuda,
-                 storage.device.index},
-      .rank = static_cast<std::int32_t>(array.rank()),
-      .type = dlpack::type_of(array.dtype()),
+      .device = {storage.device.kind == DeviceKind::cpu ? kDLCPU : kDLCUDA, storage.device.index},
+      .ndim = static_cast<std::int32_t>(array.rank()),
+      .dtype = dlpack::type_of(array.dtype()),
       .shape = const_cast<std::int64_t*>(array.shape().lengths().data()),
       .strides = const_cast<std::int64_t*>(array.strides().data()),
       .byte_offset = 0};
@@ -150,27 +148,26 @@ Managed* lend(const Array& array, std::optional<std::intptr_t> consumer_stream) 
 }  // namespace
 
 Array from_dlpack(const Stream& stream, DLManagedTensorVersioned* tensor) {
-  auto* managed = reinterpret_cast<dlpack::Managed*>(tensor);
-  std::shared_ptr<void> owner = owner_of(managed);
-  if (managed->version.major != dlpack::Version().major) {
+  std::shared_ptr<void> owner = owner_of(tensor);
+  if (tensor->version.major != DLPACK_MAJOR_VERSION) {
     fail(ErrorKind::unsupported_version, "from_dlpack: the tensor is of DLPack {}, not 1",
-         managed->version.major);
+         tensor->version.major);
   }
-  return view_of(stream, managed->tensor, (managed->flags & dlpack::kReadOnly) != 0,
+  return view_of(stream, tensor->dl_tensor, (tensor->flags & DLPACK_FLAG_BITMASK_READ_ONLY) != 0,
                  std::move(owner));
 }
 
 Array from_dlpack(const Stream& stream, DLManagedTensor* tensor) {
-  auto* managed = reinterpret_cast<dlpack::LegacyManaged*>(tensor);
-  std::shared_ptr<void> owner = owner_of(managed);
-  return view_of(stream, managed->tensor, /*read_only=*/false, std::move(owner));
+  std::shared_ptr<void> owner = owner_of(tensor);
+  return view_of(stream, tensor->dl_tensor, /*read_only=*/false, std::move(owner));
 }
 
 DLManagedTensorVersioned* to_dlpack(const Array& array,
                                     std::optional<std::intptr_t> consumer_stream) {
-  auto* managed = lend<dlpack::Managed>(array, consumer_stream);
-  if (array.buffer().is_read_only()) managed->flags = dlpack::kReadOnly;
-  return reinterpret_cast<DLManagedTensorVersioned*>(managed);
+  auto* managed = lend<DLManagedTensorVersioned>(array, consumer_stream);
+  managed->version = dlpack::kVersion;
+  if (array.buffer().is_read_only()) managed->flags = DLPACK_FLAG_BITMASK_READ_ONLY;
+  return managed;
 }
 
 DLManagedTensor* to_legacy_dlpack(const Array& array,
@@ -178,7 +175,7 @@ DLManagedTensor* to_legacy_dlpack(const Array& array,
   if (array.buffer().is_read_only()) {
     fail(ErrorKind::read_only, "a read-only array needs a consumer that knows DLPack 1.0");
   }
-  return reinterpret_cast<DLManagedTensor*>(lend<dlpack::LegacyManaged>(array, consumer_stream));
+  return lend<DLManagedTensor>(array, consumer_stream);
 }
 
 }  // namespace ingot

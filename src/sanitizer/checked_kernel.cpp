@@ -4,7 +4,10 @@
 
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/pool.hpp"
+#include "backends/recursion.hpp"
+#include "backends/texture.hpp"
 #include "sanitizer/checker.hpp"
+#include "sanitizer/finding_log.hpp"
 
 namespace ingot::sanitizer {
 namespace {
@@ -37,9 +40,44 @@ ThreadAccess describe(const LaunchState& launch, Stamp stamp, std::int64_t offse
   return access;
 }
 
-Finding describe(const LaunchState& launch, const std::string& kernel, const Incident& incident) {
+/// The incident has the index for its offset, and the site's value for its shared offset.
+void name_bad_index(Finding& finding, const Incident& incident) {
+  constexpr std::array kNames = {"x", "y", "z", "slice", "level", "threads"};
+  const auto value = static_cast<std::uint64_t>(incident.shared_offset);
+  const auto dimension = static_cast<unsigned>(value >> protocol::kDimensionShift);
+  const unsigned unused_bits = 64 - protocol::kDimensionShift;
+  finding.bad_index = {dimension < layouts::along_x ? "dimension " + std::to_string(dimension)
+                                                    : kNames.at(dimension - layouts::along_x),
+                       incident.offset,
+                       static_cast<std::int64_t>(value << unused_bits) >> unused_bits};
+  finding.access.offset = finding.access.size = 0;
+  if (dimension == layouts::of_threads) finding.kind = FindingKind::wrong_scope;
+}
+
+void name_texel(ThreadAccess& access, const layouts::texture_layout& layout) {
+  const auto offset = static_cast<std::uint64_t>(access.offset);
+  if (offset / layout.image_bytes >= layout.slices) return;
+  const std::uint64_t in_image = offset % layout.image_bytes;
+  const std::uint64_t row = layout.height == 1 ? 0 : in_image / layout.row_bytes;
+  access.texel = {static_cast<std::uint32_t>((in_image - row * layout.row_bytes) /
+                                             layouts::format::bytes().of(layout.format)),
+                  static_cast<std::uint32_t>(row),
+                  static_cast<std::uint32_t>(offset / layout.image_bytes)};
+}
+
+BoundMemory memory_of(const backend::BoundArgument& argument) {
+  BoundMemory memory{argument.address,       argument.size,          argument.below,
+                     argument.storage_below, argument.storage_above, true};
+  if (const backend::StridedView* view = argument.view) {
+    memory.elements = ViewElements::of(view->lengths, view->strides, view->element_bytes);
+  }
+  if (argument.texture != nullptr) memory.texture = argument.texture->layout;
+  return memory;
+}
+
+Finding describe(const LaunchState& launch, const Incident& incident) {
   Finding finding{.kind = incident.kind,
-                  .kernel = kernel,
+                  .kernel = launch.checks.kernel,
                   .variable = std::nullopt,
                   .access = describe(launch, incident.access, incident.offset),
                   .other = std::nullopt,
@@ -55,25 +93,34 @@ Finding describe(const LaunchState& launch, const std::string& kernel, const Inc
     finding.other->offset -=
         static_cast<std::int64_t>((zero + incident.shared_offset) % finding.other->alignment);
   }
+  if (launch.checks.sites[launch.format.site_of(incident.access)].role ==
+      protocol::SiteRole::outside) {
+    name_bad_index(finding, incident);
+  } else if (finding.variable) {
+    if (const auto& texture = launch.variables[incident.variable].memory.texture) {
+      name_texel(finding.access, *texture);
+      if (finding.other) name_texel(*finding.other, *texture);
+    }
+  }
   return finding;
 }
 
-/// An access with a subscript beyond a member array goes on, and may leave the whole variable too.
-/// The first finding says all there is to say.
+/// An access beyond a member array or a tensor's extents goes on, and may leave the whole variable
+/// too. The first finding says all there is to say.
 bool follows_bad_subscript(const LaunchState& launch, const Incidents& incidents,
                            const Incident& incident) {
   const auto site_of = [&](const Incident& any) -> const protocol::Site& {
     return launch.checks.sites[launch.format.site_of(any.access)];
   };
+  const auto is_subscript = [](const protocol::Site& any) {
+    return any.role == protocol::SiteRole::subscript || any.role == protocol::SiteRole::outside;
+  };
   const protocol::Site& site = site_of(incident);
-  if (incident.kind != FindingKind::out_of_bounds || site.role == protocol::SiteRole::subscript) {
-    return false;
-  }
+  if (incident.kind != FindingKind::out_of_bounds || is_subscript(site)) return false;
   bool follows = false;
   incidents.for_each([&](const Incident& other) {
     const protocol::Site& earlier = site_of(other);
-    follows |= earlier.role == protocol::SiteRole::subscript && earlier.kind == site.kind &&
-               earlier.stack == site.stack;
+    follows |= is_subscript(earlier) && earlier.kind == site.kind && earlier.stack == site.stack;
   });
   return follows;
 }
@@ -81,9 +128,25 @@ bool follows_bad_subscript(const LaunchState& launch, const Incidents& incidents
 }  // namespace
 
 CheckedKernel::CheckedKernel(const protocol::Program& program)
-    : image_(program), checks_(protocol::decode_checks(program.checks)) {}
+    : image_(program),
+      checks_(protocol::decode_checks(program.checks)),
+      binding_count_(program.bindings.size()) {}
 
-Verdict CheckedKernel::run(const CheckedLaunch& launch) const {
+std::function<void()> CheckedKernel::prepare(const backend::Launch& launch) const {
+  CheckedLaunch checked{launch.geometry, std::vector<BoundMemory>(binding_count_)};
+  for (const backend::BoundArgument& argument : launch.arguments) {
+    if (argument.kind == backend::BoundArgument::Kind::indirect) {
+      checked.indirect.push_back(memory_of(argument));
+    } else {
+      checked.bindings[argument.position] = memory_of(argument);
+    }
+  }
+  return [this, checked = std::move(checked), log = launch.observer] {
+    run(checked, static_cast<FindingLog&>(*log));
+  };
+}
+
+void CheckedKernel::run(const CheckedLaunch& launch, FindingLog& log) const {
   constexpr std::uint64_t kTurnsPerCore = 64;
   const LaunchState state(checks_, launch);
   const std::uint64_t groups = backend::threadgroup_count(launch.geometry);
@@ -109,7 +172,7 @@ Verdict CheckedKernel::run(const CheckedLaunch& launch) const {
   std::vector<Finding> findings;
   incidents.for_each([&](const Incident& incident) {
     if (!follows_bad_subscript(state, incidents, incident)) {
-      findings.push_back(describe(state, launch.kernel, incident));
+      findings.push_back(describe(state, incident));
     }
   });
   std::ranges::sort(findings, {}, [](const Finding& finding) {
@@ -118,7 +181,8 @@ Verdict CheckedKernel::run(const CheckedLaunch& launch) const {
     return std::tuple(stack.back().line, stack.front().line, stack.front().column, finding.kind,
                       finding.access.kind);
   });
-  return {std::move(findings), recursed_too_deep};
+  log.add(std::move(findings));
+  if (recursed_too_deep) backend::refuse_deep_recursion(checks_.kernel);
 }
 
 }  // namespace ingot::sanitizer

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <array>
-#include <string>
+#include <optional>
 #include <vector>
 
+#include "backends/cpu/hosted_kernel.hpp"
 #include "backends/cpu/image.hpp"
 #include "protocol/checks.hpp"
 #include "sanitizer/view_elements.hpp"
@@ -20,37 +20,38 @@ struct BoundMemory {
   std::size_t storage_above = 0;
   bool is_bound = false;  ///< An empty buffer is, though it may have no address.
   std::optional<ViewElements> elements = {};  ///< If not all bytes between the ends are its own.
+  std::optional<layouts::texture_layout> texture = {};
 
   [[nodiscard]] backend::Address begin() const { return address - below; }
   [[nodiscard]] backend::Address end() const { return address + size; }
 };
 
 struct CheckedLaunch {
-  std::string kernel;
   protocol::Geometry geometry;
-  std::array<BoundMemory, protocol::kBufferSlots> buffers = {};
-  std::array<std::uint32_t, protocol::kBufferSlots> threadgroup_bytes = {};
+  /// By their positions in the program. Threadgroup memory has only a size.
+  std::vector<BoundMemory> bindings = {};
   std::vector<BoundMemory> indirect = {};
 };
 
-struct Verdict {
-  std::vector<Finding> findings;
-  bool recursed_too_deep;
-};
+class FindingLog;
 
 /// Code that was compiled for the sanitizer.
-class CheckedKernel final : public backend::Kernel {
+class CheckedKernel final : public backend::cpu::HostedKernel {
  public:
   explicit CheckedKernel(const protocol::Program& program);
 
   [[nodiscard]] const protocol::Checks& checks() const { return checks_; }
 
-  /// Runs every threadgroup, and returns when all have finished.
-  [[nodiscard]] Verdict run(const CheckedLaunch& launch) const;
+  /// The launch's observer is a `FindingLog`.
+  [[nodiscard]] std::function<void()> prepare(const backend::Launch& launch) const override;
 
  private:
+  /// Runs every threadgroup, and returns when all have finished.
+  void run(const CheckedLaunch& launch, FindingLog& log) const;
+
   backend::cpu::Image image_;
   protocol::Checks checks_;
+  std::size_t binding_count_;
 };
 
 }  // namespace ingot::sanitizer

@@ -48,6 +48,7 @@ void Checker::place_variables() {
         .tag = memory.address == 0 && !memory.is_bound ? 0 : protocol::tag_of(number),
         .elements = variable.memory.elements ? &*variable.memory.elements : nullptr,
         .device = variable.shadow});
+    place.is_texture = variable.memory.texture.has_value();
     if (!variable.hosted) continue;
     next += room_for(variable) * copies_of(variable);
     if (variable.declared.space == AddressSpace::thread) {
@@ -133,6 +134,18 @@ void Checker::on_access(Request&& request) {
     return access_variable(request);
   }
 
+  if (site.role == SiteRole::outside) {
+    return for_each_bit(request.lanes, [&](unsigned lane) {
+      std::array<std::int64_t, 2> facts{};
+      std::memcpy(facts.data(), request.values + lane * sizeof facts, sizeof facts);
+      const bool is_known = site.variable != protocol::kAnyVariable;
+      Incident incident{FindingKind::out_of_bounds,
+                        is_known ? site.variable : variable_at(request.pointer(lane)),
+                        request.stamp + lane, facts[0]};
+      incident.shared_offset = facts[1];
+      incidents_.add(incident);
+    });
+  }
   const std::uint64_t size = launch_.variables[site.variable].declared.size;
   if (site.role == SiteRole::definition) {
     const std::uint64_t address =
@@ -226,7 +239,8 @@ void Checker::access_any_variable(const Request& request) {
 
   if (place.threadgroup != nullptr) return place.threadgroup->perform(request);
   if (place.device != nullptr) {
-    return place.device->perform(request, {ordering_, incidents_, request.variable, place.zero});
+    return place.device->perform(
+        request, {ordering_, incidents_, request.variable, place.zero, place.is_texture});
   }
   if (place.thread_stride == 0) return request.perform();
   for_each_bit(request.lanes, [&](unsigned lane) {

@@ -31,6 +31,7 @@ class Checker {
     std::uint64_t tag = 0;            ///< None if nothing is bound, so that the pointer is null.
     std::uint64_t thread_stride = 0;  ///< From one thread's copy of a local to the next.
     bool is_writable = true;
+    bool is_texture = false;
     const ViewElements* elements = nullptr;
     const DeviceShadow* device = nullptr;
     ThreadgroupShadow* threadgroup = nullptr;

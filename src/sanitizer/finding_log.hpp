@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "backends/backend.hpp"
 #include "sanitizer/suppressions.hpp"
 #include "support/fork.hpp"
 
 namespace ingot::sanitizer {
 
 /// Collects the findings of launches, each once. Any thread may use it.
-class FindingLog {
+class FindingLog final : public backend::Observer {
  public:
   enum class Delivery : std::uint8_t {
     thrown,   ///< By `throw_errors`. What is never thrown or taken is printed in the end.
@@ -21,9 +22,7 @@ class FindingLog {
 
   FindingLog(Suppressions suppressions, Delivery delivery)
       : suppressions_(std::move(suppressions)), delivery_(delivery) {}
-  FindingLog(const FindingLog&) = delete;
-  FindingLog& operator=(const FindingLog&) = delete;
-  ~FindingLog();
+  ~FindingLog() override;
 
   void add(std::vector<Finding> findings);
   std::vector<Finding> take();

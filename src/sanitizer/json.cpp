@@ -24,7 +24,8 @@ Json json_of(const ThreadAccess& access) {
           {"thread", access.thread},
           {"threadgroup", access.threadgroup},
           {"thread_index", access.thread_index},
-          {"stack", std::move(stack)}};
+          {"stack", std::move(stack)},
+          {"texel", access.texel ? Json(*access.texel) : Json()}};
 }
 
 Json json_of(const KernelVariable& variable) {
@@ -32,6 +33,10 @@ Json json_of(const KernelVariable& variable) {
           {"space", to_string(variable.space)},
           {"size", variable.size},
           {"index", variable.index ? Json(*variable.index) : Json()}};
+}
+
+Json json_of(const BadIndex& bad) {
+  return {{"dimension", bad.dimension}, {"index", bad.index}, {"extent", bad.extent}};
 }
 
 }  // namespace
@@ -45,7 +50,8 @@ std::string to_json(std::span<const Finding> findings) {
                     {"variable", finding.variable ? json_of(*finding.variable) : Json()},
                     {"access", json_of(finding.access)},
                     {"other", finding.other ? json_of(*finding.other) : Json()},
-                    {"count", finding.count}});
+                    {"count", finding.count},
+                    {"bad_index", finding.bad_index ? json_of(*finding.bad_index) : Json()}});
   }
   // A quoted line is in whatever encoding its file has.
   return Json{{"findings", std::move(list)}}.dump(2, ' ', false, Json::error_handler_t::replace) +

@@ -8,15 +8,15 @@ LaunchState::LaunchState(const protocol::Checks& kernel_checks, const CheckedLau
     : checks(kernel_checks),
       geometry(launch.geometry),
       format(backend::threadgroup_count(geometry), checks.sites.size()) {
-  for (const auto& [declared, usage, hosted] : checks.variables) {
+  for (const auto& [declared, usage, hosted, binding] : checks.variables) {
     LaunchVariable& variable = variables.emplace_back(LaunchVariable{declared, usage, hosted});
-    if (!declared.index || *declared.index >= protocol::kBufferSlots) continue;
-    if (!hosted) variable.memory = launch.buffers[*declared.index];
-    variable.declared.size =
-        hosted ? launch.threadgroup_bytes[*declared.index] : variable.memory.size;
+    if (!binding) continue;
+    if (!hosted) variable.memory = launch.bindings[*binding];
+    variable.declared.size = launch.bindings[*binding].size;
   }
   for (const BoundMemory& memory : launch.indirect) {
-    variables.push_back({.declared = {"", AddressSpace::device, memory.size, std::nullopt},
+    const AddressSpace space = memory.texture ? AddressSpace::texture : AddressSpace::device;
+    variables.push_back({.declared = {"", space, memory.size, std::nullopt},
                          .usage = checks.indirect,
                          .memory = memory});
   }

@@ -39,7 +39,8 @@ void Ordering::pass_barrier(Meetings& meetings, std::uint32_t flags) {
   tick();
   meetings.barrier = clock_;
   for (const auto& [memory, flag] : {std::pair(Memory::device, protocol::kDeviceFlag),
-                                     std::pair(Memory::threadgroup, protocol::kThreadgroupFlag)}) {
+                                     std::pair(Memory::threadgroup, protocol::kThreadgroupFlag),
+                                     std::pair(Memory::texture, protocol::kTextureFlag)}) {
     Stamp& flagged = meetings.flagged[static_cast<std::size_t>(memory)];
     if ((flags & flag) != 0) flagged = std::max(flagged, clock_);
   }

@@ -49,7 +49,7 @@ class StampFormat {
   unsigned group_shift_;
 };
 
-enum class Memory : std::uint8_t { device, threadgroup };
+enum class Memory : std::uint8_t { device, threadgroup, texture };
 
 /// How an earlier access stands to a later one, from the best ordered to the least.
 enum class Relation : std::uint8_t {
@@ -117,7 +117,7 @@ class Ordering {
  private:
   /// The clock after the last meeting of each kind.
   struct Meetings {
-    std::array<Stamp, 2> flagged = {};  ///< By `Memory`.
+    std::array<Stamp, 3> flagged = {};  ///< By `Memory`.
     Stamp barrier = 0;
     Stamp function = 0;
   };

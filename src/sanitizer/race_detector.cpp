@@ -47,7 +47,7 @@ template <Memory kMemory>
   if (kMemory == Memory::device) {
     return granules.fold(stamps, [](Stamp stamp, Stamp /*access*/) { return stamp; }) == 0;
   }
-  const Stamp last_past = ordering_.last_barrier(kMemory) - 1;
+  const Stamp last_past = ordering_.last_barrier(memory()) - 1;
   return !is_negative(
       granules.fold(stamps, [=](Stamp stamp, Stamp /*access*/) { return last_past - stamp; }));
 }
@@ -110,7 +110,7 @@ void RaceDetector<kMemory>::store(const History& history, const Touch& store) co
   for_each_granule(history, store, [&](std::size_t granule) {
     Stamp& last = history.stores[granule];
     const bool is_past =
-        kMemory == Memory::device ? last == 0 : last < ordering_.last_barrier(kMemory);
+        kMemory == Memory::device ? last == 0 : last < ordering_.last_barrier(memory());
     last = is_past ? store.stamp : overwrite(history, granule, store);
     check(history, granule, Witnesses::loads, store);
     check(history, granule, Witnesses::atomic_loads, store);
@@ -136,7 +136,7 @@ template <Memory kMemory>
   const History::Pair& pair = history[kind];
   if (pair.last == nullptr) return;
   const auto relation_to = [&](Stamp earlier) {
-    return ordering_.relation(earlier, kind != Witnesses::atomic_writes, touch.stamp, kMemory);
+    return ordering_.relation(earlier, kind != Witnesses::atomic_writes, touch.stamp, memory());
   };
   for_each_granule(history, touch, [&](std::size_t granule) {
     Stamp& last = pair.last[granule];
@@ -168,7 +168,7 @@ template <Memory kMemory>
                                                                 std::size_t granule, Stamp earlier,
                                                                 bool was_read,
                                                                 const Touch& touch) const {
-  if (!ordering_.is_settled(earlier, touch.stamp, kMemory)) [[unlikely]] {
+  if (!ordering_.is_settled(earlier, touch.stamp, memory())) [[unlikely]] {
     judge(history, granule, earlier, was_read, touch, FindingKind::data_race);
   }
 }
@@ -178,7 +178,7 @@ template <Memory kMemory>
                                                     Stamp earlier, bool was_read,
                                                     const Touch& touch,
                                                     FindingKind if_unordered) const {
-  const Relation relation = ordering_.relation(earlier, was_read, touch.stamp, kMemory);
+  const Relation relation = ordering_.relation(earlier, was_read, touch.stamp, memory());
   if (relation == Relation::ordered) return;
   const std::uint64_t shared = std::max(history.start + (granule << history.shift), touch.address);
   incidents_.add(
@@ -197,7 +197,7 @@ Stamp RaceDetector<kMemory>::overwrite(const History& history, std::size_t granu
   const Stamp last = history.stores[granule];
   const bool is_own = ordering_.is_own(last);
   const bool changes = std::memcmp(store.memory(), store.value, store.size) != 0;
-  if (!ordering_.is_settled(last, store.stamp, kMemory)) {
+  if (!ordering_.is_settled(last, store.stamp, memory())) {
     const bool varies = changes || (last & (is_own ? kVariedLately : kVariedEver)) != 0;
     judge(history, granule, last, /*was_read=*/false, store,
           varies ? FindingKind::data_race : FindingKind::same_value_stores);

@@ -10,10 +10,15 @@ namespace ingot::sanitizer {
 template <Memory kMemory>
 class RaceDetector {
  public:
-  /// `zero` is the address of the variable's offset 0.
+  /// `zero` is the address of the variable's offset 0. A texture is device memory but for the flag
+  /// that its barriers need.
   RaceDetector(const Ordering& ordering, Incidents& incidents, std::int32_t variable,
-               std::uint64_t zero)
-      : ordering_(ordering), incidents_(incidents), variable_(variable), zero_(zero) {}
+               std::uint64_t zero, bool is_texture = false)
+      : ordering_(ordering),
+        incidents_(incidents),
+        variable_(variable),
+        is_texture_(is_texture),
+        zero_(zero) {}
 
   void check_loads(const History& history, const Span& loads) const;
   void record_loads(const History& history, const Span& loads) const;
@@ -22,6 +27,9 @@ class RaceDetector {
   void atomic(const History& history, const Touch& touch, bool writes) const;
 
  private:
+  [[nodiscard]] Memory memory() const {
+    return kMemory == Memory::device && is_texture_ ? Memory::texture : kMemory;
+  }
   [[nodiscard]] bool are_settled(const Granules& granules, Stamp* stamps) const;
   [[nodiscard]] bool are_past(const Granules& granules, Stamp* stamps) const;
 
@@ -38,6 +46,7 @@ class RaceDetector {
   const Ordering& ordering_;
   Incidents& incidents_;
   std::int32_t variable_;
+  bool is_texture_;
   std::uint64_t zero_;
 };
 

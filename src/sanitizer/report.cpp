@@ -28,6 +28,10 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 }
 
 std::string describe(const KernelVariable& variable) {
+  if (variable.space == AddressSpace::texture) {
+    return variable.index ? fmt::format("'{}' (texture {})", variable.name, *variable.index)
+                          : "a texture of an argument buffer";
+  }
   std::string binding;
   if (variable.index) {
     binding =
@@ -40,11 +44,32 @@ std::string describe(const KernelVariable& variable) {
                      to_string(variable.space), binding, counted(variable.size, "byte"));
 }
 
+bool is_of_tensor(const Finding& finding) {
+  return finding.bad_index && finding.bad_index->dimension.starts_with("dimension");
+}
+
+std::string name_access(const Finding& finding, const ThreadAccess& access) {
+  if (finding.kind == FindingKind::wrong_scope) return "operation";
+  // A tensor's subscript gives a reference, which may be read or written.
+  return is_of_tensor(finding) ? "access" : spaced(to_string(access.kind));
+}
+
 std::string summarize(const Finding& finding) {
   if (finding.kind == FindingKind::barrier_divergence) {
     return "threads of one threadgroup wait at different barriers";
   }
-  const std::string access = spaced(to_string(finding.access.kind));
+  const std::string access = name_access(finding, finding.access);
+  if (const std::optional<BadIndex>& bad = finding.bad_index) {
+    if (finding.kind == FindingKind::wrong_scope) {
+      return fmt::format("a tensor operation for {} threads runs in a threadgroup of {}",
+                         bad->extent, bad->index);
+    }
+    std::string object = finding.variable ? describe(*finding.variable) : "";
+    if (is_of_tensor(finding)) object = finding.variable ? "a tensor in " + object : "a tensor";
+    return fmt::format("{} outside {}: {} is {}, but the extent is {}", access,
+                       object.empty() ? "a texture" : object, bad->dimension, bad->index,
+                       bad->extent);
+  }
   if (!finding.variable) {
     return access + " through a pointer into no buffer that the dispatch binds or uses";
   }
@@ -58,22 +83,26 @@ std::string summarize(const Finding& finding) {
     case FindingKind::uninitialized_read:
       return fmt::format("{} of what no thread has written to {}", access, variable);
     case FindingKind::missing_memory_flag:
-      return fmt::format(
-          "no barrier with mem_{} orders this {} after another thread's {} in {}",
-          finding.variable->space == AddressSpace::threadgroup ? "threadgroup" : "device", access,
-          other, variable);
+      return fmt::format("no barrier with mem_{} orders this {} after another thread's {} in {}",
+                         finding.variable->space == AddressSpace::constant
+                             ? "device"
+                             : to_string(finding.variable->space),
+                         access, other, variable);
     case FindingKind::same_value_stores:
       return fmt::format("several threads store the same value to one place in {}", variable);
     default: return fmt::format("{} and another thread's {} in {}", access, other, variable);
   }
 }
 
-std::string describe(const ThreadAccess& access, bool has_variable) {
-  std::string text = "  " + spaced(to_string(access.kind));
-  if (access.kind != AccessKind::barrier) {
+std::string describe(const Finding& finding, const ThreadAccess& access) {
+  std::string text = "  " + name_access(finding, access);
+  if (access.texel) {
+    text += fmt::format(" of texel ({})", fmt::join(*access.texel, ", "));
+  } else if (access.size != 0) {
     text += fmt::format(" of {} at ", counted(access.size, "byte"));
-    text += has_variable ? fmt::format("offset {}", access.offset)
-                         : fmt::format("address {:#x}", static_cast<std::uint64_t>(access.offset));
+    text += finding.variable
+                ? fmt::format("offset {}", access.offset)
+                : fmt::format("address {:#x}", static_cast<std::uint64_t>(access.offset));
   }
   text += fmt::format(" by thread ({}): threadgroup ({}), SIMD-group {}, lane {}\n",
                       fmt::join(access.thread, ", "), fmt::join(access.threadgroup, ", "),
@@ -104,6 +133,7 @@ std::string_view to_string(FindingKind kind) noexcept {
     case FindingKind::data_race: return "data_race";
     case FindingKind::uninitialized_read: return "uninitialized_read";
     case FindingKind::barrier_divergence: return "barrier_divergence";
+    case FindingKind::wrong_scope: return "wrong_scope";
     case FindingKind::missing_memory_flag: return "missing_memory_flag";
     case FindingKind::same_value_stores: return "same_value_stores";
   }
@@ -116,6 +146,7 @@ std::string_view to_string(AddressSpace space) noexcept {
     case AddressSpace::constant: return "constant";
     case AddressSpace::threadgroup: return "threadgroup";
     case AddressSpace::thread: return "thread";
+    case AddressSpace::texture: return "texture";
   }
   return "unknown";
 }
@@ -138,8 +169,8 @@ std::string to_string(const Finding& finding) {
       fmt::format("{}: {}: {}: {}\n", stack.empty() ? "ingot" : place_of(stack.front()),
                   finding.is_warning() ? "warning" : "error", spaced(to_string(finding.kind)),
                   summarize(finding));
-  text += describe(finding.access, finding.variable.has_value());
-  if (finding.other) text += describe(*finding.other, finding.variable.has_value());
+  text += describe(finding, finding.access);
+  if (finding.other) text += describe(finding, *finding.other);
   return text + fmt::format("  in kernel '{}', {}", finding.kernel, counted(finding.count, "time"));
 }
 

@@ -1,1 +1,12 @@
-// Not supported. ingot/unavailable.h declares its types, so that the code beside them compiles.
+// The tensor operations of Metal 4.
+#ifndef __INGOT_METAL_PERFORMANCE_PRIMITIVES_H
+#define __INGOT_METAL_PERFORMANCE_PRIMITIVES_H
+
+#include "../ingot/products/convolution2d.h"
+#include "../ingot/products/matmul2d.h"
+#include "../ingot/products/reductions.h"
+
+// This brings in only `mpp`, which a name of the user's own hides.
+using namespace __ingot::__tensors;
+
+#endif

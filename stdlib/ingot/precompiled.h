@@ -6,6 +6,8 @@
 
 #include <metal_stdlib>
 
+#include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
+
 #include "host_names.h"
 #include "unavailable.h"
 

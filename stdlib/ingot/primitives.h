@@ -7,6 +7,23 @@ extern "C" {
 
 // Folded before optimization, so only one side of a branch on it costs anything.
 bool __ingot_on_gpu();
+bool __ingot_has_tensor_cores();
+bool __ingot_is_checked();
+
+// Threadgroup memory of the library's own, which does not count toward Metal's limit. All calls for
+// one `slot` share it. Both arguments are literals. Call it only under `__ingot_on_gpu()`.
+void* __ingot_workspace(unsigned slot, unsigned bytes);
+
+// Copies 16 aligned bytes into a workspace, where they may arrive later. `await` closes a group of
+// such copies, and waits until only the latest `pending` groups, a literal, are on their way. Call
+// them only under `__ingot_has_tensor_cores()`.
+void __ingot_copy_ahead(void* to, const void* from);
+void __ingot_await_copies(unsigned pending);
+
+// Reports an index outside a texture or a tensor. `writes` is a literal, and `dimension` is an
+// `abi::dimension`. Call it only under `__ingot_is_checked()`.
+void __ingot_checked_access_outside(const volatile void* memory, bool writes, unsigned dimension,
+                                    long index, long extent);
 
 // NVIDIA's special function units, with the accuracy of PTX's `.approx.ftz.f32` instructions. Call
 // them only under `__ingot_on_gpu()`.
@@ -18,6 +35,8 @@ float __ingot_gpu_rsqrt(float x);
 
 // `thread_index_in_threadgroup`. Its low five bits are the SIMD lane.
 unsigned __ingot_thread_index();
+// `threads_per_threadgroup`. The axis is a literal.
+unsigned __ingot_group_size(unsigned axis);
 
 // `flags` holds the bits of `mem_flags`. A barrier orders all memory whatever they say.
 void __ingot_threadgroup_barrier(unsigned flags);
@@ -62,6 +81,8 @@ unsigned __ingot_simd_exclusive_mul(unsigned value);
 // A lane's two elements of a * b + c, for 8x8 matrices in the layout of `simdgroup_matrix`.
 typedef float __ingot_pair __attribute__((ext_vector_type(2)));
 __ingot_pair __ingot_tile_product(float a0, float a1, float b0, float b1, float c0, float c1);
+// A lane's two 16-bit elements of the transpose of such a matrix.
+unsigned __ingot_tile_transpose(unsigned pair);
 
 // As C's `printf`. `format` has to be a string literal.
 void __ingot_print(const char* format, ...);

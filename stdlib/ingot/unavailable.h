@@ -15,64 +15,26 @@
 
 namespace __ingot::unavailable {
 
-namespace __INGOT_UNAVAILABLE("textures") __textures {
+namespace __INGOT_UNAVAILABLE("multisample textures") __multisampling {
 
-enum class access { sample, read, write, read_write };
-enum memory_coherence { memory_coherence_threadgroup, memory_coherence_device };
-enum class coord { normalized, pixel };
-enum class filter { nearest, linear };
-enum class min_filter { nearest, linear };
-enum class mag_filter { nearest, linear };
-enum class mip_filter { none, nearest, linear };
-enum class address { clamp_to_zero, clamp_to_edge, repeat, mirrored_repeat, clamp_to_border };
-enum class compare_func {
-  never,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  equal,
-  not_equal,
-  always
-};
-enum class component { x, y, z, w };
-
-struct sampler {
-  ulong __handle = 0;
-  template <class... _Options>
-  constexpr sampler(_Options...) {}
-};
-
-#define __INGOT_TEXTURE(name, default_access)                \
-  template <class _T, access = access::default_access,       \
-            memory_coherence = memory_coherence_threadgroup> \
+#define __INGOT_TEXTURE(name)                                               \
+  template <class _T, metal::access = metal::access::read,                  \
+            metal::memory_coherence = metal::memory_coherence_threadgroup> \
   __INGOT_HANDLE(name)
-__INGOT_TEXTURE(texture1d, sample)
-__INGOT_TEXTURE(texture1d_array, sample)
-__INGOT_TEXTURE(texture2d, sample)
-__INGOT_TEXTURE(texture2d_array, sample)
-__INGOT_TEXTURE(texture2d_ms, read)
-__INGOT_TEXTURE(texture2d_ms_array, read)
-__INGOT_TEXTURE(texture3d, sample)
-__INGOT_TEXTURE(texturecube, sample)
-__INGOT_TEXTURE(texturecube_array, sample)
-__INGOT_TEXTURE(texture_buffer, read)
-__INGOT_TEXTURE(depth2d, sample)
-__INGOT_TEXTURE(depth2d_array, sample)
-__INGOT_TEXTURE(depth2d_ms, read)
-__INGOT_TEXTURE(depth2d_ms_array, read)
-__INGOT_TEXTURE(depthcube, sample)
-__INGOT_TEXTURE(depthcube_array, sample)
+__INGOT_TEXTURE(texture2d_ms)
+__INGOT_TEXTURE(texture2d_ms_array)
+__INGOT_TEXTURE(depth2d_ms)
+__INGOT_TEXTURE(depth2d_ms_array)
 #undef __INGOT_TEXTURE
+
+}  // namespace __INGOT_UNAVAILABLE("multisample textures")__multisampling
+
+namespace __INGOT_UNAVAILABLE("sparse textures") __sparse {
 
 template <class _T>
 struct sparse_color {};
-struct gradient2d {};
-struct gradient3d {};
-struct gradientcube {};
-struct min_lod_clamp {};
 
-}  // namespace __INGOT_UNAVAILABLE("textures")__textures
+}  // namespace __INGOT_UNAVAILABLE("sparse textures")__sparse
 
 namespace __INGOT_UNAVAILABLE("graphics stages") __graphics {
 
@@ -176,70 +138,33 @@ enum class opacity_cull_mode { none, opaque, non_opaque };
 
 }  // namespace __INGOT_UNAVAILABLE("ray tracing")raytracing
 
-namespace __INGOT_UNAVAILABLE("Metal 4 tensors") __tensors {
-
-constexpr size_t dynamic_extent = ~0ul;
-template <class _Index, size_t... _Extents>
-struct extents {};
-template <class _Index, size_t _Rank>
-struct dextents {};
-
-struct tensor_handle {};
-struct tensor_inline {};
-struct tensor_offset {};
-template <class _Element, class _Extents, class _Descriptor = tensor_handle, class... _Tags>
-struct tensor {};
-template <class _Element, class _Extents, class _Layout>
-struct cooperative_tensor {};
+namespace __INGOT_UNAVAILABLE("the tensor formats of Metal 4.1") __formats {
 
 struct int2b_format {};
 struct uint2b_format {};
-struct int4b_format {};
-struct uint4b_format {};
 struct metal_fp4_e2m1_format {};
 struct metal_fp8_e4m3_format {};
 struct metal_fp8_e5m2_format {};
 struct metal_fp8_ue8m0_format {};
+struct tensor_plane_data {};
+struct tensor_plane_scales {};
+template <class _Plane, class _Element, size_t... _Blocks>
+struct tensor_blockwise {};
 
-struct execution_thread {};
-template <size_t _Count>
-struct execution_simdgroups {};
-using execution_simdgroup = execution_simdgroups<1>;
+}  // namespace __INGOT_UNAVAILABLE("the tensor formats of Metal 4.1")__formats
 
-}  // namespace __INGOT_UNAVAILABLE("Metal 4 tensors")__tensors
-
-using namespace __textures;
+using namespace __multisampling;
+using namespace __sparse;
 using namespace __graphics;
 using namespace __commands;
 using namespace __tables;
-using namespace __tensors;
+using namespace __formats;
 
 }  // namespace __ingot::unavailable
 
 namespace metal {
 using namespace __ingot::unavailable;
 }
-
-namespace __ingot::primitives {
-namespace __INGOT_UNAVAILABLE("Metal 4 tensors") mpp {
-namespace tensor_ops {
-
-struct matmul2d_descriptor {
-  enum class mode { multiply, multiply_accumulate };
-};
-struct convolution2d_descriptor {
-  enum class mode { multiply, multiply_accumulate };
-};
-template <auto _Descriptor, class... _Scope>
-struct matmul2d {};
-template <auto _Descriptor, class... _Scope>
-struct convolution2d {};
-
-}  // namespace tensor_ops
-}  // namespace __INGOT_UNAVAILABLE("Metal 4 tensors")mpp
-}  // namespace __ingot::primitives
-
-using namespace __ingot::primitives;
 
 #undef __INGOT_HANDLE
 #undef __INGOT_UNAVAILABLE

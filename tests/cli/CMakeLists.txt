@@ -6,7 +6,7 @@ if(NOT INGOT_PYTEST)
 endif()
 
 foreach(subject IN ITEMS cache check_body compile constants emit faults inspect limits npy run
-                         sanitize sources strict usage)
+                         sanitize sources strict textures usage)
   add_test(NAME cli.${subject}
     COMMAND ${INGOT_PYTEST} --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)
   set_tests_properties(cli.${subject} PROPERTIES

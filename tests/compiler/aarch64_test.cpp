@@ -62,13 +62,13 @@ protocol::Program compile_for(const std::string& target, const random::RandomKer
 
 long load(GuestMemory& memory, const protocol::Program& program) {
   const long image = memory.add(program.code);
-  for (const auto& [offset, symbol] : program.relocations) {
+  for (const auto& [offset, symbol] : program.cpu.relocations) {
     EXPECT_EQ(symbol, "") << "the runner has no C library";
     long word = 0;
     std::memcpy(&word, memory.at(image + offset), sizeof word);
     memory.put(image + offset, word + image);
   }
-  return image + program.entry_offset;
+  return image + program.cpu.entry_offset;
 }
 
 void emulate(GuestMemory& memory) {
@@ -91,7 +91,7 @@ void check_launch(const protocol::Program& program, const random::RandomKernel& 
   const aarch64::Request request{
       load(memory, program), memory.add(std::string(program.argument_block_bytes, '\0')),
       long{x} * y * z,
-      memory.add(std::string(program.scratch_bytes + protocol::kMaxThreadgroupBytes, '\0'))};
+      memory.add(std::string(program.cpu.scratch_bytes + protocol::kMaxThreadgroupBytes, '\0'))};
   memory.put(aarch64::kBase, request);
   memory.put(request.arguments, geometry);
   std::map<std::size_t, long> objects;

@@ -42,7 +42,7 @@ protocol::Program compile_for_grid(const std::string& processor, std::uint32_t b
 
 TEST(EarlyStart, ABranchKeepsLoadsBelowTheWaitAndIdleThreadsWaitToo) {
   const protocol::Program program = compile_for_grid("sm_90", 8);
-  EXPECT_TRUE(program.starts_early);
+  EXPECT_TRUE(program.cuda.starts_early);
   const std::string& code = program.code;
   const std::size_t load = code.find("ld.global");
   const std::size_t wait = code.rfind("griddepcontrol.wait", load);
@@ -53,7 +53,7 @@ TEST(EarlyStart, ABranchKeepsLoadsBelowTheWaitAndIdleThreadsWaitToo) {
 
 TEST(EarlyStart, LargeGridsAndOlderGpusGoWithout) {
   for (const auto& program : {compile_for_grid("sm_90", 100'000), compile_for_grid("sm_89", 8)}) {
-    EXPECT_FALSE(program.starts_early);
+    EXPECT_FALSE(program.cuda.starts_early);
     EXPECT_NE(program.code.find("ld.global"), std::string::npos);
     EXPECT_EQ(program.code.find("griddepcontrol"), std::string::npos);
   }

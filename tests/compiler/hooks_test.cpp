@@ -12,7 +12,9 @@ namespace {
 /// By the name of the member of `Sema` that is hooked.
 const std::map<std::string, std::string>& hook_cases() {
   static const std::map<std::string, std::string> cases = {
-      {"ActOnAliasDeclaration", "using Gone = mpp::absent::type; void user() { Gone x; }"},
+      {"ActOnAliasDeclaration", "using Gone = raytracing::ray::type; void user() { Gone x; }"},
+      {"ActOnArraySubscriptExpr",
+       "int f(tensor<device int, dextents<int, 2>> t) { return t[1, 2]; }"},
       {"ActOnBinOp", "static_assert((1u << 33) == 2);"},
       {"ActOnCXXNamedCast", "half f(bfloat x) { return static_cast<half>(x); }"},
       {"ActOnCallExpr", R"(
@@ -20,6 +22,10 @@ const std::map<std::string, std::string>& hook_cases() {
         static_assert(!is_function_constant_defined(n));)"},
       {"ActOnDecltypeExpression", "static_assert(is_same_v<decltype(float4().xy), float2>);"},
       {"ActOnMemberAccessExpr", "static_assert(int4(1, 2, 3, 4).wz.y == 3);"},
+      {"ActOnNonTypeTemplateParameter", R"(
+        struct Shape { int2 size; };
+        template <Shape S> constant constexpr int width = S.size.x;
+        static_assert(width<Shape{int2(3, 4)}> == 3);)"},
       {"ActOnNumericConstant", "static_assert(sizeof(1.0) == 4);"},
       {"ActOnPredefinedExpr", "constant char* f() { return __func__; }"},
       {"ActOnStringLiteral", R"(constant char* f() { return "text"; })"},
@@ -66,21 +72,21 @@ const std::map<std::string, std::string>& hook_cases() {
         int g(device S& s) { return s[1]; })"},
       {"CreateOverloadedBinOp", "void f(bool c, float4 v) { (c ? v.xy : v.zw) = 1; }"},
       {"DeduceReturnType", R"(
-        template <class T> auto size(T) { return tensor<T, int>().size(); }
+        template <class T> auto size(T) { return texture2d_ms<T>().size(); }
         enum { kBytes = sizeof(size(1)) };
         static_assert(kBytes == 4);)"},
       {"DeduceTemplateArguments", R"(
-        template <class T> constexpr int size(T) { return tensor<T, int>().size(); }
+        template <class T> constexpr int size(T) { return texture2d_ms<T>().size(); }
         void f() { size(1); }
         void g() { size(1); })"},
       {"DiagnoseAvailabilityOfDecl", R"(
-        texture2d<float> image();
+        texture2d_ms<float> image();
         uint f() { return image().get_width(); })"},
       {"GetTypeForDeclarator", "struct S { void f() device {} void f() threadgroup {} };"},
       {"LookupName", "template <class> struct mesh {}; void f() { mesh<int> own; }"},
-      {"LookupParsedName", "constant int filter = 1; int f() { return filter; }"},
+      {"LookupParsedName", "constant int mesh = 1; int f() { return mesh; }"},
       {"LookupQualifiedName",
-       "template <class T> int f() { return metal::texture2d<T>::template absent<>(nothing); }"},
+       "template <class T> int f() { return metal::texture2d_ms<T>::template absent<>(nothing); }"},
       {"PerformCopyInitialization", R"(
         struct S { int n; };
         S f(coherent device S* p) { return *p; })"},

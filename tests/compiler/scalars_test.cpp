@@ -195,5 +195,18 @@ TEST_P(Scalars, BfloatKeepsNanAndOverflowsToInfinity) {
   EXPECT_EQ(output[2].bits, 0x7F80);
 }
 
+TEST_P(Scalars, TheLowBitsOfAFloatAreStoredAsBits) {
+  const auto bytes = run<std::uint8_t>(R"(
+    kernel void test(device const float* in, device uchar* out) {
+      out[0] = as_type<uint>(in[0] + 0x1p23f);
+      out[4] = as_type<ushort>(half(in[1]) + 1024.0h);
+      *(device ushort*)(out + 2) = as_type<uint>(in[2] + 0x1p23f);
+    })",
+                                       {.threads = 1, .outputs = 5}, std::vector{3.F, 5.F, 263.F});
+  EXPECT_EQ(bytes[0], 3);
+  EXPECT_EQ(bytes[2] | bytes[3] << 8, 263);
+  EXPECT_EQ(bytes[4], 5);
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -1,4 +1,4 @@
-// Compute kernels in files that also hold textures, graphics stages, ray tracing or tensors.
+// Compute kernels in files that also hold graphics stages, ray tracing, or in Metal 3.2 tensors.
 #include <gmock/gmock.h>
 
 #include <string>
@@ -30,13 +30,13 @@ constexpr const char* kMixedFile = R"(
     float hit() { ray probe; return probe.max_distance; }
     template <class T> auto order() { return tensor<T, dextents<int, 2>>::get_rank(); }
     template <class T> void nested(T f) { f(1); }
-    using Reduction = mpp::tensor_ops::reduction_operation;
+    using Reduction = mpp::tensor_ops::absent;
     struct Holder { Reduction kind; float after; };
 
     vertex Corner corners(uint id [[vertex_id]]) { return {}; }
     fragment float4 pixels(Corner in [[stage_in]]) { return twice(in.uv.x); }
     [[intersection(bounding_box)]] bool boxes(ray_data float& payload [[payload]]) { return true; }
-    kernel void blur(texture2d<float, access::write> image [[texture(0)]]) {}
+    kernel void blur(texture2d_ms<float> image [[texture(0)]]) {}
     kernel void trace(instance_acceleration_structure scene [[buffer(0)]]) {}
     kernel void contract(tensor<device half, dextents<int, 2>> weights) {}
     kernel void staged(Corner in [[stage_in]]) {}
@@ -50,7 +50,7 @@ constexpr const char* kMixedFile = R"(
       nested([&](auto) { nested([&](auto) { *out = hit(); }); });
     }
     template <class T> kernel void generic(T image, device float* out) { *out = image.get_width(); }
-    template [[host_name("instance")]] kernel void generic(texture2d<half>, device float*);
+    template [[host_name("instance")]] kernel void generic(texture2d_ms<half>, device float*);
     template [[host_name("failed")]] kernel void generic(mpp::absent, device float*);
     template <class T> kernel void clear(device T* out) { *out = {}; }
     template [[host_name("misread")]] kernel void clear(device mpp::absent*);
@@ -61,8 +61,11 @@ constexpr const char* kMixedFile = R"(
       out[i] = tensor < 1 ? twice(ray) : shade;
     })";
 
+Library load_mixed_file() { return load(kMixedFile, {.language = LanguageVersion::metal_3_2}); }
+
 TEST_P(Unavailable, AComputeKernelRunsBesideThem) {
-  EXPECT_THAT(run<float>(kMixedFile, 2), ElementsAre(2, 3));
+  const Array output = launch(load_mixed_file(), {.threads = 2}, {}, DType::float32);
+  EXPECT_THAT(stream().read<float>(output), ElementsAre(2, 3));
 }
 
 TEST_P(Unavailable, AKernelThatNeedsOneIsRefusedByItsName) {
@@ -70,7 +73,7 @@ TEST_P(Unavailable, AKernelThatNeedsOneIsRefusedByItsName) {
       {"corners", "graphics stages"},
       {"pixels", "graphics stages"},
       {"boxes", "ray tracing"},
-      {"blur", "textures"},
+      {"blur", "multisample textures"},
       {"trace", "ray tracing"},
       {"contract", "Metal 4 tensors"},
       {"staged", "graphics stages"},
@@ -81,12 +84,12 @@ TEST_P(Unavailable, AKernelThatNeedsOneIsRefusedByItsName) {
       {"through_alias", "Metal 4 tensors"},
       {"through_member", "Metal 4 tensors"},
       {"through_lambdas", "ray tracing"},
-      {"instance", "textures"},
+      {"instance", "multisample textures"},
       {"misread", "Metal 4 tensors"},
       {"unnamed", "Metal 4 tensors"},
       {"failed", "Metal 4 tensors"},
   };
-  const Library library = load(kMixedFile);
+  const Library library = load_mixed_file();
   for (const auto& [kernel, feature] : needs) {
     const std::string message = "'" + kernel + "' needs " + feature;
     EXPECT_THAT(library.check(), HasSubstr(message));
@@ -161,7 +164,7 @@ TEST(UnavailableCode, IsFoundByItsAttributesAlone) {
 TEST(UnavailableCode, ExcusesOnlyItsOwnErrors) {
   std::string many;
   for (int count = 0; count < 30; ++count) many += "image.absent();\n";
-  const std::string helper = "void helper(texture2d<float> image) {" + many + "}\n";
+  const std::string helper = "void helper(texture2d_ms<float> image) {" + many + "}\n";
   EXPECT_EQ(load(helper).check(), "");
   for (const auto& [statement, message] : std::vector<std::pair<std::string, std::string>>{
            {"*out = nothing;", "undeclared identifier 'nothing'"},

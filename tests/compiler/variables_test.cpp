@@ -72,6 +72,15 @@ TEST(ProgramScope, BadInputsAreRefused) {
     kernel void k(device int* b [[buffer(0)]]) { *a = *b; })"));
 }
 
+TEST(AddressSpaces, AStoredPointerMayBeReadAsOneOfAnother) {
+  EXPECT_NO_THROW(load(R"(
+    struct Set { device int* first; };
+    kernel void k(constant Set& set, device float* out) {
+      *out = *reinterpret_cast<constant float* constant&>(set.first);
+    })")
+                      .check());
+}
+
 TEST(ProgramScope, AMutableVariableIsRefused) {
   for (const char* source : {"device atomic_uint counter;", "device int counter = 0;", "int n[2];",
                              "struct S { static int n; }; int S::n = 1;"}) {

@@ -37,8 +37,8 @@ void use(const protocol::StoredProgram& stored) {
   }
   if (target.architecture == protocol::Architecture::cuda) return;
   std::vector<char> image(program.code.size());
-  write(image, program.entry_offset, 1);
-  for (const protocol::Relocation& relocation : program.relocations) {
+  write(image, program.cpu.entry_offset, 1);
+  for (const protocol::Relocation& relocation : program.cpu.relocations) {
     write(image, relocation.offset, sizeof(void*));
   }
 }

@@ -5,7 +5,8 @@ ingot_add_test(kernels_test
   function_constants_test.cpp
   library_test.cpp
   ordering_test.cpp
-  precompiled_test.cpp)
+  precompiled_test.cpp
+  texture_test.cpp)
 ingot_add_test(allocation_test allocation_test.cpp)
 ingot_add_test(argument_buffer_test argument_buffer_test.cpp)
 ingot_add_test(body_kernel_test body_kernel_test.cpp body_prelude_test.cpp body_source_test.cpp)

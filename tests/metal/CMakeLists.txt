@@ -12,9 +12,10 @@ add_library(metal_double SHARED
   double/foundation.cpp
   double/libraries.cpp
   double/matrices.cpp
-  double/runtime.cpp)
+  double/runtime.cpp
+  double/textures.cpp)
 target_include_directories(metal_double PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(metal_double PRIVATE ingot::ingot)
+target_link_libraries(metal_double PRIVATE ingot::ingot ingot_dlpack)
 set_target_properties(metal_double PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
   INSTALL_RPATH ${PROJECT_BINARY_DIR}/lib)
 

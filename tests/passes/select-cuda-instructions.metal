@@ -1,10 +1,12 @@
 // A fast division scales a huge divisor down, and multiplies by its reciprocal. A short is negated
-// in 32 bits.
+// in 32 bits. A byte joins a constant in one permutation.
 //
 // RUN: ingot-opt %s --target sm_90 --stop-after select-cuda-instructions | FileCheck %s
 // RUN: ingot-opt %s --target sm_90 --stop-before select-cuda-instructions | not FileCheck %s
 // RUN: ingot-opt %s --target sm_90 --kernel shorts --asm | FileCheck %s --check-prefix=SHORTS
+// RUN: ingot-opt %s --target sm_90 --kernel bytes --asm | FileCheck %s --check-prefix=BYTES
 //
+// BYTES: prmt.b32 {{.*}}, 0x7652
 // SHORTS-NOT: {{(neg|abs).s16}}
 // CHECK: fcmp ogt float %{{.+}}, 0x47D0000000000000
 // CHECK: @llvm.nvvm.rcp.approx.ftz.f
@@ -17,3 +19,4 @@ kernel void shorts(device const short* in, device int* out) {
   out[0] = short(-in[0]);
   out[1] = short(in[1] < 0 ? -in[1] : in[1]);
 }
+kernel void bytes(device uint* words) { *words = (*words >> 16 & 255) | 0x4b000000; }

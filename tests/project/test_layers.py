@@ -4,7 +4,7 @@ import re
 
 # Each folder of src may include those on later lines.
 LAYERS = [
-    {"graph", "ndarray", "tensor_file"},
+    {"body", "graph", "ndarray", "tensor_file"},
     {"ops"},
     {"kernels"},
     {"runtime"},

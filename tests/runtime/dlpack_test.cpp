@@ -1,7 +1,7 @@
 // Ownership and refusals. The Python tests check the layouts against NumPy and PyTorch.
 #include <gmock/gmock.h>
 
-#include "../../src/support/dlpack_abi.hpp"
+#include "../../src/support/dlpack_types.hpp"
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
 
@@ -17,22 +17,18 @@ struct Lender {
   std::array<float, 7> values = {0, 1, 2, 3, 4, 5, 6};
   std::array<std::int64_t, 2> shape = {2, 3};
   int releases = 0;
-  dlpack::Managed managed{
-      .version = {},
-      .context = this,
-      .deleter = [](dlpack::Managed* self) { ++static_cast<Lender*>(self->context)->releases; },
+  DLManagedTensorVersioned managed{
+      .version = dlpack::kVersion,
+      .manager_ctx = this,
+      .deleter =
+          [](DLManagedTensorVersioned* self) {
+            ++static_cast<Lender*>(self->manager_ctx)->releases;
+          },
       .flags = 0,
-      .tensor = {values.data(),
-                 {dlpack::DeviceType::cpu, 0},
-                 2,
-                 {dlpack::TypeCode::floating, 32},
-                 shape.data(),
-                 nullptr,
-                 sizeof(float)}};
+      .dl_tensor = {
+          values.data(), {kDLCPU, 0}, 2, {kDLFloat, 32, 1}, shape.data(), nullptr, sizeof(float)}};
 
-  Array lend(const Stream& stream) {
-    return from_dlpack(stream, reinterpret_cast<DLManagedTensorVersioned*>(&managed));
-  }
+  Array lend(const Stream& stream) { return from_dlpack(stream, &managed); }
 };
 
 TEST_P(Dlpack, AViewMakesARoundTripWithoutACopy) {
@@ -65,23 +61,25 @@ TEST(DlpackOwnership, ARefusedTensorIsReleased) {
     EXPECT_TRUE(is_refused(kind, text, [&] { lender.lend(stream); }));
     EXPECT_EQ(lender.releases, 1);
   };
-  using Managed = dlpack::Managed;
+  using Managed = DLManagedTensorVersioned;
   std::array<std::int64_t, 2> far = {std::int64_t{1} << 62, 1};
   refused(ErrorKind::unsupported_version, "DLPack 2", [](Managed& it) { it.version.major = 2; });
-  refused(ErrorKind::unsupported_dtype, "4 lanes", [](Managed& it) { it.tensor.type.lanes = 4; });
+  refused(ErrorKind::unsupported_dtype, "4 lanes",
+          [](Managed& it) { it.dl_tensor.dtype.lanes = 4; });
   refused(ErrorKind::device_mismatch, "gpu:3",
-          [](Managed& it) { it.tensor.device = {dlpack::DeviceType::cuda, 3}; });
-  refused(ErrorKind::invalid_shape, "rank -1", [](Managed& it) { it.tensor.rank = -1; });
-  refused(ErrorKind::invalid_shape, "no addresses", [](Managed& it) { it.tensor.data = nullptr; });
+          [](Managed& it) { it.dl_tensor.device = {kDLCUDA, 3}; });
+  refused(ErrorKind::invalid_shape, "rank -1", [](Managed& it) { it.dl_tensor.ndim = -1; });
   refused(ErrorKind::invalid_shape, "no addresses",
-          [&](Managed& it) { it.tensor.strides = far.data(); });
+          [](Managed& it) { it.dl_tensor.data = nullptr; });
+  refused(ErrorKind::invalid_shape, "no addresses",
+          [&](Managed& it) { it.dl_tensor.strides = far.data(); });
   refused(ErrorKind::invalid_argument, "not aligned",
-          [](Managed& it) { it.tensor.byte_offset = 1; });
+          [](Managed& it) { it.dl_tensor.byte_offset = 1; });
 }
 
 TEST(DlpackOwnership, ReadOnlyMemoryStaysSo) {
   Lender lender;
-  lender.managed.flags = dlpack::kReadOnly;
+  lender.managed.flags = DLPACK_FLAG_BITMASK_READ_ONLY;
   const Stream stream = Device::cpu().new_stream();
   const Array view = from_dlpack(stream, to_dlpack(lender.lend(stream)));
   EXPECT_REFUSED(read_only, "read-only", stream.fill(view.buffer(), std::byte{0}));

@@ -39,7 +39,8 @@ kernel void edge(device half* out [[buffer(3)]], uint2 p [[thread_position_in_gr
       finding.access,
       FieldsAre(AccessKind::store, 118, 2, 2, ElementsAre(9, 5, 0), ElementsAre(2, 1, 0), 3,
                 ElementsAre(FieldsAre("put", folder.path() / "put.h", 3, 10, "  to[at] = 1;"),
-                            FieldsAre("edge", source, 3, 3, "  put(out, p.y * 10 + p.x);"))));
+                            FieldsAre("edge", source, 3, 3, "  put(out, p.y * 10 + p.x);")),
+                std::nullopt));
   EXPECT_FALSE(finding.other);
   EXPECT_EQ(finding.count, 1);
 }

@@ -29,6 +29,10 @@ class CpuDevice final : public Device {
 
   [[nodiscard]] int processor_count() const override { return thread_count(); }
 
+  [[nodiscard]] Strengths strengths() const override {
+    return {.many_threads = false, .wide_accesses = false, .narrow_products = false};
+  }
+
   Address allocate(std::size_t bytes) override { return allocate_buffer(bytes); }
   void release(Address address, std::size_t bytes) noexcept override {
     release_buffer(address, bytes);

@@ -60,12 +60,13 @@ void relocate(const Pages& image, const protocol::Relocation& relocation) {
 }
 
 Pages map_code(const protocol::Program& program) {
-  if (program.entry_offset >= program.code.size()) {
+  if (program.cpu.entry_offset >= program.code.size()) {
     fail(ErrorKind::internal, "the entry point lies outside the generated code");
   }
   Pages image(program.code.size() + kSlackBytes);
   std::memcpy(image.data(), program.code.data(), program.code.size());
-  for (const protocol::Relocation& relocation : program.relocations) relocate(image, relocation);
+  for (const protocol::Relocation& relocation : program.cpu.relocations)
+    relocate(image, relocation);
   if (mprotect(image.data(), image.size(), PROT_READ | PROT_EXEC) != 0) {
     fail(ErrorKind::device_failure, "the system refuses to make kernel code executable: {}",
          detail::describe_errno(errno));
@@ -79,8 +80,8 @@ Pages map_code(const protocol::Program& program) {
 
 Image::Image(const protocol::Program& program)
     : pages_(map_code(program)),
-      entry_(reinterpret_cast<protocol::CpuEntry>(pages_.data() + program.entry_offset)),
-      scratch_bytes_(program.scratch_bytes),
+      entry_(reinterpret_cast<protocol::CpuEntry>(pages_.data() + program.cpu.entry_offset)),
+      scratch_bytes_(program.cpu.scratch_bytes),
       name_(program.entry),
       overflow_offset_(program.overflow_offset) {}
 

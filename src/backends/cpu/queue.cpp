@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "backends/cpu/executor.hpp"
+#include "backends/cpu/hosted_kernel.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/task_ring.hpp"
 #include "support/fail.hpp"
@@ -49,6 +50,10 @@ class CpuQueue final : public Queue {
   }
 
   void launch(const Launch& launch) override {
+    if (launch.observer) {
+      const auto& hosted = static_cast<const HostedKernel&>(launch.kernel);
+      return ring_->push([run = hosted.prepare(launch)](const std::byte*) { run(); });
+    }
     const auto* image = static_cast<const Image*>(&launch.kernel);
     ring_->push([image, bytes = launch.argument_block.size()](
                     const std::byte* block) { execute(*image, {block, bytes}); },

@@ -55,6 +55,7 @@ enum class CaptureMode : int { relaxed = 2 };
 enum class CaptureStatus : int { none = 0, active = 1, invalidated = 2 };
 enum class PointerAttribute : int { memory_type = 2 };
 enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
+enum class FunctionAttribute : int { most_dynamic_shared_bytes = 8 };
 enum class LinkInput : int { ptx = 1 };
 
 struct PoolProperties {
@@ -157,6 +158,7 @@ inline constexpr unsigned kGraphUserObjectMove = 1;
   X(module_load, cuModuleLoadDataEx, ModuleHandle*, const void*, unsigned, JitOption*, void**)     \
   X(module_unload, cuModuleUnload, ModuleHandle)                                                   \
   X(module_function, cuModuleGetFunction, FunctionHandle*, ModuleHandle, const char*)              \
+  X(function_set, cuFuncSetAttribute, FunctionHandle, FunctionAttribute, int)                      \
   X(launch, cuLaunchKernel, FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned,      \
     unsigned, unsigned, StreamHandle, void**, void**)
 

@@ -38,13 +38,12 @@ Result link_and_load(ModuleHandle& module, const std::string& ptx, ErrorLog& log
 Module::Module(Context context, const protocol::Program& program)
     : context_(context),
       name_(lasting_name(program.entry)),
-      starts_early_(program.starts_early),
-      threadgroups_per_block_(program.threadgroups_per_block),
+      needs_(program.cuda),
       overflow_offset_(program.overflow_offset) {
   const RelaxedScope scope(context_);
   ErrorLog log;
   const Result loaded =
-      program.is_relocatable
+      program.cuda.is_relocatable
           ? link_and_load(module_, program.code, log)
           : driver().module_load(&module_, program.code.c_str(), log.options.size(),
                                  log.options.data(), log.values.data());
@@ -55,7 +54,14 @@ Module::Module(Context context, const protocol::Program& program)
   }
   check(loaded, messages.empty() ? "load a kernel" : fmt::format("load a kernel ({})", messages));
 
-  const Result found = driver().module_function(&function_, module_, name_);
+  Result found = driver().module_function(&function_, module_, name_);
+  if (found == Result::success && needs_.workspace_bytes != 0) {
+    // A launch gets more than 48 KiB only if its kernel has asked.
+    found = driver().function_set(
+        function_, FunctionAttribute::most_dynamic_shared_bytes,
+        static_cast<int>(needs_.workspace_bytes + protocol::kMaxThreadgroupBytes -
+                         program.static_threadgroup_bytes));
+  }
   if (found != Result::success) driver().module_unload(module_);
   check(found, "load a kernel");
 }

@@ -107,7 +107,7 @@ class CudaQueue : public Queue {
 
   void launch(const Launch& launch) override {
     const auto& module = static_cast<const Module&>(launch.kernel);
-    const std::uint32_t batch = module.threadgroups_per_block();
+    const std::uint32_t batch = module.needs().threadgroups_per_block;
     protocol::Extent grid = launch.geometry.threadgroups;
     protocol::Extent block = launch.geometry.threadgroup;
     if (protocol::exceeds_cuda_sizes(launch.geometry)) {
@@ -125,8 +125,8 @@ class CudaQueue : public Queue {
                       .bytes.data();
     }
     const ContextScope scope(context_);
-    const unsigned shared = launch.dynamic_threadgroup_bytes;
-    const unsigned attributes = overlaps_ && module.starts_early() ? 1 : 0;
+    const unsigned shared = module.needs().workspace_bytes + launch.dynamic_threadgroup_bytes;
+    const unsigned attributes = overlaps_ && module.needs().starts_early ? 1 : 0;
     const LaunchConfiguration configuration{grid, block, shared, stream_, &kStartEarly, attributes};
     // The newer call is also the faster one.
     Result result =

@@ -18,12 +18,22 @@ struct Range {
   Count location, length;
 };
 
+struct Origin {
+  static constexpr std::string_view kTypeCode = "{QQQ}";
+  Count x, y, z;
+};
+
+struct ResourceId {
+  static constexpr std::string_view kTypeCode = "{Q}";
+  std::uint64_t value;
+};
+
 enum class StringEncoding : Count { utf8 = 4 };
 enum class GpuFamily : std::int64_t { apple7 = 1007 };
 /// Also with the default caching, and with hazards tracked.
 enum class ResourceOptions : Count { shared = 0 };
-enum class ResourceUsage : Count { read_and_write = 3 };
-enum class LanguageVersion : Count { metal_3_2 = (3 << 16) + 2 };
+enum class ResourceUsage : Count { read = 1, read_and_write = 3 };
+enum class LanguageVersion : Count { metal_3_2 = (3 << 16) + 2, metal_4_0 = 4 << 16 };
 enum class MathMode : std::int64_t { safe = 0, relaxed = 1, fast = 2 };
 enum class MathFunctions : std::int64_t { fast = 0, precise = 1 };
 enum class LogLevel : std::int64_t { debug = 1 };
@@ -78,12 +88,46 @@ INGOT_METHOD(new_event, "newSharedEvent", Object());
 INGOT_METHOD(new_library, "newLibraryWithSource:options:error:", Object(Id, Id, Id*));
 INGOT_METHOD(new_pipeline, "newComputePipelineStateWithFunction:error:", Object(Id, Id*));
 INGOT_METHOD(new_residency_set, "newResidencySetWithDescriptor:error:", Object(Id, Id*));
+INGOT_METHOD(new_texture, "newTextureWithDescriptor:", Object(Id));
+INGOT_METHOD(new_sampler, "newSamplerStateWithDescriptor:", Object(Id));
+INGOT_METHOD(row_alignment, "minimumLinearTextureAlignmentForPixelFormat:", Count(Count));
+INGOT_METHOD(texel_buffer_alignment, "minimumTextureBufferAlignmentForPixelFormat:", Count(Count));
 }  // namespace device
 
 namespace buffer {
 INGOT_METHOD(contents, "contents", void*());
+INGOT_METHOD(length, "length", Count());
 INGOT_METHOD(address, "gpuAddress", std::uint64_t());
+INGOT_METHOD(new_texture, "newTextureWithDescriptor:offset:bytesPerRow:", Object(Id, Count, Count));
 }  // namespace buffer
+
+namespace texture {
+INGOT_METHOD(set_type, "setTextureType:", void(Count));
+INGOT_METHOD(set_format, "setPixelFormat:", void(Count));
+INGOT_METHOD(set_width, "setWidth:", void(Count));
+INGOT_METHOD(set_height, "setHeight:", void(Count));
+INGOT_METHOD(set_depth, "setDepth:", void(Count));
+INGOT_METHOD(set_layers, "setArrayLength:", void(Count));
+INGOT_METHOD(set_levels, "setMipmapLevelCount:", void(Count));
+INGOT_METHOD(set_usage, "setUsage:", void(Count));
+INGOT_METHOD(set_storage, "setStorageMode:", void(Count));
+INGOT_METHOD(resource_id, "gpuResourceID", ResourceId());
+}  // namespace texture
+
+namespace sampler {
+INGOT_METHOD(set_min_filter, "setMinFilter:", void(Count));
+INGOT_METHOD(set_mag_filter, "setMagFilter:", void(Count));
+INGOT_METHOD(set_mip_filter, "setMipFilter:", void(Count));
+INGOT_METHOD(set_s_address, "setSAddressMode:", void(Count));
+INGOT_METHOD(set_t_address, "setTAddressMode:", void(Count));
+INGOT_METHOD(set_r_address, "setRAddressMode:", void(Count));
+INGOT_METHOD(set_border, "setBorderColor:", void(Count));
+INGOT_METHOD(set_comparison, "setCompareFunction:", void(Count));
+INGOT_METHOD(set_normalized, "setNormalizedCoordinates:", void(bool));
+INGOT_METHOD(set_least_level, "setLodMinClamp:", void(float));
+INGOT_METHOD(set_most_level, "setLodMaxClamp:", void(float));
+INGOT_METHOD(set_indirect, "setSupportArgumentBuffers:", void(bool));
+}  // namespace sampler
 
 namespace residency {
 INGOT_METHOD(add, "addAllocation:", void(Id));
@@ -139,6 +183,16 @@ INGOT_METHOD(dispatch_threadgroups,
 INGOT_METHOD(fill, "fillBuffer:range:value:", void(Id, Range, std::uint8_t));
 INGOT_METHOD(copy, "copyFromBuffer:sourceOffset:toBuffer:destinationOffset:size:",
              void(Id, Count, Id, Count, Count));
+INGOT_METHOD(set_texture, "setTexture:atIndex:", void(Id, Count));
+INGOT_METHOD(set_sampler, "setSamplerState:atIndex:", void(Id, Count));
+INGOT_METHOD(copy_to_texture,
+             "copyFromBuffer:sourceOffset:sourceBytesPerRow:sourceBytesPerImage:sourceSize:"
+             "toTexture:destinationSlice:destinationLevel:destinationOrigin:",
+             void(Id, Count, Count, Count, Size, Id, Count, Count, Origin));
+INGOT_METHOD(copy_from_texture,
+             "copyFromTexture:sourceSlice:sourceLevel:sourceOrigin:sourceSize:toBuffer:"
+             "destinationOffset:destinationBytesPerRow:destinationBytesPerImage:",
+             void(Id, Count, Count, Origin, Size, Id, Count, Count, Count));
 }  // namespace encoder
 
 namespace mps {

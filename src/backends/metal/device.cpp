@@ -50,6 +50,16 @@ class MetalDevice final : public Device {
     std::memcpy(on_host(destination), on_host(source), bytes);
   }
 
+  void adopt_texture(Texture& texture, Address texels) override {
+    const Pool pool;
+    texture.native = std::make_unique<MetalTexture>(device_, texture, memory_.find(texels));
+  }
+
+  std::uint64_t sampler_id(std::uint64_t bits) override {
+    const Pool pool;
+    return texture::resource_id(samplers_.state_for(bits)).value;
+  }
+
   bool set_wired_limit(std::size_t bytes) override {
     const Pool pool;
     memory_.set_wired_limit(bytes);
@@ -62,7 +72,7 @@ class MetalDevice final : public Device {
 
   std::unique_ptr<Queue> new_queue() override {
     const Pool pool;
-    return make_queue({this, device_, &memory_, &transfers_, memory_.residency_set()});
+    return make_queue({this, device_, &memory_, &transfers_, &samplers_, memory_.residency_set()});
   }
 
   [[nodiscard]] protocol::Target target() const override {
@@ -97,9 +107,14 @@ class MetalDevice final : public Device {
   Memory memory_{device_};
   Compiler compiler_{device_};
   Transfers transfers_{compiler_};
+  Samplers samplers_{device_};
 };
 
 }  // namespace
+
+bool lacks_metal_4() {
+  return has_metal() && runtime().find_class("MTLTensorDescriptor") == nullptr;
+}
 
 std::vector<Gpu> find_gpus() {
   if (!has_metal()) return {};

@@ -121,6 +121,7 @@ constexpr std::string_view type_code() {
   } else if constexpr (std::integral<T> && !std::same_as<T, bool>) {
     return sizeof(T) == 1 ? "C" : sizeof(T) == 4 ? "I" : std::is_signed_v<T> ? "q" : "Q";
   } else {
+    if (std::same_as<T, float>) return "f";
     return std::same_as<T, bool> ? "B" : std::same_as<T, double> ? "d" : "v";
   }
 }

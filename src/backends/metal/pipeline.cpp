@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <ranges>
 
 #include "support/digest.hpp"
 #include "support/fail.hpp"
@@ -39,7 +38,9 @@ constexpr auto kScalarTypes = std::to_array<ScalarType>({
 
 Object compile_options(const MetalJob& job) {
   Object options = create("MTLCompileOptions");
-  library::set_language(options, LanguageVersion::metal_3_2);
+  library::set_language(options, job.language == protocol::Language::metal_3_2
+                                     ? LanguageVersion::metal_3_2
+                                     : LanguageVersion::metal_4_0);
   const bool is_fast = job.math == protocol::MathMode::fast;
   const bool is_safe = job.math == protocol::MathMode::safe;
   library::set_math_mode(options, is_fast   ? MathMode::fast
@@ -80,13 +81,6 @@ Object or_refuse(Object result, Id error, const MetalJob& job) {
        describe_error(error));
 }
 
-template <class T>
-T field_at(std::span<const std::byte> block, std::uint32_t offset) {
-  T value{};
-  std::memcpy(&value, &block[offset], sizeof value);
-  return value;
-}
-
 Size to_size(const protocol::Extent& extent) { return {extent[0], extent[1], extent[2]}; }
 
 void dispatch(Id compute_encoder, const protocol::Geometry& geometry) {
@@ -107,7 +101,8 @@ void dispatch(Id compute_encoder, const protocol::Geometry& geometry) {
 Object Compiler::library_for(const MetalJob& job) {
   constexpr std::size_t kMostLibraries = 32;
   const std::string digest = detail::digest_parts(
-      {job.text, fmt::format("{} {}", static_cast<int>(job.math), fmt::join(job.defines, "\n"))});
+      {job.text, fmt::format("{} {} {}", static_cast<int>(job.math), static_cast<int>(job.language),
+                             fmt::join(job.defines, "\n"))});
   std::shared_ptr<Entry> entry;
   {
     const std::lock_guard lock(mutex_);
@@ -139,42 +134,51 @@ Object Compiler::build(const MetalJob& job) {
 
 Pipeline::Pipeline(Compiler& compiler, const protocol::Program& program) {
   const MetalJob job = protocol::decode_metal_job(program.code);
+  for (const protocol::Binding& binding : program.bindings) {
+    if (!binding.used || !binding.argument.tensor) continue;
+    fail(ErrorKind::invalid_dispatch,
+         "kernel '{}': only Metal 4's command queues can bind the tensor '{}'; on an Apple GPU, "
+         "take "
+         "a pointer and make an inline tensor of it",
+         job.kernel, binding.argument.name);
+  }
   state_ = compiler.build(job);
   max_threads_ = static_cast<std::uint32_t>(library::most_threads(state_));
-  for (const protocol::Binding& binding : program.bindings) {
-    if (!binding.used) continue;
-    Field field{static_cast<Count>(binding.argument.index), binding.offset};
-    if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
-      threadgroup_buffers_.push_back(field);
-      continue;
-    }
-    const auto slot =
-        std::ranges::find(job.inline_slots, field.index, &protocol::InlineSlot::index);
-    if (slot != job.inline_slots.end() && !binding.written) field.inline_bytes = slot->capacity;
-    buffers_.push_back(field);
-  }
 }
 
-void Pipeline::encode(Id compute_encoder, const Launch& launch, const Memory& memory) const {
-  const std::span block = launch.argument_block;
+void Pipeline::encode(Id compute_encoder, const Launch& launch, const Memory& memory,
+                      Samplers& samplers, std::span<const MetalTexture* const> textures) const {
   encoder::set_pipeline(compute_encoder, state_);
-  for (const auto& [index, offset, inline_bytes] : buffers_) {
-    if (inline_bytes != 0) {
-      encoder::set_bytes(compute_encoder, &block[offset], inline_bytes, index);
-    } else {
-      const Place place = memory.find(field_at<std::uint64_t>(block, offset));
-      encoder::set_buffer(compute_encoder, place.buffer, place.offset, index);
+  auto next_texture = textures.begin();
+  for (const BoundArgument& argument : launch.arguments) {
+    const Count index = argument.binding != nullptr ? argument.binding->argument.index : 0;
+    Id texture = argument.texture != nullptr ? (*next_texture++)->object() : nullptr;
+    switch (argument.kind) {
+      case BoundArgument::Kind::buffer:
+      case BoundArgument::Kind::tensor: {
+        const Place place = memory.find(argument.address);
+        encoder::set_buffer(compute_encoder, place.buffer, place.offset, index);
+        break;
+      }
+      case BoundArgument::Kind::bytes:
+        encoder::set_bytes(compute_encoder, &launch.argument_block[argument.binding->offset],
+                           argument.size, index);
+        break;
+      case BoundArgument::Kind::threadgroup_memory:
+        encoder::set_threadgroup_memory(compute_encoder, argument.size, index);
+        break;
+      case BoundArgument::Kind::texture:
+        encoder::set_texture(compute_encoder, texture, index);
+        break;
+      case BoundArgument::Kind::sampler:
+        encoder::set_sampler(compute_encoder, samplers.state_for(argument.address), index);
+        break;
+      case BoundArgument::Kind::indirect:
+        encoder::use(compute_encoder,
+                     texture != nullptr ? texture : memory.find(argument.address).buffer,
+                     argument.is_written ? ResourceUsage::read_and_write : ResourceUsage::read);
+        break;
     }
-  }
-  // The block has only where each one starts, so each reaches to the next.
-  std::uint32_t end = launch.dynamic_threadgroup_bytes;
-  for (const Field& field : std::views::reverse(threadgroup_buffers_)) {
-    const auto start = field_at<std::uint32_t>(block, field.offset);
-    encoder::set_threadgroup_memory(compute_encoder, std::exchange(end, start) - start,
-                                    field.index);
-  }
-  for (const Address address : launch.indirect) {
-    encoder::use(compute_encoder, memory.find(address).buffer, ResourceUsage::read_and_write);
   }
   dispatch(compute_encoder, launch.geometry);
 }

@@ -6,6 +6,7 @@
 
 #include "backends/backend.hpp"
 #include "backends/metal/memory.hpp"
+#include "backends/metal/textures.hpp"
 #include "protocol/metal_job.hpp"
 #include "support/lazy.hpp"
 
@@ -38,20 +39,14 @@ class Pipeline final : public Kernel {
   Pipeline(Compiler& compiler, const protocol::Program& program);
 
   [[nodiscard]] std::uint32_t max_threads() const override { return max_threads_; }
-  /// Takes the argument block apart into the encoder's bindings, and dispatches.
-  void encode(Id compute_encoder, const Launch& launch, const Memory& memory) const;
+  /// Sets the encoder's bindings, and dispatches. `textures` has one for each argument with a
+  /// texture.
+  void encode(Id compute_encoder, const Launch& launch, const Memory& memory, Samplers& samplers,
+              std::span<const MetalTexture* const> textures) const;
 
  private:
-  struct Field {
-    Count index;
-    std::uint32_t offset;
-    std::uint32_t inline_bytes = 0;  ///< 0 for an address.
-  };
-
   Object state_;
   std::uint32_t max_threads_ = 0;
-  std::vector<Field> buffers_;
-  std::vector<Field> threadgroup_buffers_;  ///< In the order of their offsets.
 };
 
 }  // namespace ingot::backend::metal

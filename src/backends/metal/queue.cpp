@@ -1,7 +1,9 @@
 #include "backends/metal/queue.hpp"
 
 #include <cstring>
+#include <list>
 #include <thread>
+#include <vector>
 
 #include "backends/metal/logging.hpp"
 #include "backends/metal/pipeline.hpp"
@@ -75,7 +77,25 @@ class MetalQueue final : public Queue {
 
   void launch(const Launch& launch) override {
     enqueue([&] {
-      static_cast<const Pipeline&>(launch.kernel).encode(open(Encoding::compute), launch, memory());
+      // A texture over a compiled function's intermediate has no address until now.
+      std::list<MetalTexture> passing;
+      std::vector<const MetalTexture*> textures;
+      std::vector<const MetalTexture*> written_mirrors;
+      for (const BoundArgument& argument : launch.arguments) {
+        if (argument.texture == nullptr) continue;
+        const auto* texture = static_cast<const MetalTexture*>(argument.texture->native.get());
+        if (texture == nullptr) {
+          texture = &passing.emplace_back(resources_.device, *argument.texture,
+                                          memory().find(argument.address));
+        }
+        textures.push_back(texture);
+        if (!texture->is_mirror()) continue;
+        texture->fill_mirror(open(Encoding::blit));
+        if (argument.is_written) written_mirrors.push_back(texture);
+      }
+      static_cast<const Pipeline&>(launch.kernel)
+          .encode(open(Encoding::compute), launch, memory(), *resources_.samplers, textures);
+      for (const MetalTexture* texture : written_mirrors) texture->copy_back(open(Encoding::blit));
     });
   }
 

@@ -14,6 +14,7 @@ struct Resources {
   Id device;
   const Memory* memory;
   Transfers* transfers;
+  Samplers* samplers;
   Id residency_set;
 };
 

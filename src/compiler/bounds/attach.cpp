@@ -125,8 +125,8 @@ class Attachment {
   Bounds argument_bounds(Argument& parameter) {
     protocol::Program& program = compilation_.program;
     const protocol::Binding& declared = compilation_.kernel.bindings[parameter.getArgNo()];
-    if (const protocol::InlineSlot* slot = inline_slot_of(declared, compilation_.target)) {
-      return from_start(&parameter, builder_.getInt64(slot->capacity));
+    if (const std::uint32_t bytes = inline_bytes_of(declared, compilation_.target)) {
+      return from_start(&parameter, builder_.getInt64(bytes));
     }
     const std::uint32_t field = bounds_field(program, parameter.getArgNo());
     if (compilation_.kernel.is_threadgroup_memory(&parameter)) {

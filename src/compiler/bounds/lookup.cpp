@@ -136,7 +136,7 @@ void prepare_lookups(Compilation& compilation) {
   protocol::Program& program = compilation.program;
   for (const auto [index, binding] : enumerate(program.bindings)) {
     if (binding.used && binding.argument.kind != protocol::ArgumentKind::threadgroup &&
-        !inline_slot_of(binding, compilation.target)) {
+        inline_bytes_of(binding, compilation.target) == 0) {
       bounds_field(program, index);
     }
   }

@@ -34,6 +34,10 @@ class Prover {
 
   void prove(const MemoryAccess& access) {
     Instruction& instruction = *access.instruction;
+    if (is_texel(*access.address)) {
+      mark_proved(instruction, kInside);
+      return mark_proved(instruction, kAligned);
+    }
     const Room room = room_at(*access.address, instruction, access.bytes);
     if (room.bytes >= access.bytes || access.is_inside()) {
       mark_proved(instruction, kInside);
@@ -42,8 +46,7 @@ class Prover {
     }
     if (room.alignment >= access.alignment) {
       mark_proved(instruction, kAligned);
-    } else if (compilation_.target.architecture == protocol::Architecture::cpu &&
-               !instruction.isAtomic()) {
+    } else if (compilation_.traits.takes_any_alignment && !instruction.isAtomic()) {
       // A CPU takes any address, as long as the code generator is not told otherwise.
       setLoadStoreAlignment(&instruction, room.alignment);
       mark_proved(instruction, kAligned);
@@ -63,8 +66,7 @@ class Prover {
   /// The bytes of a table or of an inline slot, which is only read and whose size is known.
   [[nodiscard]] std::uint64_t constant_bytes(const Value* root) const {
     if (const protocol::Binding* binding = compilation_.kernel.binding_of(root)) {
-      const protocol::InlineSlot* slot = inline_slot_of(*binding, compilation_.target);
-      return slot ? slot->capacity : 0;
+      return inline_bytes_of(*binding, compilation_.target);
     }
     const auto* table = dyn_cast<GlobalVariable>(root);
     return table && table->isConstant() ? layout_.getTypeAllocSize(table->getValueType()) : 0;
@@ -74,6 +76,16 @@ class Prover {
   SmallVector<LoadInst*> clampable;
 
  private:
+  /// Only the standard library addresses a texture, and it keeps inside the sizes that the host has
+  /// checked.
+  bool is_texel(Value* pointer) {
+    const Origins::Objects& objects = origins_.of(pointer);
+    return !objects.has_null && objects.are_all([&](const Value* object) {
+      const protocol::Binding* binding = compilation_.kernel.binding_of(object);
+      return binding && binding->is_texture_memory();
+    });
+  }
+
   Room room_in(Value* root) const {
     // Threadgroup arguments and inline bytes are placed at multiples of this.
     constexpr Align kGranule = Align::Constant<16>();
@@ -169,6 +181,7 @@ class Prover {
   const DataLayout& layout_;
   Evolution evolution_;
   LazyValueInfo values_;
+  Origins origins_;
   DenseMap<const Value*, Room>& passed_;
   SmallPtrSet<const Instruction*, 4> open_;
 };

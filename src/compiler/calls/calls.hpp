@@ -35,6 +35,12 @@ void peel_recursion(Compilation& compilation);
 /// function. In one that would grow too large, the functions whose copies add the most stay calls.
 void inline_large_calls(Compilation& compilation);
 
+/// Inlines the standard library's functions for textures wherever their first argument, a pixel
+/// format or a sampler's mode, has turned out to be constant. Only the code for that is copied. The
+/// other calls stay, so that a kernel has one copy of the code for every format.
+void specialize_calls(Compilation& compilation);
+bool awaits_specialization(const llvm::Function& function);
+
 /// Counts the depth of each recursion. A call past the limit is left out and gives zero, and the
 /// host is told, so that the launch fails.
 void limit_recursion(Compilation& compilation);

@@ -134,8 +134,14 @@ void inline_marked(Compilation& compilation, function_ref<void(Function&)> mark)
 class Budget {
  public:
   explicit Budget(Module& module)
-      : multiplying_(functions_reaching(module, [](Instruction& instruction) {
-          return called_primitive(&instruction) == Primitive::tile_product;
+      : multiplying_(functions_reaching(module,
+                                        [](Instruction& instruction) {
+                                          return called_primitive(&instruction) ==
+                                                 Primitive::tile_product;
+                                        })),
+        sampling_(functions_reaching(module, [](Instruction& instruction) {
+          const Function* callee = callee_of(&instruction);
+          return callee && awaits_specialization(*callee);
         })) {
     for (const auto& [functions, is_recursive] : call_groups(module)) {
       for (Function* function : functions) {
@@ -174,12 +180,14 @@ class Budget {
     return total;
   }
 
-  /// Tiles have to stay in registers, and a pointer that is returned loses its origin.
+  /// Tiles have to stay in registers, a texture's format has to reach its uses, and a pointer that
+  /// is returned loses its origin.
   [[nodiscard]] bool may_stay(Function& function) const {
     const auto is_pointer = [](const Argument& parameter) {
       return parameter.getType()->isPointerTy();
     };
-    return !multiplying_.contains(&function) && !gives_pointers(function) &&
+    return !multiplying_.contains(&function) && !sampling_.contains(&function) &&
+           !gives_pointers(function) &&
            (may_pass_pointers_ || none_of(function.args(), is_pointer));
   }
 
@@ -203,6 +211,7 @@ class Budget {
   }
 
   FunctionSet multiplying_;
+  FunctionSet sampling_;
   MapVector<Function*, Weight> own_;  ///< Callees first.
   FunctionSet kept_;
   bool may_pass_pointers_ = false;

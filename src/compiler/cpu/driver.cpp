@@ -322,7 +322,7 @@ void create_driver(Compilation& compilation) {
   driver.addFnAttr(step.getFnAttribute(kKernelAttribute));
   step.removeFnAttr(kKernelAttribute);
   compilation.kernel.function = &driver;
-  compilation.program.scratch_bytes = DriverBuilder(driver, step, layout, frame).build();
+  compilation.program.cpu.scratch_bytes = DriverBuilder(driver, step, layout, frame).build();
 }
 
 }  // namespace ingot::compiler

@@ -88,14 +88,14 @@ class ImageLinker final : public JITLinkContext {
     const std::size_t prefix = graph.getTargetTriple().isOSBinFormatMachO() ? 1 : 0;
     for (const Symbol* symbol : graph.defined_symbols()) {
       if (symbol->hasName() && (*symbol->getName()).substr(prefix) == program_.entry) {
-        program_.entry_offset = symbol->getAddress().getValue() - kImageAddress;
+        program_.cpu.entry_offset = symbol->getAddress().getValue() - kImageAddress;
       }
     }
     for (Block* block : graph.blocks()) {
       for (const Edge& edge : block->edges()) {
         if (StringRef(graph.getEdgeKindName(edge.getKind())) != "Pointer64") continue;
         const bool imported = edge.getTarget().isExternal();
-        protocol::Relocation& relocation = program_.relocations.emplace_back();
+        protocol::Relocation& relocation = program_.cpu.relocations.emplace_back();
         relocation.offset = block->getFixupAddress(edge).getValue() - kImageAddress;
         if (imported) relocation.symbol = (*edge.getTarget().getName()).substr(prefix);
         char* word = &program_.code[relocation.offset];

@@ -61,10 +61,10 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
   } else {
     // Two registers for each value hide latency, and leave room for several values.
     layout.width = std::max(2 * unit.register_bytes / 4, kNarrowest);
-    layout.by_rows = shape.row_width >= kNarrowest || shape.one_row;
+    layout.by_rows = shape.cpu.row_width >= kNarrowest || shape.one_row;
     layout.merges_groups = layout.by_rows && !sees_group;
     if (layout.by_rows && !layout.merges_groups) {
-      layout.width = std::clamp(shape.row_width, kNarrowest, layout.width);
+      layout.width = std::clamp(shape.cpu.row_width, kNarrowest, layout.width);
     }
   }
   layout.always_full = shape.whole && (!layout.by_rows || shape.width_alignment >= layout.width);

@@ -16,8 +16,9 @@ unsigned space_of(const Value* object, const Compilation& compilation) {
   if (compilation.kernel.is_threadgroup_memory(object)) return NVPTXAS::ADDRESS_SPACE_SHARED;
   if (isa<AllocaInst>(object)) return NVPTXAS::ADDRESS_SPACE_LOCAL;
   const protocol::Binding* binding = compilation.kernel.binding_of(object);
-  return binding && !inline_slot_of(*binding, compilation.target) ? NVPTXAS::ADDRESS_SPACE_GLOBAL
-                                                                  : NVPTXAS::ADDRESS_SPACE_GENERIC;
+  return binding && inline_bytes_of(*binding, compilation.target) == 0
+             ? NVPTXAS::ADDRESS_SPACE_GLOBAL
+             : NVPTXAS::ADDRESS_SPACE_GENERIC;
 }
 
 void assign(Value& pointer, unsigned space) {

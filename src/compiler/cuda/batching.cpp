@@ -1,8 +1,10 @@
 #include "compiler/cuda/batching.hpp"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/PostDominators.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/Module.h>
@@ -22,6 +24,8 @@ constexpr unsigned kLargestBatch = 8;
 /// More than this in loaded values would cost resident threads.
 constexpr unsigned kSpareRegisters = 16;
 constexpr unsigned kMostInstructions = 1600;
+/// A shorter kernel waits for memory, and needs resident threads more than it needs shared values.
+constexpr unsigned kLeastForSharing = 128;
 
 /// Whether every thread comes out at the end, soon, and having met the same barriers as the others.
 bool can_run_in_sequence(Function& entry) {
@@ -178,17 +182,54 @@ Instruction& isolate_group_number(Function& entry) {
   return *group;
 }
 
+bool can_run_anywhere(const Instruction& step) {
+  if (const auto* load = dyn_cast<LoadInst>(&step)) {
+    APInt offset(step.getDataLayout().getIndexTypeSizeInBits(load->getPointerOperandType()), 0);
+    return load->getPointerOperand()->stripAndAccumulateConstantOffsets(
+               step.getDataLayout(), offset, /*AllowNonInbounds=*/true) ==
+           step.getFunction()->getArg(0);
+  }
+  if (const auto* call = dyn_cast<IntrinsicInst>(&step);
+      call && is_contained({Intrinsic::nvvm_rcp_approx_ftz_f, Intrinsic::nvvm_f2i_rz,
+                            Intrinsic::nvvm_f2ui_rz},
+                           call->getIntrinsicID())) {
+    return true;
+  }
+  return !isa<PHINode>(step) && isSafeToSpeculativelyExecute(&step);
+}
+
+/// Moves the arithmetic that does not depend on `group` to the top, where the members' copies of it
+/// merge. Otherwise each would repeat it behind its own test of the grid's edge.
+void share_common_work(Function& entry, const Instruction& group) {
+  BasicBlock& head = entry.getEntryBlock();
+  const auto is_common = [&](const Value* value) {
+    const auto* step = dyn_cast<Instruction>(value);
+    return !step || (step != &group && step->getParent() == &head);
+  };
+  const ReversePostOrderTraversal order(&entry);
+  for (BasicBlock* block : drop_begin(order)) {
+    for (Instruction& step : make_early_inc_range(*block)) {
+      if (can_run_anywhere(step) && all_of(step.operand_values(), is_common)) {
+        step.dropUBImplyingAttrsAndMetadata();
+        step.moveBefore(head.getTerminator()->getIterator());
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void batch_threadgroups(Compilation& compilation) {
   Function& entry = *compilation.kernel.function;
   const protocol::LaunchShape& shape = compilation.target.shape;
-  if (shape.brief || shape.folded || !can_run_in_sequence(entry)) return;
+  if (shape.cuda.brief || shape.cuda.folded || !can_run_in_sequence(entry)) return;
   Instruction& group = isolate_group_number(entry);
   const EarlyLoads loads(entry, group);
   const unsigned batch = choose_batch(entry, loads);
+  const bool computes_much = entry.getInstructionCount() >= kLeastForSharing;
   if (batch > 1) Batcher(entry, group, loads).run(batch);
-  compilation.program.threadgroups_per_block = batch;
+  if (batch > 1 && computes_much) share_common_work(entry, group);
+  compilation.program.cuda.threadgroups_per_block = batch;
   compilation.optimizer.run(compilation.module(),
                             "function(unreachableblockelim,mem2reg,early-cse,adce,simplifycfg)");
 }

@@ -56,8 +56,8 @@ SmallVector<Instruction*> find_places(Function& entry) {
 }  // namespace
 
 void await_earlier_kernel(Compilation& compilation) {
-  if (!compilation.target.shape.brief || !has_dependent_launch(compilation.target)) return;
-  compilation.program.starts_early = true;
+  if (!compilation.target.shape.cuda.brief || !has_dependent_launch(compilation.target)) return;
+  compilation.program.cuda.starts_early = true;
   Function& entry = *compilation.kernel.function;
   for (Instruction* place : find_places(entry)) {
     IRBuilder<> builder(place);

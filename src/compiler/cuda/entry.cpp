@@ -25,7 +25,7 @@ class Positions {
       : builder_(builder), shape_(shape), order_(order), exists_(builder.getTrue()) {
     threads_ = load(block, offsetof(Geometry, threads));
     dispatched_ =
-        shape.folded
+        shape.cuda.folded
             ? load(block, offsetof(Geometry, threadgroup))
             : read({Intrinsic::nvvm_read_ptx_sreg_ntid_x, Intrinsic::nvvm_read_ptx_sreg_ntid_y,
                     Intrinsic::nvvm_read_ptx_sreg_ntid_z});
@@ -41,7 +41,7 @@ class Positions {
     }
     // Leaving out the surplus threads of a narrow edge threadgroup would leave gaps in its warps.
     const bool warps_span_rows = shape.row_lanes < protocol::kSimdWidth;
-    if (shape.folded ||
+    if (shape.cuda.folded ||
         (warps_span_rows && ((uses_warps && !shape.whole) || !order.is_natural()))) {
       renumber_threads();
     } else {
@@ -72,7 +72,7 @@ class Positions {
   void find_group() {
     group_ = read({Intrinsic::nvvm_read_ptx_sreg_ctaid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_y,
                    Intrinsic::nvvm_read_ptx_sreg_ctaid_z});
-    if (!shape_.folded) return;
+    if (!shape_.cuda.folded) return;
     const Axes blocks =
         read({Intrinsic::nvvm_read_ptx_sreg_nctaid_x, Intrinsic::nvvm_read_ptx_sreg_nctaid_y,
               Intrinsic::nvvm_read_ptx_sreg_nctaid_z});
@@ -87,7 +87,7 @@ class Positions {
   Axes thread_ids() {
     Axes ids = read({Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_tid_y,
                      Intrinsic::nvvm_read_ptx_sreg_tid_z});
-    if (shape_.one_row || shape_.folded) ids[1] = ids[2] = builder_.getInt32(0);
+    if (shape_.one_row || shape_.cuda.folded) ids[1] = ids[2] = builder_.getInt32(0);
     return ids;
   }
 
@@ -156,8 +156,9 @@ GlobalVariable* create_shared(Module& module, Type* type, Align alignment, bool 
   return shared;
 }
 
-void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::Target& target,
-                 Value* block, ArrayRef<ThreadgroupVariable> variables) {
+void bind_memory(IRBuilderBase& builder, Compilation& compilation, Value* block,
+                 ArrayRef<ThreadgroupVariable> variables) {
+  KernelModule& kernel = compilation.kernel;
   Module& module = *kernel.module;
   const auto generic = [&](Value* pointer) {
     return builder.CreateAddrSpaceCast(pointer, builder.getPtrTy());
@@ -167,14 +168,24 @@ void bind_memory(IRBuilderBase& builder, KernelModule& kernel, const protocol::T
         create_shared(module, global->getValueType(), *global->getAlign(), /*dynamic=*/false));
     replace_global(*global, [&](Function& /*function*/) { return shared; });
   }
-  GlobalVariable* dynamic = &dynamic_shared_memory(module);
+  Value* dynamic = &dynamic_shared_memory(module);
+  for (GlobalVariable& global : make_early_inc_range(module.globals())) {
+    if (!is_workspace(global)) continue;
+    global.removeDeadConstantUsers();
+    if (global.use_empty()) continue;
+    const std::uint64_t bytes =
+        alignTo(global.getDataLayout().getTypeAllocSize(global.getValueType()), *global.getAlign());
+    replace_global(global, [&](Function& /*function*/) { return generic(dynamic); });
+    dynamic = byte_offset(builder, dynamic, bytes);
+    compilation.program.cuda.workspace_bytes += bytes;
+  }
   for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
     if (!binding.used) continue;
     Value* pointer = nullptr;
     if (binding.argument.kind == protocol::ArgumentKind::threadgroup) {
       pointer = generic(builder.CreateInBoundsPtrAdd(
           dynamic, load_invariant(builder, builder.getInt32Ty(), block, binding.offset)));
-    } else if (inline_slot_of(binding, target)) {
+    } else if (inline_bytes_of(binding, compilation.target) != 0) {
       pointer = byte_offset(builder, block, binding.offset);
     } else {
       pointer = generic(load_invariant(builder, builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL),
@@ -230,7 +241,7 @@ void create_cuda_entry(Compilation& compilation) {
   Function& entry = *move_body(*kernel.function, {builder.getPtrTy()}, builder);
   entry.setCallingConv(CallingConv::PTX_Kernel);
   entry.addFnAttr("nvvm.maxntid",
-                  std::to_string(std::min(target.shape.max_threads, kernel.max_threads)));
+                  std::to_string(std::min(target.shape.cuda.max_threads, kernel.max_threads)));
   Argument* block = entry.getArg(0);
   block->addAttr(Attribute::getWithByValType(
       context, ArrayType::get(builder.getInt8Ty(), program.argument_block_bytes)));
@@ -240,7 +251,7 @@ void create_cuda_entry(Compilation& compilation) {
   // Inline bytes can then be indexed where they are, and not in a copy for each thread.
   block->addAttr(Attribute::get(context, "nvvm.grid_constant"));
 
-  bind_memory(builder, kernel, target, block, variables);
+  bind_memory(builder, compilation, block, variables);
   std::exchange(kernel.function, &entry)->eraseFromParent();
   Positions positions(builder, block, target.shape, uses_warps(*kernel.module),
                       LaneOrder(*kernel.module));

@@ -15,6 +15,7 @@
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
 #include "compiler/ir/primitives.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -52,6 +53,9 @@ class ClusterSearch {
       for (Instruction* instruction : to_vector(make_pointer_range(*block))) {
         if (bounds_.contains(instruction)) {
           add(*memory_access_of(*instruction));
+        } else if (is_open_ && may_arrive_later(*instruction)) {
+          // It has to be in the same version as its load, for the two to become one copy.
+          clusters.back().last = instruction;
         } else if (ends_cluster(*instruction)) {
           is_open_ = false;
         }
@@ -141,9 +145,9 @@ class ClusterSearch {
 void guard(const Cluster& cluster) {
   const AccessGroup& sole = cluster.groups.front();
   const MemoryAccess& founder = sole.members.front().first;
-  const bool needs_no_version = cluster.groups.size() == 1 && sole.members.size() == 1 &&
-                                !sole.bounds.is_guess && !sole.loop_test &&
-                                is_all_or_nothing(founder);
+  const bool needs_no_version = cluster.first == cluster.last && cluster.groups.size() == 1 &&
+                                sole.members.size() == 1 && !sole.bounds.is_guess &&
+                                !sole.loop_test && is_all_or_nothing(founder);
   if (needs_no_version && !sole.address.has_exact_test())
     return make_carefully(founder, sole.bounds);
   IRBuilder<> builder(cluster.first);

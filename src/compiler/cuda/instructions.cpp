@@ -133,6 +133,29 @@ Value* widened_negation(IRBuilderBase& builder, Instruction& instruction) {
   return builder.CreateTrunc(builder.CreateFreeze(wide), type);
 }
 
+/// A byte becomes a float's low bits in one permutation, which is how texels and quantized weights
+/// are converted.
+Value* spliced_byte(IRBuilderBase& builder, Instruction& instruction) {
+  Value* byte = nullptr;
+  const APInt* above = nullptr;
+  if (!instruction.getType()->isIntegerTy(32) ||
+      !match(&instruction, m_Or(m_Value(byte), m_APInt(above))) || above->countr_zero() < 8) {
+    return nullptr;
+  }
+  Value* word = nullptr;
+  if (!match(byte, m_And(m_Value(word), m_SpecificInt(0xff)))) return nullptr;
+  const APInt* shift = nullptr;
+  Value* whole = nullptr;
+  std::uint64_t position = 0;
+  if (match(word, m_LShr(m_Value(whole), m_APInt(shift))) && shift->ult(32) &&
+      shift->urem(8) == 0) {
+    word = whole;
+    position = shift->getZExtValue() / 8;
+  }
+  return builder.CreateIntrinsic(
+      Intrinsic::nvvm_prmt, {word, instruction.getOperand(1), builder.getInt32(0x7650 | position)});
+}
+
 /// There is an instruction for the sum only; a difference would become a compare-and-swap loop.
 void subtract_by_adding(IRBuilderBase& builder, AtomicRMWInst& update) {
   if (update.getOperation() != AtomicRMWInst::FSub) return;
@@ -156,6 +179,7 @@ void select_instructions(Function& function) {
     if (!native) native = conversion(builder, *instruction);
     if (!native) native = widened_extreme(builder, *instruction);
     if (!native) native = widened_negation(builder, *instruction);
+    if (!native) native = spliced_byte(builder, *instruction);
     if (native) replace(*instruction, native);
   }
 }

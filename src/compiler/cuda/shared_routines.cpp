@@ -63,7 +63,7 @@ bool diverges_between_calls(Function& function) {
 
 void separate_shared_routines(Compilation& compilation) {
   Function& kernel = *compilation.kernel.function;
-  compilation.program.is_relocatable =
+  compilation.program.cuda.is_relocatable =
       defined_functions(compilation.module()).size() > 1 ||
       (any_of(instructions(kernel), is_barrier) && diverges_between_calls(kernel));
 }

@@ -6,7 +6,6 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
-#include "compiler/cuda/cuda.hpp"
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/lane_order.hpp"
 #include "compiler/cuda/split_products.hpp"
@@ -31,6 +30,26 @@ void gather_warp(CallInst& product) {
   if (Value* mask = lane_mask_of(product); !isa<Constant>(mask)) {
     IRBuilder<>(&product).CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, {mask});
   }
+}
+
+/// The word of which a tile's elements are the lower and the upper half, or null.
+Value* word_of(const Tile& tile) {
+  Value* word = nullptr;
+  const auto as_element = [](auto bits) { return m_BitCast(m_Trunc(bits)); };
+  const auto as_pair = [](auto whole, auto index) { return m_ExtractElt(m_BitCast(whole), index); };
+  const bool is_split =
+      match(tile.first, m_CombineOr(as_element(m_Value(word)), as_pair(m_Value(word), m_Zero()))) &&
+      match(tile.second, m_CombineOr(as_element(m_LShr(m_Specific(word), m_SpecificInt(16))),
+                                     as_pair(m_Specific(word), m_One())));
+  return is_split ? word : nullptr;
+}
+
+/// What a tile is the transpose of, or null.
+Value* before_transpose(const Tile& tile) {
+  Value* word = word_of(tile);
+  return word && called_primitive(word) == Primitive::tile_transpose
+             ? cast<CallInst>(word)->getArgOperand(0)
+             : nullptr;
 }
 
 /// An instruction multiplies sixteen rows, so it does two products with the same right factor.
@@ -135,6 +154,7 @@ class BlockLowering {
   Value* transposed_right(CallInst& product) {
     Value*& known = transposed_[narrow_factor(product, kRight)];
     if (known) return known;
+    if (Value* original = before_transpose(narrow_factor(product, kRight))) return original;
     IRBuilder<> builder(place_for_right(product));
     return known = transpose_packed(builder, pack(builder, narrow_factor(product, kRight)));
   }
@@ -224,16 +244,17 @@ class BlockLowering {
 }  // namespace
 
 void choose_tile_products(Compilation& compilation) {
-  const protocol::Target& target = compilation.target;
-  // Renumbering the lanes of a partial warp would leave gaps among its threads.
-  const bool are_usable = has_tensor_cores(target) && target.shape.whole &&
-                          !is_contained(target.disabled_passes, "use-tensor-cores");
+  const bool are_usable = compilation.traits.has_tensor_cores;
   for (Function* function : defined_functions(compilation.module())) {
     expand_tile_products(*function, [&](const CallInst& product) {
       const bool suits = are_usable && (narrow_type(product) || product.hasApproxFunc());
       if (suits) LaneOrder::rotate_for_tensor_cores(compilation.module());
       return suits;
     });
+  }
+  if (!LaneOrder(compilation.module()).is_natural()) return;
+  for (Function* function : defined_functions(compilation.module())) {
+    expand_tile_transposes(*function);
   }
 }
 
@@ -255,6 +276,12 @@ void use_tensor_cores(Compilation& compilation) {
     TileLoader loader(compilation.kernel, analysis);
     for (const auto& [block, products] : by_block) {
       BlockLowering(analysis.tree().loops(), loader).run(products);
+    }
+    for (const auto& [call, primitive] : primitive_calls(*function)) {
+      if (primitive != Primitive::tile_transpose) continue;
+      gather_warp(*call);
+      IRBuilder<> builder(call);
+      replace(*call, transpose_packed(builder, call->getArgOperand(0)));
     }
   }
 }

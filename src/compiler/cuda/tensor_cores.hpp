@@ -9,7 +9,7 @@ namespace ingot::compiler {
 /// they take any other too. If there are some, threads get the tensor cores' `LaneOrder`.
 void choose_tile_products(Compilation& compilation);
 
-/// Lowers the remaining tile products to `mma.sync`.
+/// Lowers the remaining tile products to `mma.sync`, and transposes to `movmatrix`.
 void use_tensor_cores(Compilation& compilation);
 
 }  // namespace ingot::compiler

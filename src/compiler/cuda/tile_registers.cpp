@@ -47,6 +47,7 @@ Value* transpose_packed(IRBuilderBase& builder, Value* packed) {
   call->setConvergent();
   call->setDoesNotAccessMemory();
   call->setDoesNotThrow();
+  call->addFnAttr(Attribute::WillReturn);
   return call;
 }
 

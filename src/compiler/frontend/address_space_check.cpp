@@ -57,6 +57,8 @@ class Checker final : public DynamicRecursiveASTVisitor {
         isa<StringLiteral, PredefinedExpr>(cast->IgnoreParenCasts())) {
       return true;
     }
+    // A cast to a reference reads the pointer's bits anew, as an argument buffer's users do.
+    if (cast->getCastKind() == CK_LValueBitCast) return true;
     const LangAS source = from->getPointeeType().getAddressSpace();
     const LangAS destination = to->getPointeeType().getAddressSpace();
     // `this` in an unqualified method may point anywhere, so a cast out of `thread` may be right.

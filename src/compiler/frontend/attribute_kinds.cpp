@@ -10,14 +10,14 @@ AttributeKind attribute_kind(llvm::StringRef name) {
   if (find_builtin_argument(name)) return AttributeKind::constant;
   return llvm::StringSwitch<AttributeKind>(name)
       .Cases({"kernel", "host_name", "max_total_threads_per_threadgroup"}, AttributeKind::constant)
-      .Cases({"buffer", "threadgroup", "function_constant"}, AttributeKind::deferred)
+      .Cases({"buffer", "threadgroup", "texture", "sampler", "function_constant"},
+             AttributeKind::deferred)
       .Cases({"id",
               "visible",
               "stitchable",
               "function_groups",
               "user_annotation",
-              "texture",
-              "sampler",
+              "required_threads_per_threadgroup",
               "raster_order_group",
               "user",
               "attribute",

@@ -63,6 +63,16 @@ std::vector<const char*> language_flags(protocol::MathMode math) {
   return flags;
 }
 
+/// One precompiled library serves every version, so it must not see these.
+void define_language(CompilerInstance& clang, protocol::Language language) {
+  PreprocessorOptions& options = clang.getPreprocessorOpts();
+  options.addMacroDef("__METAL_VERSION__=" + std::to_string(static_cast<int>(language)));
+  if (language == protocol::Language::metal_3_2) return;
+  for (const char* feature : {"__HAVE_TENSOR__", "__HAVE_INT4B_FORMAT_TYPE__"}) {
+    options.addMacroDef(feature);
+  }
+}
+
 /// The user's own strings go in as options, never as flags that Clang would interpret.
 void add_search_paths_and_macros(CompilerInstance& clang, const protocol::Source& source,
                                  const std::string& library_directory) {
@@ -89,6 +99,7 @@ std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
   }
 
   auto clang = std::make_unique<CompilerInstance>(std::move(invocation));
+  if (purpose == Purpose::user_source) define_language(*clang, source.language);
   add_search_paths_and_macros(*clang, source, library.headers);
   clang->setVirtualFileSystem(create_source_files(source, library, recorded));
   clang->createDiagnostics(new TextDiagnosticPrinter(diagnostics, clang->getDiagnosticOpts()));

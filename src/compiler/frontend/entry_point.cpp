@@ -112,14 +112,69 @@ void initialize_threadgroup_variables(IRBuilderBase& builder, Module& module) {
                         {builder.getInt32(kThreadgroupMemoryFlag)});
 }
 
+/// A texture or a tensor has its memory and then its descriptor.
+void add_bindings(std::vector<protocol::Binding>& bindings, const protocol::Argument& argument) {
+  if (argument.kind != protocol::ArgumentKind::sampler) bindings.push_back({.argument = argument});
+  if (const std::uint32_t bytes = descriptor_bytes_of(argument)) {
+    protocol::Argument& descriptor =
+        bindings.emplace_back(protocol::Binding{argument, bytes}).argument;
+    descriptor.writable = false;
+    descriptor.reference = true;
+    descriptor.element_bytes = bytes;
+    descriptor.alignment = alignof(layouts::word);
+  }
+}
+
+/// Null unless the code is specialized on what is bound there.
+Value* known_word(IRBuilderBase& builder, ArrayRef<protocol::KnownResource> known,
+                  std::uint32_t index) {
+  const auto* found = std::ranges::find(known, index, &protocol::KnownResource::index);
+  return found == known.end() ? nullptr : builder.getInt64(found->value);
+}
+
+/// The halves are stored apart, so that a known mode stays a constant.
+void store_sampler(IRBuilderBase& builder, Value* descriptor, Value* known_mode, Value* address) {
+  Type* half = builder.getInt32Ty();
+  for (const unsigned index : {0, 1}) {
+    Value* bits =
+        index == 0 && known_mode
+            ? builder.CreateTrunc(known_mode, half)
+            : builder.CreateLoad(half, builder.CreateConstGEP1_32(half, descriptor, index));
+    builder.CreateStore(bits, builder.CreateConstInBoundsGEP1_32(half, address, index));
+  }
+}
+
+/// What a texture or a tensor holds. The record is a local, so that after inlining its uses see the
+/// kernel's own pointer to the memory, and the format as a constant.
+Value* create_handle(IRBuilderBase& builder, const protocol::Argument& argument,
+                     ArrayRef<Value*> pointers, const protocol::KnownResources& known) {
+  Type* word = builder.getInt64Ty();
+  Value* format = builder.getInt64(0);
+  if (argument.texture) {
+    static_assert(offsetof(layouts::texture_layout, format) == 0);
+    format = known_word(builder, known.formats, argument.index);
+    if (!format) format = builder.CreateLoad(word, pointers.back());
+  }
+  AllocaInst* record = builder.CreateAlloca(ArrayType::get(word, sizeof(layouts::record) / 8));
+  const auto store = [&](Value* value, std::size_t offset) {
+    builder.CreateStore(value,
+                        builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), record, offset));
+  };
+  store(pointers.front(), offsetof(layouts::record, memory));
+  store(pointers.back(), offsetof(layouts::record, descriptor));
+  store(format, offsetof(layouts::record, format));
+  return record;
+}
+
 }  // namespace
 
 void create_entry_point(KernelModule& kernel, Function& body, const Signature& signature,
+                        const protocol::KnownResources& known,
                         function_ref<std::string(const clang::VarDecl&)> symbol_of) {
   Module& module = *kernel.module;
   for (const Parameter& parameter : signature.parameters) {
     if (parameter.present && parameter.argument.kind != protocol::ArgumentKind::builtin) {
-      kernel.bindings.push_back({.argument = parameter.argument});
+      add_bindings(kernel.bindings, parameter.argument);
     }
   }
   IRBuilder<> builder(module.getContext());
@@ -134,18 +189,30 @@ void create_entry_point(KernelModule& kernel, Function& body, const Signature& s
   SmallVector<Value*> arguments;
   for (const Argument& formal : body.args()) arguments.push_back(create_storage(builder, formal));
   Argument* next = kernel.function->arg_begin();
+  const auto take_pointer = [&] {
+    // The runtime checks both of these at each dispatch.
+    const protocol::Argument& argument = kernel.bindings[next->getArgNo()].argument;
+    next->addAttr(Attribute::getWithAlignment(module.getContext(), Align(argument.alignment)));
+    if (argument.reference && argument.element_bytes > 0) {
+      kernel.function->addDereferenceableParamAttr(next->getArgNo(), argument.element_bytes);
+    }
+    return next++;
+  };
   for (const Parameter& parameter : signature.parameters) {
     const protocol::Argument& argument = parameter.argument;
     // The value goes to these places in memory, or else straight to the function's parameter.
     SmallVector<Value*, 1> addresses;
     Value** actual = nullptr;
-    if (!parameter.variables.empty()) {
-      for (const clang::VarDecl* variable : parameter.variables) {
-        if (Value* global = define_input(module, symbol_of(*variable))) addresses.push_back(global);
-      }
-    } else if (Value* storage = arguments[parameter.position]) {
+    const auto add_place_in = [&](Value* storage) {
       addresses.push_back(builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), storage,
                                                              parameter.member_offset.value_or(0)));
+    };
+    if (!parameter.variables.empty()) {
+      for (const clang::VarDecl* variable : parameter.variables) {
+        if (Value* global = define_input(module, symbol_of(*variable))) add_place_in(global);
+      }
+    } else if (Value* storage = arguments[parameter.position]) {
+      add_place_in(storage);
     } else {
       actual = &arguments[parameter.position];
     }
@@ -158,13 +225,16 @@ void create_entry_point(KernelModule& kernel, Function& body, const Signature& s
       if (actual) *actual = builtin_component(builder, parameter, 0);
     } else if (!parameter.present) {
       pass(absent_value(module, argument));
+    } else if (argument.kind == protocol::ArgumentKind::sampler) {
+      Value* descriptor = take_pointer();
+      Value* mode = known_word(builder, known.sampler_modes, argument.index);
+      for (Value* address : addresses) store_sampler(builder, descriptor, mode, address);
+    } else if (argument.texture || argument.tensor) {
+      SmallVector<Value*, 2> own = {take_pointer()};
+      if (descriptor_bytes_of(argument) != 0) own.push_back(take_pointer());
+      pass(create_handle(builder, argument, own, known));
     } else {
-      // The runtime checks both of these at each dispatch.
-      next->addAttr(Attribute::getWithAlignment(module.getContext(), Align(argument.alignment)));
-      if (argument.reference && argument.element_bytes > 0) {
-        kernel.function->addDereferenceableParamAttr(next->getArgNo(), argument.element_bytes);
-      }
-      pass(next++);
+      pass(take_pointer());
     }
   }
   if (any_of(signature.parameters, [](const Parameter& each) { return !each.variables.empty(); })) {

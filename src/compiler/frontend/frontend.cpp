@@ -1,5 +1,6 @@
 #include "compiler/frontend/frontend.hpp"
 
+#include <clang/Basic/DiagnosticSema.h>
 #include <clang/Frontend/MultiplexConsumer.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Support/BuryPointer.h>
@@ -12,9 +13,11 @@
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/entry_point.hpp"
 #include "compiler/frontend/function_constants.hpp"
+#include "compiler/frontend/language.hpp"
 #include "compiler/frontend/other_kernels.hpp"
 #include "compiler/frontend/parse.hpp"
 #include "compiler/frontend/program_inputs.hpp"
+#include "compiler/frontend/resource_types.hpp"
 #include "compiler/frontend/signature.hpp"
 #include "compiler/frontend/source_lines.hpp"
 #include "compiler/frontend/strict.hpp"
@@ -117,10 +120,7 @@ class Frontend {
     if (failed()) return std::nullopt;
     const std::vector<std::string> names = kernel_names();
     if (request_.action == Action::index) response_.kernel_names = names;
-    if (request_.action == Action::index ||
-        request_.target.architecture == protocol::Architecture::metal) {
-      response_.constants = constants_->all();
-    }
+    if (request_.action != Action::reflect) response_.constants = constants_->all();
     for (const FunctionDecl* kernel : collector_->kernels()) {
       if (!request_.kernel.empty() && host_name(*kernel) != request_.kernel) continue;
       if (!is_available(host_name(*kernel), unavailable_->need_of(*kernel))) continue;
@@ -141,7 +141,15 @@ class Frontend {
  private:
   void parse() {
     Sema& sema = clang_->getSema();
-    if (request_.source.strict) refuse_newer_cpp(clang_->getDiagnostics());
+    parsed_language = request_.source.language;
+    if (parsed_language != protocol::Language::metal_3_2) {
+      // Clang would say this of `t[x, y]` before a hook can see the subscript.
+      clang_->getDiagnostics().setSeverity(diag::warn_unused_comma_left_operand,
+                                           diag::Severity::Ignored, {});
+    }
+    if (request_.source.strict && parsed_language == protocol::Language::metal_3_2) {
+      refuse_newer_cpp(clang_->getDiagnostics());
+    }
     const auto adapt = [&](std::vector<Token> tokens) {
       if (!request_.kernel.empty()) remove_other_kernels(tokens, request_.kernel);
       if (request_.source.strict) written_ = tokens;
@@ -163,8 +171,9 @@ class Frontend {
   /// An entry point that needs an unavailable feature is an error only for those who ask for it.
   bool is_available(const std::string& name, const FeatureUse& need) {
     if (need.feature.empty()) return true;
-    const std::string message =
-        "'" + name + "' needs " + need.feature.str() + ", which Ingot does not support";
+    const std::string message = "'" + name + "' needs " + need.feature.str() +
+                                (need.feature == kTensors ? ", which language version 3.2 lacks"
+                                                          : ", which Ingot does not support");
     if (!request_.kernel.empty()) {
       throw Failure(
           protocol::Status::invalid_source,
@@ -238,8 +247,22 @@ class Frontend {
     }
   }
 
+  /// The handle of a bound texture or tensor points into the thread's own memory.
+  void refuse_escaping_handles(const FunctionDecl& declaration, const Signature& signature) {
+    const bool has_handles = llvm::any_of(signature.parameters, [](const Parameter& each) {
+      return each.argument.texture || each.argument.tensor;
+    });
+    if (!has_handles || request_.target.architecture == protocol::Architecture::metal) return;
+    if (const SourceLocation store = first_stored_handle(declaration); store.isValid()) {
+      report_error(clang_->getDiagnostics(), store,
+                   "a kernel with a texture or a tensor argument cannot store one in an argument "
+                   "buffer; write its resource_id from the host");
+    }
+  }
+
   std::optional<KernelModule> generate(const FunctionDecl& declaration,
                                        const Signature& signature) {
+    refuse_escaping_handles(declaration, signature);
     if (failed()) return std::nullopt;
     KernelModule kernel;
     kernel.name = request_.kernel;
@@ -253,6 +276,7 @@ class Frontend {
     if (failed()) return std::nullopt;
     if (request_.target.checked) kernel.source_line = SourceLines(clang_->getSourceManager());
     create_entry_point(kernel, *kernel.module->getFunction(symbol), signature,
+                       request_.target.resources,
                        [&](const VarDecl& variable) { return generator_->symbol_of(variable); });
     return kernel;
   }

@@ -54,10 +54,13 @@ bool is_placeholder(const NamedDecl* found) {
   return found->isFromASTFile() && !feature_declaring(*found).empty();
 }
 
-/// Such a name is not part of every version of Metal, or is one that shared headers also define.
+/// Such a name is not part of every version of Metal, is one that shared headers also define, or is
+/// as common as `level` and `filter`.
 bool yields_to_user(const NamedDecl* found) {
   const auto* scope = dyn_cast<NamespaceDecl>(found->getDeclContext());
-  return is_placeholder(found) || (scope && scope->getName() == "__host_names");
+  return is_placeholder(found) ||
+         (scope &&
+          llvm::is_contained({"__host_names", "__textures", "__tensors"}, scope->getName()));
 }
 
 /// Returns `succeeded`, which hiding names cannot change.

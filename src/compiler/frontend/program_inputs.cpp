@@ -22,8 +22,8 @@ bool ProgramInputs::is_input(const VarDecl& variable) {
   return !isa<ParmVarDecl>(variable) &&
          llvm::any_of(variable.specific_attrs<AnnotateAttr>(), [](const AnnotateAttr* attribute) {
            const StringRef name = attribute->getAnnotation();
-           return name == "buffer" || name == "threadgroup" || name == kUnavailableMark ||
-                  find_builtin_argument(name);
+           return name == "buffer" || name == "threadgroup" || name == "texture" ||
+                  name == "sampler" || name == kUnavailableMark || find_builtin_argument(name);
          });
 }
 

@@ -8,16 +8,25 @@
 #include "compiler/frontend/builtin_arguments.hpp"
 #include "compiler/frontend/diagnostics.hpp"
 #include "compiler/frontend/program_inputs.hpp"
+#include "compiler/frontend/resource_types.hpp"
 #include "compiler/frontend/value_types.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
 using protocol::ArgumentKind;
-using protocol::kBufferSlots;
 namespace {
 
+/// One for each attribute that gives an index.
+constexpr std::array kSlotKinds = {ArgumentKind::device, ArgumentKind::threadgroup,
+                                   ArgumentKind::texture, ArgumentKind::sampler};
+
 StringRef slot_attribute(ArgumentKind kind) {
-  return kind == ArgumentKind::threadgroup ? "threadgroup" : "buffer";
+  switch (kind) {
+    case ArgumentKind::threadgroup: return "threadgroup";
+    case ArgumentKind::texture: return "texture";
+    case ArgumentKind::sampler: return "sampler";
+    default: return "buffer";
+  }
 }
 
 class SignatureReader {
@@ -41,10 +50,9 @@ class SignatureReader {
       Parameter parameter;
       parameter.variables = {variable};
       add(*variable, parameter);
-      merge_with_namesake();
+      if (!signature_.parameters.empty()) merge_with_namesake();
     }
-    assign_slots("buffer");
-    assign_slots("threadgroup");
+    for (const ArgumentKind kind : kSlotKinds) assign_slots(kind);
     return std::move(signature_);
   }
 
@@ -68,6 +76,9 @@ class SignatureReader {
         return append(declaration, parameter);
       }
     }
+    if (const auto resource = resource_type_of(declaration.getType(), context_)) {
+      return add_resource(declaration, *resource, parameter);
+    }
     if (const CXXRecordDecl* record = struct_of_arguments(declaration)) {
       return add_members(*record, parameter);
     }
@@ -75,7 +86,43 @@ class SignatureReader {
     append(declaration, parameter);
   }
 
+  void add_resource(const ValueDecl& declaration, const ResourceType& resource,
+                    const Parameter& whole) {
+    if (!resource.problem.empty()) return refuse(declaration, resource.problem);
+    // The library checks a resource's template arguments as it completes the type.
+    if (!sema_.isCompleteType(declaration.getLocation(), declaration.getType())) return;
+    const ArgumentKind kind = resource.argument.kind;
+    const std::uint64_t count = resource.array_length.value_or(1);
+    if (count > protocol::slots_for(kind)) return refuse_too_many(declaration, kind);
+    for (unsigned element = 0; element < count; ++element) {
+      Parameter parameter = whole;
+      parameter.element = element;
+      parameter.member_offset = whole.member_offset.value_or(0) + element * sizeof(layouts::word);
+      protocol::Argument& argument = parameter.argument = resource.argument;
+      argument.name = whole.argument.name;
+      if (resource.array_length) argument.name += "[" + std::to_string(element) + "]";
+      argument.type = whole.argument.type;
+      argument.optional = whole.argument.optional;
+      append(declaration, parameter);
+    }
+  }
+
+  void refuse_too_many(const ValueDecl& declaration, ArgumentKind kind) {
+    refuse(declaration, "a kernel can have at most " + Twine(protocol::slots_for(kind)) + " " +
+                            slot_attribute(kind) + " arguments");
+  }
+
   void append(const ValueDecl& declaration, const Parameter& parameter) {
+    const StringRef own = slot_attribute(parameter.argument.kind);
+    for (const ArgumentKind kind : kSlotKinds) {
+      if (parameter.argument.kind != ArgumentKind::builtin && parameter.element == 0 &&
+          slot_attribute(kind) != own && find_attribute(declaration, slot_attribute(kind))) {
+        const bool is_resource = parameter.argument.kind > ArgumentKind::builtin;
+        refuse(declaration, Twine("an argument ") +
+                                (is_resource ? "of this type" : "in this address space") +
+                                " takes [[" + own + "(n)]]");
+      }
+    }
     signature_.parameters.push_back(parameter);
     declarations_.push_back(&declaration);
   }
@@ -91,7 +138,7 @@ class SignatureReader {
     if (added.variables.empty() || !slot_of(declaration)) return;
     for (auto [earlier, other] : llvm::zip(llvm::drop_end(signature_.parameters), declarations_)) {
       if (earlier.variables.empty() || earlier.present != added.present ||
-          slot_of(*other) != slot_of(declaration) ||
+          earlier.element != added.element || slot_of(*other) != slot_of(declaration) ||
           !ASTContext::hasSameType(other->getType(), declaration.getType())) {
         continue;
       }
@@ -161,11 +208,6 @@ class SignatureReader {
                       "a kernel argument must be a device, constant or threadgroup pointer or "
                       "reference, or have an attribute such as [[thread_position_in_grid]]");
     }
-    const bool threadgroup = argument.kind == ArgumentKind::threadgroup;
-    if (find_attribute(declaration, threadgroup ? "buffer" : "threadgroup")) {
-      refuse(declaration, "an argument in this address space takes [[" +
-                              slot_attribute(argument.kind) + "(n)]]");
-    }
     argument.reference = declaration.getType()->isReferenceType();
     argument.writable = !context_.getBaseElementType(pointee).isConstQualified();
     if (sema_.isCompleteType(declaration.getLocation(), pointee)) {
@@ -176,9 +218,11 @@ class SignatureReader {
   }
 
   /// Explicit indices come first; the other arguments take the free slots in order.
-  void assign_slots(StringRef attribute_name) {
-    std::array<bool, kBufferSlots> reserved{};
-    std::array<const Parameter*, kBufferSlots> holder{};
+  void assign_slots(ArgumentKind slot_kind) {
+    const StringRef attribute_name = slot_attribute(slot_kind);
+    const std::uint32_t slots = protocol::slots_for(slot_kind);
+    SmallVector<bool> reserved(slots);
+    SmallVector<const Parameter*> holder(slots);
     SmallVector<std::pair<Parameter*, const ValueDecl*>> implicit;
     for (auto [parameter, declaration] : llvm::zip(signature_.parameters, declarations_)) {
       const ArgumentKind kind = parameter.argument.kind;
@@ -188,11 +232,12 @@ class SignatureReader {
         implicit.emplace_back(&parameter, declaration);
         continue;
       }
-      const auto index = integer_argument(*attribute, context_);
+      auto index = integer_argument(*attribute, context_);
+      if (index && *index >= 0 && *index < slots) *index += parameter.element;
       if (!index && !(specialized_ && parameter.present)) continue;
-      if (!index || *index < 0 || *index >= kBufferSlots) {
+      if (!index || *index < 0 || *index >= slots) {
         refuse(*declaration, "a " + attribute_name + " index must be an integer from 0 to " +
-                                 Twine(kBufferSlots - 1) +
+                                 Twine(slots - 1) +
                                  ", and any function constant in it must be set");
         continue;
       }
@@ -206,10 +251,7 @@ class SignatureReader {
     }
     for (const auto [parameter, declaration] : implicit) {
       auto* slot = llvm::find(reserved, false);
-      if (slot == reserved.end()) {
-        return refuse(*declaration, "a kernel can have at most " + Twine(kBufferSlots) + " " +
-                                        attribute_name + " arguments");
-      }
+      if (slot == reserved.end()) return refuse_too_many(*declaration, slot_kind);
       *slot = true;
       parameter->argument.index = static_cast<std::int32_t>(slot - reserved.begin());
     }

@@ -20,6 +20,7 @@ struct Parameter {
   unsigned component_bits = 0;                 ///< Of a built-in.
   unsigned position = 0;                       ///< Among the function's own parameters.
   std::optional<std::uint64_t> member_offset;  ///< In bytes, if that one is a struct of arguments.
+  unsigned element = 0;                        ///< Its place in an array of resources.
   /// For an input at program scope, which has no position: the variables that stand for it.
   std::vector<const clang::VarDecl*> variables;
 };

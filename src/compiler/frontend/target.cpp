@@ -24,7 +24,6 @@ class MetalTarget final : public TargetInfo {
 
   void getTargetDefines(const LangOptions& /*language*/, MacroBuilder& builder) const override {
     builder.defineMacro("__METAL__");
-    builder.defineMacro("__METAL_VERSION__", "320");
     builder.defineMacro("__METAL_MACOS__");
     builder.defineMacro("__HAVE_BFLOAT__");
     builder.defineMacro("__INGOT__");

@@ -4,6 +4,7 @@
 #include <clang/AST/Expr.h>
 
 #include "compiler/frontend/attributes.hpp"
+#include "compiler/frontend/language.hpp"
 #include "compiler/frontend/reachable.hpp"
 
 namespace ingot::compiler {
@@ -11,7 +12,7 @@ using namespace clang;
 namespace {
 
 /// Looks through pointers, references and arrays, but not into the user's structs: a kernel may
-/// well read the numbers in an argument buffer that also holds a texture.
+/// well read the numbers in an argument buffer that also holds a ray-tracing structure.
 StringRef feature_of_type(QualType type) {
   while (!type.isNull()) {
     for (const UnavailableSpace& space : kUnavailableSpaces) {
@@ -37,6 +38,9 @@ StringRef feature_declaring(const Decl& declaration) {
                                                       : declaration.getDeclContext();
   for (; scope; scope = scope->getParent()) {
     const auto* space = dyn_cast<NamespaceDecl>(scope);
+    if (space && space->getName() == "__tensors") {
+      return parsed_language == protocol::Language::metal_3_2 ? StringRef(kTensors) : StringRef();
+    }
     if (!space || !space->hasAttrs()) continue;
     if (const StringRef feature = feature_marked_on(*space); !feature.empty()) return feature;
   }

@@ -1,7 +1,7 @@
-// The parts of Metal that Ingot does not implement, such as textures. The standard library declares
-// their types without members, in namespaces marked `annotate("unavailable", FEATURE)`, and the
-// token adapter puts the same mark in place of their attributes. Each function here returns the
-// name of a feature, which is empty if none is involved.
+// The parts of Metal that Ingot does not implement, such as ray tracing. The standard library
+// declares their types without members, in namespaces marked `annotate("unavailable", FEATURE)`,
+// and the token adapter puts the same mark in place of their attributes. Each function here returns
+// the name of a feature, which is empty if none is involved.
 #pragma once
 
 #include <clang/AST/Decl.h>
@@ -13,6 +13,8 @@ namespace ingot::compiler {
 inline constexpr llvm::StringLiteral kUnavailableMark = "unavailable";
 inline constexpr llvm::StringLiteral kGraphicsStages = "graphics stages";
 inline constexpr llvm::StringLiteral kRayTracing = "ray tracing";
+/// Unavailable only to a source in an older version of the language.
+inline constexpr llvm::StringLiteral kTensors = "Metal 4 tensors";
 
 /// An address space that no compute kernel has, though code that it shares may mention it.
 struct UnavailableSpace {

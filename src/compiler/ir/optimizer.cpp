@@ -17,6 +17,7 @@
 #include <mutex>
 
 #include "compiler/failure.hpp"
+#include "compiler/ir/narrow_stores.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
@@ -195,7 +196,8 @@ void Optimizer::run_keeping_access_order(Function& function, StringRef passes) c
 }
 
 std::string Optimizer::assembly(Module& module) const {
-  return emit(*machine_, module, CodeGenFileType::AssemblyFile);
+  const std::string code = emit(*machine_, module, CodeGenFileType::AssemblyFile);
+  return machine_->getTargetTriple().isNVPTX() ? with_integer_narrow_stores(code) : code;
 }
 
 std::string Optimizer::object_file(Module& module) const {

@@ -39,6 +39,11 @@ struct Traits {
 
 constexpr std::array kTraits = std::to_array<Traits>({
     {Primitive::on_gpu, "on_gpu", Kind::pure},
+    {Primitive::has_tensor_cores, "has_tensor_cores", Kind::pure},
+    {Primitive::is_checked, "is_checked", Kind::pure},
+    {Primitive::workspace, "workspace", Kind::pure},
+    {Primitive::copy_ahead, "copy_ahead", Kind::effect},
+    {Primitive::await_copies, "await_copies", Kind::effect},
     {Primitive::gpu_exp2, "gpu_exp2", Kind::pure},
     {Primitive::gpu_log2, "gpu_log2", Kind::pure},
     {Primitive::gpu_sin, "gpu_sin", Kind::pure},
@@ -73,6 +78,7 @@ constexpr std::array kTraits = std::to_array<Traits>({
     {Primitive::inclusive_scan, "simd_inclusive_", Kind::lane_exchange},
     {Primitive::exclusive_scan, "simd_exclusive_", Kind::lane_exchange},
     {Primitive::tile_product, "tile_product", Kind::lane_exchange},
+    {Primitive::tile_transpose, "tile_transpose", Kind::lane_exchange},
 });
 
 const Traits& traits_of(Primitive primitive) {

@@ -10,12 +10,19 @@
 namespace ingot::compiler {
 
 enum class Primitive : std::uint8_t {
+  // These ask what the code is compiled for.
   on_gpu,
+  has_tensor_cores,
+  is_checked,
+
   gpu_exp2,
   gpu_log2,
   gpu_sin,
   gpu_cos,
   gpu_rsqrt,
+  workspace,
+  copy_ahead,
+  await_copies,
   argument_block,
   scratch_memory,  ///< On a CPU, where threadgroup and private memory lie.
   /// Takes a pointer, the first byte that it may reach, the one past the last, and whether those
@@ -53,6 +60,7 @@ enum class Primitive : std::uint8_t {
   inclusive_scan,
   exclusive_scan,
   tile_product,
+  tile_transpose,
 };
 
 /// How a reduction or scan combines two values.

@@ -15,9 +15,11 @@ namespace {
 
 constexpr StringLiteral kMaxThreads = "ingot.max-threads";
 constexpr StringLiteral kConst = "ingot.const";
+constexpr StringLiteral kDescriptor = "ingot.descriptor";
 /// In the order of `ArgumentKind`.
-constexpr std::array<StringLiteral, 3> kSpaces = {"ingot.device", "ingot.constant",
-                                                  "ingot.threadgroup"};
+constexpr std::array<StringLiteral, 7> kSpaces = {
+    "ingot.device",  "ingot.constant", "ingot.threadgroup", "ingot.builtin",
+    "ingot.texture", "ingot.sampler",  "ingot.tensor"};
 
 protocol::Argument read_argument(const Argument& parameter) {
   protocol::Argument argument;
@@ -47,7 +49,8 @@ void annotate_kernel(KernelModule& kernel) {
     parameter.addAttr(Attribute::get(context, kSpaces.at(static_cast<std::size_t>(argument.kind)),
                                      std::to_string(argument.index)));
     if (!argument.writable) parameter.addAttr(Attribute::get(context, kConst));
-    parameter.setName(argument.name);
+    if (binding.is_descriptor()) parameter.addAttr(Attribute::get(context, kDescriptor));
+    parameter.setName(argument.name + (binding.is_descriptor() ? ".descriptor" : ""));
   }
 }
 
@@ -79,7 +82,10 @@ KernelModule parse_kernel(MemoryBufferRef text, LLVMContext& context) {
   kernel.name = function.getFnAttribute(kKernelAttribute).getValueAsString();
   kernel.max_threads = function.getFnAttributeAsParsedInteger(kMaxThreads, kernel.max_threads);
   for (const Argument& parameter : function.args()) {
-    kernel.bindings.push_back({.argument = read_argument(parameter), .used = true});
+    const std::uint32_t described =
+        parameter.hasAttribute(kDescriptor) ? parameter.getDereferenceableBytes() : 0;
+    kernel.bindings.push_back(
+        {.argument = read_argument(parameter), .descriptor_bytes = described, .used = true});
   }
   return kernel;
 }

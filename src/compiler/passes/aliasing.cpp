@@ -29,7 +29,8 @@ DenseSet<const Value*> find_unchanging(Compilation& compilation, Origins& origin
     binding.argument.writable |= is_written_through(argument, binding.argument.writable);
     const bool changes = kernel.is_threadgroup_memory(&argument) ||
                          is_written_through(argument, binding.argument.writable) ||
-                         (writes_elsewhere && binding.argument.kind == ArgumentKind::device);
+                         (writes_elsewhere && binding.argument.kind != ArgumentKind::constant &&
+                          !binding.is_descriptor());
     (changes ? changing : unchanging).insert(memory_of(&argument, compilation));
   }
   for (const Value* memory : changing) unchanging.erase(memory);
@@ -42,9 +43,7 @@ const Value* memory_of(const Value* object, const Compilation& compilation) {
   const KernelModule& kernel = compilation.kernel;
   const auto set_of = [&](const Value& value) {
     const protocol::Binding* binding = kernel.binding_of(&value);
-    return binding && !kernel.is_threadgroup_memory(&value)
-               ? compilation.target.overlaps.set_of(binding->argument.index)
-               : 0;
+    return binding ? compilation.target.overlaps.set_of(binding->overlap_bit()) : 0;
   };
   const std::uint32_t set = set_of(*object);
   if (set == 0) return object;

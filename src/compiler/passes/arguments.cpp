@@ -9,14 +9,40 @@ namespace ingot::compiler {
 using namespace llvm;
 using protocol::ArgumentKind;
 
-const protocol::InlineSlot* inline_slot_of(const protocol::Binding& binding,
-                                           const protocol::Target& target) {
+namespace {
+
+bool is_used_atomically(Value& pointer, Module& module) {
+  Origins origins;
+  return any_of(defined_functions(module), [&](Function* function) {
+    return any_of(instructions(*function), [&](Instruction& access) {
+      const Use* address = address_of(access);
+      return address && access.isAtomic() && is_contained(origins.of(*address).known, &pointer);
+    });
+  });
+}
+
+/// Memory and its descriptor are bound together, even if the kernel asks only for a size.
+void find_used_bindings(KernelModule& kernel) {
+  for (auto [position, binding] : enumerate(kernel.bindings)) {
+    binding.used = !kernel.function->getArg(position)->use_empty();
+    if (!binding.is_descriptor() || binding.argument.kind == ArgumentKind::sampler) continue;
+    bool& memory_is_used = kernel.bindings[position - 1].used;
+    binding.used = memory_is_used = binding.used || memory_is_used;
+  }
+}
+
+}  // namespace
+
+std::uint32_t inline_bytes_of(const protocol::Binding& binding, const protocol::Target& target) {
   // The runtime refuses bytes for a written argument once it has seen the bindings.
-  if (binding.written || binding.argument.kind == ArgumentKind::threadgroup) return nullptr;
+  const ArgumentKind kind = binding.argument.kind;
+  if (binding.written || (kind != ArgumentKind::device && kind != ArgumentKind::constant)) {
+    return binding.descriptor_bytes;
+  }
   const auto slot = find_if(target.inline_slots, [&](const protocol::InlineSlot& candidate) {
     return std::cmp_equal(candidate.index, binding.argument.index);
   });
-  return slot == target.inline_slots.end() ? nullptr : &*slot;
+  return slot == target.inline_slots.end() ? 0 : slot->capacity;
 }
 
 void lay_out_arguments(Compilation& compilation) {
@@ -26,14 +52,16 @@ void lay_out_arguments(Compilation& compilation) {
   // Inline bytes may be read as any vector, whatever type the argument declares.
   constexpr std::uint32_t kInlineAlignment = 16;
   std::uint32_t end = sizeof(protocol::Geometry);
+  find_used_bindings(kernel);
   for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
-    binding.used = !argument.use_empty();
     if (!binding.used) continue;
     binding.written = is_written_through(argument, binding.argument.writable);
+    binding.has_atomics =
+        binding.is_texture_memory() && is_used_atomically(argument, *kernel.module);
     std::uint32_t bytes = binding.argument.kind == ArgumentKind::threadgroup ? 4 : 8;
     std::uint32_t alignment = bytes;
-    if (const protocol::InlineSlot* slot = inline_slot_of(binding, target)) {
-      bytes = slot->capacity;
+    if (const std::uint32_t capacity = inline_bytes_of(binding, target)) {
+      bytes = capacity;
       alignment = std::clamp(binding.argument.alignment, kInlineAlignment,
                              protocol::kArgumentBlockAlignment);
     }

@@ -108,7 +108,7 @@ void avoid_double_rounding(Instruction& conversion) {
 }
 
 void define_behaviour(Compilation& compilation) {
-  const bool on_gpu = compilation.target.architecture == protocol::Architecture::cuda;
+  const bool on_gpu = compilation.traits.is_gpu;
   for (Function* function : defined_functions(compilation.module())) {
     for (Instruction* instruction : collect(*function)) define(*instruction, on_gpu);
   }

@@ -49,7 +49,7 @@ SmallVector<ThreadgroupVariable> lay_out_threadgroup_memory(KernelModule& kernel
   const DataLayout& layout = kernel.module->getDataLayout();
   SmallVector<ThreadgroupVariable> variables;
   for (GlobalVariable& global : kernel.module->globals()) {
-    if (global.getSection() != kThreadgroupSection || !in_use(global)) continue;
+    if (!is_threadgroup_variable(&global) || is_workspace(global) || !in_use(global)) continue;
     const std::uint64_t bytes = layout.getTypeAllocSize(global.getValueType());
     const Align natural(std::clamp<std::uint64_t>(bit_floor(bytes), 1, kVectorBytes));
     global.setAlignment(std::max(global.getAlign().valueOrOne(), natural));

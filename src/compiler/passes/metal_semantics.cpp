@@ -32,12 +32,21 @@ void drop_broken_promises(auto& holder) {
   holder.removeRetAttrs(broken_promises({}));
 }
 
-void adapt_call(CallInst& call, bool on_gpu) {
+/// The answer, if the call asks what the code is compiled for.
+std::optional<bool> answer_to(const CallInst& call, const Compilation& compilation) {
+  const std::optional<Primitive> primitive = called_primitive(&call);
+  if (primitive == Primitive::on_gpu) return compilation.traits.is_gpu;
+  if (primitive == Primitive::has_tensor_cores) return compilation.traits.has_tensor_cores;
+  if (primitive == Primitive::is_checked) return compilation.target.checked;
+  return std::nullopt;
+}
+
+void adapt_call(CallInst& call, const Compilation& compilation) {
   call.removeFnAttr(Attribute::NoInline);
   call.removeFnAttr(Attribute::AlwaysInline);
   if (!isa<IntrinsicInst>(call)) drop_broken_promises(call);
-  if (called_primitive(&call) == Primitive::on_gpu) {
-    return replace(call, ConstantInt::getBool(call.getType(), on_gpu));
+  if (const std::optional<bool> answer = answer_to(call, compilation)) {
+    return replace(call, ConstantInt::getBool(call.getType(), *answer));
   }
   switch (call.getIntrinsicID()) {
     case Intrinsic::ptr_annotation: return replace(call, call.getArgOperand(0));
@@ -47,8 +56,8 @@ void adapt_call(CallInst& call, bool on_gpu) {
   }
 }
 
-void adapt_function(Function& function, bool is_kernel_body, bool on_gpu) {
-  for (CallInst* call : collect<CallInst>(function)) adapt_call(*call, on_gpu);
+void adapt_function(Function& function, bool is_kernel_body, const Compilation& compilation) {
+  for (CallInst* call : collect<CallInst>(function)) adapt_call(*call, compilation);
   // Shipped kernels read through null and ignore the result, which must not make them unreachable.
   function.addFnAttr(Attribute::NullPointerIsValid);
   if (is_kernel(function)) return;
@@ -79,7 +88,6 @@ void adapt_global(GlobalVariable& global) {
 
 void apply_metal_semantics(Compilation& compilation) {
   const KernelModule& kernel = compilation.kernel;
-  const protocol::Target& target = compilation.target;
   Module& module = *kernel.module;
   for (const char* name : {"llvm.global.annotations", "llvm.used", "llvm.compiler.used"}) {
     if (GlobalVariable* list = module.getNamedGlobal(name)) list->eraseFromParent();
@@ -93,11 +101,10 @@ void apply_metal_semantics(Compilation& compilation) {
   for (Function* function : defined_functions(module)) {
     const bool is_kernel_body = any_of(
         calls_of(*function), [](const CallInst* call) { return is_kernel(*call->getFunction()); });
-    adapt_function(*function, is_kernel_body, target.architecture == protocol::Architecture::cuda);
+    adapt_function(*function, is_kernel_body, compilation);
   }
-  const std::uint32_t launched = target.shape.max_threads;
-  limit_threadgroup_size(
-      module, launched == 0 ? kernel.max_threads : std::min(launched, kernel.max_threads));
+  create_workspaces(module);
+  limit_threadgroup_size(module, std::min(compilation.traits.most_threads, kernel.max_threads));
 }
 
 }  // namespace ingot::compiler

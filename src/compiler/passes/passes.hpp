@@ -52,6 +52,9 @@ void lower_printing(Compilation& compilation);
 void expand_tile_products(llvm::Function& function,
                           llvm::function_ref<bool(const llvm::CallInst&)> keep = {});
 
+/// Transposes tiles of 16-bit elements with shuffles.
+void expand_tile_transposes(llvm::Function& function);
+
 /// Records which bindings are used and written, and places their fields in the argument block.
 void lay_out_arguments(Compilation& compilation);
 
@@ -61,9 +64,15 @@ std::uint32_t append_field(protocol::Program& program, std::uint32_t bytes);
 /// Turns `call_too_deep` into a store to the word that the host has provided for it.
 void lower_depth_reports(Compilation& compilation);
 
-/// The slot that a binding travels in, if it is inline.
-const protocol::InlineSlot* inline_slot_of(const protocol::Binding& binding,
-                                           const protocol::Target& target);
+/// The bytes of a binding that travels inside the argument block, or 0 for any other.
+std::uint32_t inline_bytes_of(const protocol::Binding& binding, const protocol::Target& target);
+
+/// Gives each of the standard library's workspaces a threadgroup variable of the largest size that
+/// any call asks for.
+void create_workspaces(llvm::Module& module);
+bool is_workspace(const llvm::GlobalVariable& global);
+/// Whether this is the store of a `copy_ahead`, which nothing reads before an `await_copies`.
+bool may_arrive_later(const llvm::Instruction& store);
 
 struct ThreadgroupVariable {
   llvm::GlobalVariable* global;

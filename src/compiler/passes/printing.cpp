@@ -99,8 +99,7 @@ class FormatTranslator {
   bool had_vector_ = false;
 };
 
-void lower_printing_in(Function& function, const KernelModule& kernel,
-                       protocol::Architecture architecture) {
+void lower_printing_in(Function& function, const KernelModule& kernel, const CodeTarget& device) {
   for (const auto& [call, primitive] : primitive_calls(function)) {
     if (primitive != Primitive::print && primitive != Primitive::print_line) continue;
     StringRef text;
@@ -115,24 +114,7 @@ void lower_printing_in(Function& function, const KernelModule& kernel,
     // One call for the text and its newline, so that other threads' lines do not come between.
     Value* format =
         builder.CreateGlobalString(translated + (primitive == Primitive::print_line ? "\n" : ""));
-    Type* pointer = builder.getPtrTy();
-    if (architecture == protocol::Architecture::cpu) {
-      arguments.insert(arguments.begin(), format);
-      auto* type = FunctionType::get(builder.getInt32Ty(), {pointer}, /*isVarArg=*/true);
-      builder.CreateCall(kernel.module->getOrInsertFunction("printf", type), arguments);
-    } else {
-      SmallVector<Type*> types;
-      for (const Value* argument : arguments) types.push_back(argument->getType());
-      auto* layout = StructType::get(builder.getContext(), types);
-      AllocaInst* packed = IRBuilder<>(&function.getEntryBlock().front()).CreateAlloca(layout);
-      packed->setAlignment(Align(8));
-      for (const auto [index, argument] : enumerate(arguments)) {
-        builder.CreateStore(argument, builder.CreateStructGEP(layout, packed, index));
-      }
-      builder.CreateCall(
-          kernel.module->getOrInsertFunction("vprintf", builder.getInt32Ty(), pointer, pointer),
-          {format, packed});
-    }
+    device.emit_print(builder, format, arguments);
     call->eraseFromParent();
   }
 }
@@ -141,7 +123,7 @@ void lower_printing_in(Function& function, const KernelModule& kernel,
 
 void lower_printing(Compilation& compilation) {
   for (Function* function : defined_functions(compilation.module())) {
-    lower_printing_in(*function, compilation.kernel, compilation.target.architecture);
+    lower_printing_in(*function, compilation.kernel, compilation.device);
   }
 }
 

@@ -48,7 +48,35 @@ class Expander {
   DenseMap<std::tuple<BasicBlock*, Value*, unsigned, unsigned>, Value*> fetched_;
 };
 
+/// Each half of the word is an element.
+void expand_transpose(CallInst& transpose) {
+  IRBuilder<> builder(&transpose);
+  Value* lane = create_geometry_call(builder, Primitive::thread_index);
+  const auto moved_bit = [&](unsigned from, unsigned to) {
+    return builder.CreateShl(builder.CreateAnd(builder.CreateLShr(lane, from), 1), to);
+  };
+  // The first element comes from row (b3 b0 0), and the second from the next. Both lie in column
+  // (b4 b2 b1) there.
+  Value* source =
+      builder.CreateOr({moved_bit(3, 4), moved_bit(0, 2), moved_bit(4, 3), moved_bit(2, 0)});
+  Value* word = builder.getInt32(0);
+  for (const unsigned element : {0, 1}) {
+    Value* pair = create_primitive_call(
+        builder, Primitive::shuffle,
+        {transpose.getArgOperand(0), builder.CreateOr(source, lane_of_row(element))});
+    Value* half = builder.CreateAnd(builder.CreateLShr(pair, moved_bit(1, 4)), 0xffff);
+    word = builder.CreateOr(word, builder.CreateShl(half, 16 * element));
+  }
+  replace(transpose, word);
+}
+
 }  // namespace
+
+void expand_tile_transposes(Function& function) {
+  for (const auto& [call, primitive] : primitive_calls(function)) {
+    if (primitive == Primitive::tile_transpose) expand_transpose(*call);
+  }
+}
 
 void expand_tile_products(Function& function, function_ref<bool(const CallInst&)> keep) {
   Expander expander;

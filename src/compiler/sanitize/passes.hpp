@@ -29,4 +29,8 @@ void note_used_words(llvm::Function& function, Sites& sites);
 inline constexpr llvm::StringLiteral kWholeCopy = "ingot.copy";
 inline constexpr llvm::StringLiteral kPieceOfCopy = "ingot.piece";
 
+/// Gives a site to each of the standard library's reports of an index outside a texture or a
+/// tensor.
+void report_bad_indices(llvm::Function& function, Variables& variables, Sites& sites);
+
 }  // namespace ingot::compiler

@@ -77,6 +77,7 @@ void instrument_accesses(Compilation& compilation) {
   KernelModule& kernel = compilation.kernel;
   const SmallVector<Function*> functions = defined_functions(*kernel.module);
   protocol::Checks checks;
+  checks.kernel = kernel.name;
   Sites sites(kernel, checks.sites);
   Variables variables(kernel, checks);
   for (Function* function : functions) {
@@ -84,6 +85,7 @@ void instrument_accesses(Compilation& compilation) {
     report_subscripts(*function, variables, sites);
   }
   variables.find_escapes();
+  for (Function* function : functions) report_bad_indices(*function, variables, sites);
   for (Function* function : functions) {
     unify_copies(*function, variables);
     expose_addresses(*function);

@@ -145,10 +145,10 @@ void Variables::find_escapes() {
 KernelVariable Variables::describe(const Value& object) const {
   if (const auto* parameter = dyn_cast<Argument>(&object)) {
     const protocol::Argument& argument = kernel_.bindings[parameter->getArgNo()].argument;
-    const AddressSpace space = argument.kind == ArgumentKind::threadgroup
-                                   ? AddressSpace::threadgroup
-                               : argument.kind == ArgumentKind::constant ? AddressSpace::constant
-                                                                         : AddressSpace::device;
+    AddressSpace space = AddressSpace::device;
+    if (argument.kind == ArgumentKind::constant) space = AddressSpace::constant;
+    if (argument.kind == ArgumentKind::threadgroup) space = AddressSpace::threadgroup;
+    if (argument.kind == ArgumentKind::texture) space = AddressSpace::texture;
     return {argument.name, space, 0, argument.index};
   }
   const AddressSpace space = isa<AllocaInst>(object)            ? AddressSpace::thread
@@ -166,6 +166,9 @@ std::int32_t Variables::number_of(Value* origin) {
         {.declared = declared,
          .hosted = declared.space == AddressSpace::threadgroup ||
                    (declared.space == AddressSpace::thread && !is_own(origin))});
+    if (const auto* parameter = dyn_cast<Argument>(origin)) {
+      checks_.variables.back().binding = parameter->getArgNo();
+    }
   }
   return entry->second;
 }

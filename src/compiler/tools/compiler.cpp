@@ -30,7 +30,7 @@ protocol::MetalJob metal_job(const protocol::Request& request,
                          request.source.math,
                          request.kernel,
                          {},
-                         request.target.inline_slots};
+                         request.source.language};
   for (const std::string& define : request.source.defines) job.defines.push_back(as_utf8(define));
   for (const auto& [index, bits] : request.constants) {
     const auto* constant = std::ranges::find(declared, index, &protocol::Constant::index);
@@ -48,7 +48,7 @@ protocol::Program compile(KernelModule kernel, const protocol::Request& request,
   run_pipeline(pipeline_for(request.target), compilation);
   if (request.output == protocol::Output::ir) {
     compilation.program.code = print_module(compilation.module());
-  } else if (request.target.architecture == protocol::Architecture::metal) {
+  } else if (compilation.traits.compiles_source) {
     compilation.program.code = encode(metal_job(request, constants, library));
   } else {
     generate_code(compilation);

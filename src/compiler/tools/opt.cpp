@@ -13,6 +13,7 @@
 #include "compiler/pipeline.hpp"
 #include "compiler/tools/library_path.hpp"
 #include "protocol/checks.hpp"
+#include "support/pixel_formats.hpp"
 
 namespace ingot::compiler {
 namespace {
@@ -48,6 +49,7 @@ void add_options(CLI::App& app, Options& options) {
 
   request.target.processor = "x86-64-v3";
   request.kernel = "test";
+  request.source.language = protocol::Language::metal_4_0;
   app.add_option("--target", request.target.processor, "A CPU level or sm_NN")
       ->capture_default_str();
   app.add_option("--kernel", request.kernel, "Of an MSL file")->capture_default_str();
@@ -60,6 +62,15 @@ void add_options(CLI::App& app, Options& options) {
   app.add_flag("--ragged", options.ragged, "The grid's last threadgroup is not whole");
   add_list("--overlap", options.overlap, "The indices of buffers that share storage")
       ->check(CLI::Range(0U, protocol::kBufferSlots - 1));
+  app.add_option_function<std::string>(
+      "--pixel-format",
+      [&](const std::string& name) {
+        const std::uint64_t format = detail::traits_of(pixel_format_from_name(name)).layout;
+        for (std::uint32_t index = 0; index < protocol::kTextureSlots; ++index) {
+          request.target.resources.formats.push_back({index, format});
+        }
+      },
+      "Of every texture (default: known only at run time)");
 }
 
 protocol::Target target_of(Options options) {
@@ -128,7 +139,8 @@ Pipeline choose_passes(const Options& options, const protocol::Target& target) {
 /// Prints, as comments, what the passes have found out for the host.
 void describe_program(const protocol::Program& program) {
   for (const protocol::Binding& binding : program.bindings) {
-    llvm::outs() << "; argument " << binding.argument.name << ": ";
+    llvm::outs() << (binding.is_descriptor() ? "; descriptor " : "; argument ")
+                 << binding.argument.name << ": ";
     if (binding.used) {
       llvm::outs() << (binding.written ? "written" : "read") << ", at " << binding.offset << '\n';
     } else {
@@ -139,7 +151,7 @@ void describe_program(const protocol::Program& program) {
     llvm::outs() << "; for threadgroups up to " << llvm::interleaved(program.largest_threadgroup)
                  << '\n';
   }
-  if (program.is_relocatable) llvm::outs() << "; relocatable\n";
+  if (program.cuda.is_relocatable) llvm::outs() << "; relocatable\n";
   if (program.checks.empty()) return;
   for (const protocol::Site& site : protocol::decode_checks(program.checks).sites) {
     if (!site.used_words) continue;

@@ -13,7 +13,7 @@ namespace ingot::detail {
 namespace {
 
 constexpr std::string_view kMagic = "\x89INGOT\r\n";
-constexpr std::uint64_t kFormatVersion = 1;
+constexpr std::uint64_t kFormatVersion = 2;
 
 struct Header {
   char magic[kMagic.size()];

@@ -5,7 +5,8 @@
 //   bytes 16-23  the payload's length, little-endian
 //   bytes 24-39  the payload's digest
 //
-// In version 1 the payload is a `protocol::Archive`.
+// The payload is a `protocol::Archive`. Version 2 may name a language version and resource
+// arguments, which a reader of version 1 would get wrong.
 #pragma once
 
 #include <cstddef>

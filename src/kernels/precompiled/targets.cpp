@@ -26,16 +26,17 @@ constexpr LaunchShape kCpuWhole = {.row_lanes = kSimdWidth,
                                    .width_alignment = kSimdWidth,
                                    .one_row = true,
                                    .whole = true,
-                                   .row_width = kSimdWidth};
-constexpr LaunchShape kCpuRow = {.row_lanes = kSimdWidth, .one_row = true, .row_width = kSimdWidth};
-constexpr LaunchShape kCpuAny = {.row_width = kSimdWidth / 2};
+                                   .cpu = {kSimdWidth}};
+constexpr LaunchShape kCpuRow = {.row_lanes = kSimdWidth, .one_row = true, .cpu = {kSimdWidth}};
+constexpr LaunchShape kCpuAny = {.cpu = {kSimdWidth / 2}};
 constexpr LaunchShape kCudaWhole = {.row_lanes = kSimdWidth,
                                     .width_alignment = kSimdWidth,
                                     .one_row = true,
                                     .whole = true,
-                                    .max_threads = kMaxThreadsPerThreadgroup};
-constexpr LaunchShape kCudaAny = {.max_threads = kMaxThreadsPerThreadgroup};
-constexpr LaunchShape kCudaFolded = {.max_threads = kMaxThreadsPerThreadgroup, .folded = true};
+                                    .cuda = {kMaxThreadsPerThreadgroup}};
+constexpr LaunchShape kCudaAny = {.cuda = {kMaxThreadsPerThreadgroup}};
+constexpr LaunchShape kCudaFolded = {
+    .cuda = {.max_threads = kMaxThreadsPerThreadgroup, .folded = true}};
 
 struct Variant {
   LaunchShape shape;
@@ -77,7 +78,8 @@ int generation(const Target& stored, const Target& wanted) {
 bool assumes_no_more(const LaunchShape& stored, const LaunchShape& wanted) {
   return stored.row_lanes <= wanted.row_lanes && stored.width_alignment <= wanted.width_alignment &&
          (!stored.one_row || wanted.one_row) && (!stored.whole || wanted.whole) &&
-         stored.max_threads >= wanted.max_threads && stored.folded == wanted.folded;
+         stored.cuda.max_threads >= wanted.cuda.max_threads &&
+         stored.cuda.folded == wanted.cuda.folded;
 }
 
 Architecture architecture_of(const std::string& processor) {

@@ -1,5 +1,6 @@
 #include "kernels/precompiled/validation.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <stdexcept>
 #include <utility>
@@ -17,8 +18,15 @@ void require(bool condition, const char* problem) {
 }
 
 void validate(const protocol::Argument& argument) {
-  require(argument.kind <= ArgumentKind::builtin, "an argument is of an unknown kind");
-  require(std::cmp_less(argument.index, protocol::kBufferSlots), "an argument's index is too high");
+  require(argument.kind <= ArgumentKind::tensor, "an argument is of an unknown kind");
+  require(std::cmp_less(argument.index, protocol::slots_for(argument.kind)),
+          "an argument's index is too high");
+  require(argument.texture.has_value() == (argument.kind == ArgumentKind::texture) &&
+              argument.tensor.has_value() == (argument.kind == ArgumentKind::tensor) &&
+              (argument.scalar || !(argument.texture || argument.tensor)),
+          "an argument's type does not suit its kind");
+  require(!argument.tensor || argument.tensor->extents.size() <= protocol::kMaxTensorRank,
+          "a tensor's rank is too high");
   require(std::has_single_bit(argument.alignment), "an alignment is not a power of two");
 }
 
@@ -47,8 +55,12 @@ void validate_arguments(const protocol::Program& program) {
     const protocol::Argument& argument = binding.argument;
     validate(argument);
     require(argument.kind != ArgumentKind::builtin && argument.index >= 0, "a binding has no slot");
+    require(binding.is_descriptor() ? binding.descriptor_bytes == descriptor_bytes_of(argument)
+                                    : argument.kind != ArgumentKind::sampler,
+            "a descriptor has the wrong size");
     const bool is_buffer = argument.kind != ArgumentKind::threadgroup;
-    require((!binding.used || is_field(binding.offset, is_buffer ? 8 : 4)) &&
+    const std::size_t bytes = std::max(binding.descriptor_bytes, is_buffer ? 8U : 4U);
+    require((!binding.used || is_field(binding.offset, bytes)) &&
                 is_optional_field(binding.bounds_offset, is_buffer ? 16 : 4),
             "a binding lies outside its argument block");
   }
@@ -58,9 +70,9 @@ void validate_image(const protocol::Program& program) {
   // Private memory, and ample room for threadgroup memory and what threads save at barriers.
   constexpr std::uint64_t kMaxScratchBytes =
       4 * protocol::kMaxPrivateBytes * protocol::kMaxThreadsPerThreadgroup;
-  require(program.entry_offset < program.code.size(), "an entry point lies outside its code");
-  require(program.scratch_bytes <= kMaxScratchBytes, "a kernel needs too much private memory");
-  for (const protocol::Relocation& relocation : program.relocations) {
+  require(program.cpu.entry_offset < program.code.size(), "an entry point lies outside its code");
+  require(program.cpu.scratch_bytes <= kMaxScratchBytes, "a kernel needs too much private memory");
+  for (const protocol::Relocation& relocation : program.cpu.relocations) {
     require(fits(relocation.offset, sizeof(std::uint64_t), program.code.size()),
             "a relocation lies outside its code");
   }
@@ -74,7 +86,9 @@ void validate(const protocol::StoredProgram& stored) {
   require(program.checks.empty(), "its code is for the sanitizer");
   require(program.static_threadgroup_bytes <= protocol::kMaxThreadgroupBytes,
           "a kernel declares too much threadgroup memory");
-  require(program.threadgroups_per_block != 0, "a kernel runs no threadgroup");
+  require(program.cuda.workspace_bytes <= protocol::kMaxWorkspaces * protocol::kMaxThreadgroupBytes,
+          "a kernel needs too large a workspace");
+  require(program.cuda.threadgroups_per_block != 0, "a kernel runs no threadgroup");
   validate_arguments(program);
   if (target.architecture == protocol::Architecture::cpu) validate_image(program);
 }
@@ -83,6 +97,9 @@ void validate(const protocol::StoredProgram& stored) {
 
 void validate(const protocol::Archive& archive) {
   require(archive.source.math <= protocol::MathMode::safe, "its math mode is unknown");
+  require(archive.source.language == protocol::Language::metal_3_2 ||
+              archive.source.language == protocol::Language::metal_4_0,
+          "its language version is unknown");
   for (const protocol::Constant& constant : archive.constants) {
     require(constant.scalar <= protocol::Scalar::float32 && constant.components >= 1 &&
                 constant.components <= 4,

@@ -136,10 +136,10 @@ void launch_attention(const Stream& stream, const Attention& attention, const Ar
   const auto& [q, k, v, scale, causal, mask, sinks, key_length, key_length_layout] = attention;
   const std::int64_t groups = k.shape()[1];
   const std::int64_t group_heads = q.shape()[1] / groups;
-  const bool on_cpu = is_cpu(stream);
+  const bool few_threads = !strengths_of(stream).many_threads;
   const auto is_packed = [&](const Array& array) {
     return std::abs(array.strides()[2]) < kPackedStride &&
-           (on_cpu ? array.strides()[3] == 1 : has_aligned_rows(array));
+           (few_threads ? array.strides()[3] == 1 : has_aligned_rows(array));
   };
   const Sizes sizes{.dtype = result.dtype(),
                     .key_size = k.shape()[3],
@@ -148,7 +148,7 @@ void launch_attention(const Stream& stream, const Attention& attention, const Ar
                     .rows = group_heads * q.shape()[2],
                     .key_heads = k.shape()[0] * groups,
                     .keys = k.shape()[2]};
-  Schedule schedule = on_cpu ? cpu_schedule(stream, sizes) : gpu_schedule(stream, sizes);
+  Schedule schedule = few_threads ? cpu_schedule(stream, sizes) : gpu_schedule(stream, sizes);
   const std::int64_t splits = count_splits(schedule, sizes, processor_count(stream));
   const Problem problem{.q = strides_of(q),
                         .k = strides_of(k),

@@ -59,7 +59,8 @@ class Piece {
     if (const std::optional<std::size_t> along = transposed_axis()) {
       return launch_upright(stream, *along);
     }
-    const std::size_t width = chunk_width(is_cpu(stream) ? widest_on_cpu() : kChunkBytes);
+    const std::size_t width =
+        chunk_width(strengths_of(stream).wide_accesses ? kChunkBytes : widest_on_cpu());
     if (!launch_with_tail(stream, inner(), width)) launch_kernel(stream, width);
   }
 
@@ -128,7 +129,8 @@ class Piece {
       height = std::min(height, kUprightBytes / std::max<std::size_t>(element_bytes(view), 2));
       pitches.push_back(static_cast<std::int32_t>(walk_.stride(along, view)));
     }
-    const std::size_t columns = is_cpu(stream) ? kStripColumns : walk_.length(inner());
+    const std::size_t columns =
+        strengths_of(stream).many_threads ? walk_.length(inner()) : kStripColumns;
     if (launch_with_tail(stream, along, height) || launch_with_tail(stream, inner(), columns))
       return;
     walk_in_strips(along, static_cast<std::int64_t>(height), static_cast<std::int64_t>(columns));
@@ -218,11 +220,7 @@ class Piece {
       form.runs.push_back(upright && run == Run::strided && pitches[view] == 1 ? Run::transposed
                                                                                : run);
     }
-    auto& known =
-        process_wide([] { return Memo<KernelForm, std::shared_ptr<FunctionState>, HashForm>(); });
-    Builtin kernel(stream, known.get(form, [&] {
-      return generated_kernel(kElementwiseKernel, elementwise_source(form));
-    }));
+    Builtin kernel(stream, elementwise_kernel(form));
 
     const std::size_t columns = walk_.length(inner()) / chunk_columns;
     const std::size_t rows = elements() / walk_.length(inner());
@@ -258,6 +256,13 @@ class Piece {
 };
 
 }  // namespace
+
+std::shared_ptr<FunctionState> elementwise_kernel(const KernelForm& form) {
+  auto& known =
+      process_wide([] { return Memo<KernelForm, std::shared_ptr<FunctionState>, HashForm>(); });
+  return known.get(form,
+                   [&] { return generated_kernel(kElementwiseKernel, elementwise_source(form)); });
+}
 
 void launch(const Stream& stream, const Expression& expression) {
   std::vector<const Array*> arrays;

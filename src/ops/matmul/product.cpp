@@ -130,7 +130,7 @@ void multiply(const Stream& stream, const Array& out, ProductTerms terms) {
 bool is_worth_widening(const Stream& stream, const Array& out, const ProductTerms& terms) {
   constexpr std::int64_t kLeastSide = 256;
   return std::min({rows_of(out), columns_of(out), columns_of(terms.a)}) >= kLeastSide &&
-         is_cpu(stream) && out.dtype() != DType::float32 &&
+         !strengths_of(stream).narrow_products && out.dtype() != DType::float32 &&
          vendor_multiplies(stream, DType::float32);
 }
 

@@ -179,7 +179,7 @@ bool has_vector_form(const Product& p) {
 
 bool outruns_vendor(const Stream& stream, const Product& p) {
   if (!has_vector_form(p)) return false;
-  if (is_cpu(stream)) return true;
+  if (!strengths_of(stream).many_threads) return true;
   // A library splits a long sum over the whole GPU, and gives several rows to the tensor cores.
   if (!is_dot_form(p)) return p.m == 1 && p.n * p.k <= 1 << 20;
   if (p.k > 64 * p.n * p.batches() && p.k > 1 << 14) return false;
@@ -187,14 +187,14 @@ bool outruns_vendor(const Stream& stream, const Product& p) {
 }
 
 void launch_own_kernel(const Stream& stream, Product p) {
-  const bool cpu = is_cpu(stream);
+  const bool few_threads = !strengths_of(stream).many_threads;
   if (!has_vector_form(p)) {
     if (p.out.column_stride != 1) p.transpose();
-    cpu ? launch_panels(stream, p) : launch_tiles(stream, p);
+    few_threads ? launch_panels(stream, p) : launch_tiles(stream, p);
   } else if (is_dot_form(p)) {
-    cpu ? launch_dots_on_cpu(stream, p) : launch_dots_on_gpu(stream, p);
+    few_threads ? launch_dots_on_cpu(stream, p) : launch_dots_on_gpu(stream, p);
   } else {
-    cpu ? launch_strips_on_cpu(stream, p) : launch_strips_on_gpu(stream, p);
+    few_threads ? launch_strips_on_cpu(stream, p) : launch_strips_on_gpu(stream, p);
   }
 }
 

@@ -46,7 +46,8 @@ std::vector<std::int64_t> broadcast_strides(Strides lengths, Strides strides, st
 
 bool suits_matvec(const Stream& stream, const QuantizedProduct& product) {
   return product.transpose && product.w.group_size % kBlockCodes == 0 &&
-         (!is_cpu(stream) || product.w.scales.shape().lengths().back() <= kMostCpuGroups);
+         (strengths_of(stream).many_threads ||
+          product.w.scales.shape().lengths().back() <= kMostCpuGroups);
 }
 
 /// A team of `1 << split_log2` SIMD-groups computes `rows` by `columns` results.
@@ -159,7 +160,7 @@ class FusedProduct {
   void by_columns() const {
     constexpr std::uint32_t kThreadgroup = 128;
     constexpr std::size_t kShortestSpan = 32;
-    const std::size_t wanted_threads = is_cpu(stream_) ? 8192 : 131072;
+    const std::size_t wanted_threads = strengths_of(stream_).many_threads ? 131072 : 8192;
     const std::uint32_t width = product_.transpose ? 1 : product_.w.run_width();
     const std::size_t wanted = divide_rounding_up(wanted_threads, product_.result.size() / width);
     const auto span = static_cast<std::uint32_t>(std::max(depth_ / wanted, kShortestSpan));
@@ -244,14 +245,14 @@ class FusedProduct {
 
 std::int64_t most_fused_rows(const Stream& stream, const QuantizedProduct& product) {
   if (!suits_matvec(stream, product)) return 4;
-  return is_cpu(stream) || product.result.dtype() == DType::float32 ? 16 : 96;
+  return strengths_of(stream).narrow_products && product.result.dtype() != DType::float32 ? 96 : 16;
 }
 
 void multiply_fused(const Stream& stream, const QuantizedProduct& product) {
   const FusedProduct fused(stream, product);
   if (!suits_matvec(stream, product)) {
     fused.by_columns();
-  } else if (is_cpu(stream)) {
+  } else if (!strengths_of(stream).many_threads) {
     fused.on_cpu();
   } else {
     fused.on_gpu();

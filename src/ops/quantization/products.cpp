@@ -65,7 +65,7 @@ Array part_of(const Stream& stream, const Array& x, std::size_t axis, std::int64
 /// Decodes the weights of some columns at a time, so that they never take much memory.
 void multiply_in_slabs(const Stream& stream, const detail::QuantizedProduct& product) {
   const auto& [x, w, indices, transpose, result] = product;
-  const std::int64_t slab_elements = detail::is_cpu(stream) ? 1 << 22 : 1 << 25;
+  const std::int64_t slab_elements = detail::strengths_of(stream).many_threads ? 1 << 25 : 1 << 22;
   const std::int64_t columns = result.shape().lengths().back();
   // Slabs start at whole words and whole groups, and suit the tiles of a dense product.
   const std::int64_t unit = std::lcm<std::int64_t>(128, transpose ? 1 : w.group_size);

@@ -86,12 +86,13 @@ Array scale_rows(const Stream& stream, const Array& input, const Scaling& scalin
   const auto length = static_cast<std::size_t>(x.shape().lengths().back());
   const std::size_t count = x.size() / length;
   const detail::Walk walk(x.shape().lengths().first(x.rank() - 1), {x.strides()});
-  const bool cpu = detail::is_cpu(stream);
-  const auto [team, width, held] = cpu ? cpu_row_schedule(scaling, length)
+  const bool few_threads = !detail::strengths_of(stream).many_threads;
+  const auto [team, width, held] = few_threads
+                                       ? cpu_row_schedule(scaling, length)
                                        : gpu_schedule(count, length, chunk_width(x, walk, scaling));
   const detail::TeamGrid grid = detail::team_grid(stream, count, team);
   detail::Builtin(stream, "normalize.metal", "normalize_rows",
-                  {scaling.how, x.dtype(), scaling.dtype, cpu, width, held})
+                  {scaling.how, x.dtype(), scaling.dtype, few_threads, width, held})
       .buffer(x)
       .buffer(result)
       .buffer(scaling.weight)

@@ -153,7 +153,7 @@ class Reduction {
  private:
   [[nodiscard]] Schedule choose_schedule() const {
     const Axis& inner = axes_.back();
-    if (is_cpu(stream_)) return cpu_schedule(along_, inner, outputs_);
+    if (!strengths_of(stream_).many_threads) return cpu_schedule(along_, inner, outputs_);
     const std::size_t bytes = size_of(x_.dtype());
     const std::size_t width = !partials_ && is_aligned(x_, 16) ? 16 / bytes : 1;
     if (along_.stride == 1 && along_.length >= std::max(width, kBatch)) {
@@ -235,7 +235,7 @@ class Reduction {
           .launch(grid, threads);
     };
     const bool merges = partials_.has_value();
-    const bool cpu = is_cpu(stream_);
+    const bool few_threads = !strengths_of(stream_).many_threads;
     switch (schedule.kernel) {
       case Schedule::Kernel::rows: {
         const TeamGrid grid = team_grid(stream_, outputs_, schedule.team);
@@ -243,7 +243,7 @@ class Reduction {
             {stream_,
              "reduce.metal",
              "reduce_rows",
-             {reducer_.name, x_.dtype(), merges, cpu, schedule.width, along_.stride == 1}},
+             {reducer_.name, x_.dtype(), merges, few_threads, schedule.width, along_.stride == 1}},
             outputs_, Threadgroups(grid.groups, parts.length), grid.threads);
       }
       case Schedule::Kernel::columns: {
@@ -251,7 +251,7 @@ class Reduction {
         return enqueue({stream_,
                         "reduce.metal",
                         "reduce_columns",
-                        {reducer_.name, x_.dtype(), merges, cpu, schedule.width}},
+                        {reducer_.name, x_.dtype(), merges, few_threads, schedule.width}},
                        chunks,
                        Threadgroups(divide_rounding_up(chunks, schedule.team), parts.length),
                        kColumnThreads);

@@ -33,7 +33,8 @@ std::size_t part_length(const Stream& stream, const Scan& scan) {
   constexpr std::size_t kCpuThreads = 64 * kLanes;
   constexpr std::size_t kFewestSteps = 64;
   constexpr std::size_t kMostSteps = 4096;
-  const std::size_t wanted = detail::is_cpu(stream) ? kCpuThreads : detail::kGpuThreads;
+  const std::size_t wanted =
+      detail::strengths_of(stream).many_threads ? detail::kGpuThreads : kCpuThreads;
   const std::size_t lanes = scan.has_rows() ? kLanes : 1;
   const std::size_t threads = scan.outer * scan.inner * lanes;
   // A few parts would not make up for the second read.
@@ -55,12 +56,12 @@ void run_scan(const Stream& stream, const Array& x, const Array& y, Scan scan, b
       detail::Builtin kernel(stream, "scan.metal", "scan_columns", {x.dtype(), y.dtype(), reverse});
       return bind(kernel).launch(detail::linear_grid(tasks), detail::kLinearThreadgroup);
     }
-    const bool cpu = detail::is_cpu(stream);
+    const bool few_threads = !detail::strengths_of(stream).many_threads;
     const std::size_t width = std::min<std::size_t>(16 / size_of(y.dtype()), 8);
-    const bool chunked = !cpu && scan.length % width == 0 && detail::is_aligned(x, 16);
+    const bool chunked = !few_threads && scan.length % width == 0 && detail::is_aligned(x, 16);
     const detail::TeamGrid grid = detail::team_grid(stream, tasks, kLanes);
     detail::Builtin kernel(stream, "scan.metal", "scan_rows",
-                           {x.dtype(), y.dtype(), reverse, cpu, chunked ? width : 1});
+                           {x.dtype(), y.dtype(), reverse, few_threads, chunked ? width : 1});
     bind(kernel).launch(Threadgroups(grid.groups), grid.threads);
   };
   if (scan.parts == 1) return launch({}, {});

@@ -20,7 +20,8 @@ struct TeamGrid {
 
 inline TeamGrid team_grid(const Stream& stream, std::size_t teams, std::size_t size) {
   constexpr std::size_t kSharedThreadgroup = 128;
-  const std::size_t threads = is_cpu(stream) || size > kLanes ? size : kSharedThreadgroup;
+  const std::size_t threads =
+      !strengths_of(stream).many_threads || size > kLanes ? size : kSharedThreadgroup;
   return {divide_rounding_up(teams, threads / size), threads};
 }
 

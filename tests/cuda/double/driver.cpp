@@ -97,6 +97,8 @@ Result cuModuleLoadDataEx(ModuleHandle* module, const void* ptx, unsigned, JitOp
 }
 
 /// The name has been through the assembler with the rest.
+Result cuFuncSetAttribute(FunctionHandle, FunctionAttribute, int) { return Result::success; }
+
 Result cuModuleGetFunction(FunctionHandle* function, ModuleHandle, const char*) {
   return answer(function, 1);
 }

@@ -257,6 +257,8 @@ Result cuModuleUnload(ModuleHandle module) {
   return Result::success;
 }
 
+Result cuFuncSetAttribute(FunctionHandle, FunctionAttribute, int) { return Result::success; }
+
 Result cuModuleGetFunction(FunctionHandle* function, ModuleHandle module, const char*) {
   return answer(function, module);
 }

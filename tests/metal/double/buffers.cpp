@@ -6,7 +6,7 @@
 
 #include "classes.hpp"
 #include "controls.hpp"
-#include "support/dlpack_abi.hpp"
+#include "support/dlpack_types.hpp"
 
 namespace metal_double {
 namespace {
@@ -48,15 +48,13 @@ Buffer::Buffer(std::size_t bytes) : length(bytes), mapped(bytes + kSlackBytes) {
   gpu_view = map(file, mapped, PROT_NONE);
   close(file);
 
-  namespace dlpack = ingot::dlpack;
   auto size = static_cast<std::int64_t>(bytes);
-  dlpack::Managed lent{
-      {},
-      nullptr,
-      nullptr,
-      0,
-      {gpu_view, {}, 1, {dlpack::TypeCode::unsigned_integer, 8}, &size, nullptr, 0}};
-  on_cpu = from_dlpack(cpu_stream(), reinterpret_cast<DLManagedTensorVersioned*>(&lent)).buffer();
+  DLManagedTensorVersioned lent{ingot::dlpack::kVersion,
+                                nullptr,
+                                nullptr,
+                                0,
+                                {gpu_view, {kDLCPU, 0}, 1, {kDLUInt, 8, 1}, &size, nullptr, 0}};
+  on_cpu = from_dlpack(cpu_stream(), &lent).buffer();
 }
 
 Buffer::~Buffer() {
@@ -98,6 +96,11 @@ void define_buffers() {
 
   Define<Buffer>(Lifetime::lasting)
       .method("contents", [](Buffer& self) -> void* { return self.contents; })
+      .method("length", [](Buffer& self) -> NSUInteger { return self.length; })
+      .method("newTextureWithDescriptor:offset:bytesPerRow:",
+              [](Buffer& self, Id descriptor, NSUInteger offset, NSUInteger row_bytes) {
+                return make_texture(descriptor, self.id, offset, row_bytes);
+              })
       .method("gpuAddress",
               [](Buffer& self) { return reinterpret_cast<NSUInteger>(self.gpu_view); });
 

@@ -57,6 +57,22 @@ struct Use {
   bool writes = false;
 };
 
+inline constexpr NSUInteger kLinearAlignment = 16;
+
+struct Texture : Body {
+  static constexpr const char* kClass = "MTLTexture";
+  Texture(ingot::Texture texels, Strong<Buffer> under)
+      : on_cpu(std::move(texels)), buffer(std::move(under)) {}
+  ingot::Texture on_cpu;
+  Strong<Buffer> buffer;  ///< Null unless it lies over one.
+};
+
+struct SamplerState : Body {
+  static constexpr const char* kClass = "MTLSamplerState";
+  explicit SamplerState(const ingot::SamplerDescriptor& descriptor) : sampler(descriptor) {}
+  ingot::Sampler sampler;
+};
+
 struct Pipeline : Body {
   static constexpr const char* kClass = "MTLComputePipelineState";
   Pipeline(ingot::Function kernel, NSUInteger limit)
@@ -103,6 +119,9 @@ struct Queue : Body {
 };
 
 Id make_buffer(NSUInteger length, NSUInteger options);
+/// `buffer` is null for a texture with memory of its own.
+Id make_texture(Id descriptor, Id buffer, NSUInteger offset, NSUInteger row_bytes);
+Id make_sampler(Id descriptor);
 Id make_residency_set(Id descriptor);
 Id make_library(Id source, Id options, Id* error);
 Id make_pipeline(Id function);
@@ -112,6 +131,7 @@ Id make_blit_encoder(Id command_buffer);
 void define_foundation();
 void define_device();
 void define_buffers();
+void define_textures();
 void define_libraries();
 void define_commands();
 void define_encoders();

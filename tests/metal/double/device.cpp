@@ -94,6 +94,15 @@ void define_device() {
                 latest_handler = body_of<QueueDescriptor>(descriptor).handler;
                 return make<Queue>();
               })
+      .method(
+          "newTextureWithDescriptor:",
+          [](Device& /*self*/, Id descriptor) { return make_texture(descriptor, nullptr, 0, 0); })
+      .method("newSamplerStateWithDescriptor:",
+              [](Device& /*self*/, Id descriptor) { return make_sampler(descriptor); })
+      .method("minimumLinearTextureAlignmentForPixelFormat:",
+              [](Device& /*self*/, NSUInteger /*format*/) { return kLinearAlignment; })
+      .method("minimumTextureBufferAlignmentForPixelFormat:",
+              [](Device& /*self*/, NSUInteger /*format*/) { return kLinearAlignment; })
       .method("newSharedEvent", [](Device& /*self*/) { return make<Event>(); })
       .method("newLibraryWithSource:options:error:",
               [](Device& /*self*/, Id source, Id options, Id* error) {

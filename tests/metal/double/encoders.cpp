@@ -36,6 +36,31 @@ struct BlitEncoder : Encoder {
     require(offset % 4 == 0 && length % 4 == 0, "on macOS, a blit moves whole words");
     return buffer;
   }
+
+  struct Rows {
+    Id buffer;
+    NSUInteger offset, row_bytes, image_bytes;
+  };
+
+  void transfer(bool to_texture, Rows rows, Id id, NSUInteger slice, NSUInteger level,
+                MTLSize size) const {
+    require_open();
+    const Strong<Buffer> buffer(rows.buffer);
+    const Strong<Texture> texture(id);
+    const ingot::Array texels = texture->on_cpu.texels(level);
+    const std::span lengths = texels.shape().lengths();
+    const std::size_t row = lengths.back() * size_of(texels.dtype()) * size.width;
+    require(std::cmp_equal(lengths[lengths.size() - 2], size.width) && rows.row_bytes >= row,
+            "a blit does not move whole rows of its texture");
+    command_buffer->add({{buffer, !to_texture}}, [=] {
+      auto* own = reinterpret_cast<std::byte*>(texels.native_handle()) + slice * size.height * row;
+      for (NSUInteger line = 0; line < size.depth * size.height; ++line, own += row) {
+        std::byte* other = buffer->gpu_view + rows.offset + line / size.height * rows.image_bytes +
+                           line % size.height * rows.row_bytes;
+        std::memcpy(to_texture ? own : other, to_texture ? other : own, row);
+      }
+    });
+  }
 };
 
 /// Unlike Metal's, it forgets its bindings at each dispatch, so nothing can work by a stale one.
@@ -84,6 +109,24 @@ struct ComputeEncoder : Encoder {
 void define_blits() {
   Define<BlitEncoder>()
       .method("endEncoding", [](BlitEncoder& self) { self.end(); })
+      .method(
+          "copyFromBuffer:sourceOffset:sourceBytesPerRow:sourceBytesPerImage:sourceSize:"
+          "toTexture:destinationSlice:destinationLevel:destinationOrigin:",
+          [](BlitEncoder& self, Id buffer, NSUInteger offset, NSUInteger row_bytes,
+             NSUInteger image_bytes, MTLSize size, Id texture, NSUInteger slice, NSUInteger level,
+             MTLSize /*origin*/) {
+            self.transfer(true, {buffer, offset, row_bytes, image_bytes}, texture, slice, level,
+                          size);
+          })
+      .method(
+          "copyFromTexture:sourceSlice:sourceLevel:sourceOrigin:sourceSize:toBuffer:"
+          "destinationOffset:destinationBytesPerRow:destinationBytesPerImage:",
+          [](BlitEncoder& self, Id texture, NSUInteger slice, NSUInteger level, MTLSize /*origin*/,
+             MTLSize size, Id buffer, NSUInteger offset, NSUInteger row_bytes,
+             NSUInteger image_bytes) {
+            self.transfer(false, {buffer, offset, row_bytes, image_bytes}, texture, slice, level,
+                          size);
+          })
       .method("fillBuffer:range:value:",
               [](BlitEncoder& self, Id id, NSRange range, unsigned char value) {
                 const Strong<Buffer> to = self.checked(id, range.location, range.length);
@@ -129,9 +172,28 @@ void define_dispatches() {
                 self.at(index).threadgroup_memory(index, length);
               })
       .method("useResource:usage:",
-              [](Self self, Id buffer, NSUInteger usage) {
+              [](Self self, Id resource, NSUInteger usage) {
                 require(usage >= 1 && usage <= 3, "a usage is neither reading nor writing");
-                self.uses.push_back({Strong<Buffer>(buffer), usage != 1});
+                if (!is_a<Texture>(resource)) {
+                  return self.uses.push_back({Strong<Buffer>(resource), usage != 1});
+                }
+                const Texture& texture = body_of<Texture>(resource);
+                self.bindings.use(texture.on_cpu,
+                                  usage == 1 ? ingot::Usage::read : ingot::Usage::write);
+                if (texture.buffer.id() != nullptr)
+                  self.uses.push_back({texture.buffer, usage != 1});
+              })
+      .method("setTexture:atIndex:",
+              [](Self self, Id id, NSUInteger index) {
+                const Texture& texture = body_of<Texture>(id);
+                self.bindings.texture(index, texture.on_cpu);
+                const bool writes =
+                    texture.on_cpu.descriptor().access != ingot::TextureAccess::read;
+                if (texture.buffer.id() != nullptr) self.uses.push_back({texture.buffer, writes});
+              })
+      .method("setSamplerState:atIndex:",
+              [](Self self, Id id, NSUInteger index) {
+                self.bindings.sampler(index, body_of<SamplerState>(id).sampler);
               })
       .method("dispatchThreads:threadsPerThreadgroup:",
               [](Self self, MTLSize grid, MTLSize group) {

@@ -67,7 +67,7 @@ Id make_library(Id source, Id options, Id* error) {
   const std::string& text = controls().last_source = body_of<String>(source).text;
   const auto& chosen = body_of<CompileOptions>(options);
   controls().last_source_may_log = chosen.logs;
-  require(chosen.language == 0x30002, "the language is not Metal 3.2");
+  require(chosen.language == 0x30002 || chosen.language == 0x40000, "the language is unknown");
   require((chosen.math_mode == 2) == (chosen.math_functions == 0),
           "the math functions do not suit the mode");
   require(text.find("#include <ingot/") == std::string::npos,
@@ -81,11 +81,13 @@ Id make_library(Id source, Id options, Id* error) {
       throw ingot::Error(ingot::ErrorKind::compile_error, *words);
     }
     // No file lies beside this name, so no include can be found.
-    return make<Library>(
-        ingot::Library::from_source(text, {.name = "/<apple>/program_source",
-                                           .defines = chosen.defines,
-                                           .math = kModes.at(chosen.math_mode),
-                                           .strict = is_built_in || controls().is_strict}));
+    return make<Library>(ingot::Library::from_source(
+        text, {.name = "/<apple>/program_source",
+               .defines = chosen.defines,
+               .math = kModes.at(chosen.math_mode),
+               .strict = is_built_in || controls().is_strict,
+               .language = chosen.language == 0x30002 ? ingot::LanguageVersion::metal_3_2
+                                                      : ingot::LanguageVersion::metal_4_0}));
   });
 }
 

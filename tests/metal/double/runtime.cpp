@@ -37,6 +37,7 @@ void report_leaks() {
   define_foundation();
   define_device();
   define_buffers();
+  define_textures();
   define_libraries();
   define_commands();
   define_encoders();

@@ -25,6 +25,10 @@ struct NSRange {
   NSUInteger location, length;
 };
 
+struct MTLResourceID {
+  std::uint64_t value;
+};
+
 /// The start of a block, by Clang's ABI.
 struct LogHandler {
   void* isa;
@@ -46,6 +50,8 @@ struct Body {
   Body(const Body&) = delete;
   Body& operator=(const Body&) = delete;
   virtual ~Body() = default;
+
+  struct Object* id = nullptr;
 };
 
 struct Class;
@@ -92,7 +98,13 @@ template <class T, class... Arguments>
 Id make(Arguments&&... arguments) {
   Class& type = find_class(T::kClass);
   ++type.alive;
-  return new Object{&type, 1, std::make_unique<T>(std::forward<Arguments>(arguments)...)};
+  auto* object = new Object{&type, 1, std::make_unique<T>(std::forward<Arguments>(arguments)...)};
+  return object->body->id = object;
+}
+
+template <class T>
+bool is_a(Id object) {
+  return object != nullptr && object->isa == &find_class(T::kClass);
 }
 
 /// A reference that one object holds to another.
@@ -138,6 +150,8 @@ DOUBLE_ENCODE(const void*, "r^v");
 DOUBLE_ENCODE(const char*, "r*");
 DOUBLE_ENCODE(const LogHandler*, "@?");
 DOUBLE_ENCODE(MTLSize, "{?=QQQ}");
+DOUBLE_ENCODE(MTLResourceID, "{MTLResourceID=Q}");
+DOUBLE_ENCODE(float, "f");
 DOUBLE_ENCODE(NSRange, "{_NSRange=QQ}");
 #undef DOUBLE_ENCODE
 

@@ -109,7 +109,7 @@ void bind_arguments(const Compilation& compilation, Function& thread, std::uint3
       Value* start = threadgroup_memory(builder, thread, static_bytes);
       Value* offset = load_invariant(builder, builder.getInt32Ty(), block, binding.offset);
       pointer = builder.CreatePtrAdd(start, builder.CreateZExt(offset, builder.getInt64Ty()));
-    } else if (inline_slot_of(binding, compilation.target)) {
+    } else if (inline_bytes_of(binding, compilation.target) != 0) {
       pointer = byte_offset(builder, block, binding.offset);
     } else {
       pointer = load_invariant(builder, builder.getPtrTy(), block, binding.offset);

@@ -1,0 +1,69 @@
+#include "compiler/target.hpp"
+
+#include <array>
+
+#include "compiler/compilation.hpp"
+#include "compiler/cuda/cuda.hpp"
+
+namespace ingot::compiler {
+
+using namespace llvm;
+
+namespace {
+
+constexpr std::array kCudaPasses = {
+    "prove-accesses",
+    "expand-tile-products",
+    "derive-lane-masks",
+    "use-tensor-cores",
+    "attach-bounds",
+    "lower-warp-operations",
+    "assign-address-spaces",
+    "create-cuda-entry",
+    "mark-array-loops",
+    "optimize-for-cuda",
+    "select-cuda-instructions",
+    "batch-threadgroups",
+    "guard-cuda-accesses",
+    "infer-alignment",
+    "add-aligned-paths",
+    "protect-wrapping-indices",
+    "await-earlier-kernel",
+    "use-async-copies",
+    "merge-mutual-recursion",
+    "unroll-recursion",
+    "hide-fixed-addresses",
+    "separate-shared-routines",
+    "name-entry",
+};
+
+class CudaTarget final : public CodeTarget {
+ public:
+  [[nodiscard]] Traits traits(const protocol::Target& target) const override {
+    const std::uint32_t launched = target.shape.cuda.max_threads;
+    // Renumbering the lanes of a partial warp for tensor cores would leave gaps among its threads.
+    return {.is_gpu = true,
+            .has_tensor_cores = has_tensor_cores(target) && target.shape.whole &&
+                                !is_contained(target.disabled_passes, "use-tensor-cores"),
+            .most_threads = launched == 0 ? protocol::kMaxThreadsPerThreadgroup : launched};
+  }
+
+  [[nodiscard]] ArrayRef<const char*> passes() const override { return kCudaPasses; }
+
+  [[nodiscard]] Optimizer thread_optimizer(const protocol::Target& target) const override {
+    return cuda_optimizer(target);
+  }
+
+  void generate_code(Compilation& compilation) const override {
+    compilation.program.code = compilation.machine().assembly(compilation.module());
+  }
+};
+
+}  // namespace
+
+const CodeTarget& cuda_target() {
+  static const CudaTarget target;
+  return target;
+}
+
+}  // namespace ingot::compiler
