@@ -10,6 +10,7 @@ add_executable(ingot-bench
   compile_times.cpp
   contest.cpp
   gemm.cpp
+  image_workloads.cpp
   ingot_runner.cpp
   main.cpp
   measure.cpp

@@ -16,10 +16,13 @@ struct Targets {
   double lowest_speed;
   double dispatch_time;
   double compiled_time;  ///< Of each kernel in a compiled function, over the peer's launch.
+  double image_speed;
 };
 
-constexpr Targets kCpuTargets{3, 0.95, 0.3, 0.3};
-constexpr Targets kGpuTargets{1, 0.9, 1.05, 0.2};
+constexpr Targets kCpuTargets{3, 0.95, 0.3, 0.3, 2};
+constexpr Targets kGpuTargets{1, 0.9, 1.05, 0.2, 0.9};
+
+struct ImageCase : Kernel {};
 
 struct DispatchCase {
   const char* name;
@@ -60,6 +63,7 @@ class Contest {
         targets_(scale_ == Scale::cpu ? kCpuTargets : kGpuTargets),
         peer_(open_peer(scale_, data)),
         kernels_(report.add_table(table("kernels", Ratio::speed))),
+        images_(report.add_table(table("textures", Ratio::speed))),
         dispatches_(report.add_table(table("dispatch", Ratio::cost))),
         compiling_(report.add_table(table("compiling", Ratio::cost))) {
     kernels_.mean_target = targets_.mean_speed;
@@ -71,6 +75,12 @@ class Contest {
   void run(const Kernel& kernel, benchmark::State* state) {
     if (const auto timing = time(kernel, Plan::general, Measure::kernel, state)) {
       kernels_.figures.push_back(timing->figure(kernel.name, targets_.lowest_speed));
+    }
+  }
+
+  void run(const ImageCase& kernel, benchmark::State* state) {
+    if (const auto timing = time(kernel, Plan::general, Measure::kernel, state)) {
+      images_.figures.push_back(timing->figure(kernel.name, targets_.image_speed));
     }
   }
 
@@ -116,6 +126,7 @@ class Contest {
   Targets targets_;
   std::unique_ptr<Platform> peer_;
   Table& kernels_;
+  Table& images_;
   Table& dispatches_;
   Table& compiling_;
 };
@@ -136,6 +147,7 @@ void register_contest(const ingot::Device& device, const fs::path& data, bool ch
     }
   };
   for (const Kernel& kernel : timed_kernels()) add(kernel, kRounds);
+  for (const Kernel& kernel : image_kernels()) add(ImageCase{kernel}, kRounds);
   for (const DispatchCase& subject : kDispatchCases) add(subject, kRounds);
   for (const CompileCase& subject : kCompileCases) add(subject, kCompileRounds);
 }

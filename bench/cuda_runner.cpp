@@ -3,6 +3,7 @@
 #include <nvrtc.h>
 
 #include <array>
+#include <cstring>
 #include <deque>
 
 #include "runner.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 struct Driver {
   SharedLibrary library{"libcuda.so.1"};
+  BENCH_IMPORT(cuArray3DCreate);
+  BENCH_IMPORT(cuArrayDestroy);
   BENCH_IMPORT(cuCtxSetCurrent);
   BENCH_IMPORT(cuCtxSynchronize);
   BENCH_IMPORT(cuDeviceGet);
@@ -27,6 +30,7 @@ struct Driver {
   BENCH_IMPORT(cuLaunchKernel);
   BENCH_IMPORT(cuMemAlloc);
   BENCH_IMPORT(cuMemFree);
+  BENCH_IMPORT(cuMemcpy2D);
   BENCH_IMPORT(cuMemcpyDtoH);
   BENCH_IMPORT(cuMemcpyHtoD);
   BENCH_IMPORT(cuModuleGetFunction);
@@ -34,6 +38,10 @@ struct Driver {
   BENCH_IMPORT(cuModuleLoadData);
   BENCH_IMPORT(cuStreamCreate);
   BENCH_IMPORT(cuStreamSynchronize);
+  BENCH_IMPORT(cuSurfObjectCreate);
+  BENCH_IMPORT(cuSurfObjectDestroy);
+  BENCH_IMPORT(cuTexObjectCreate);
+  BENCH_IMPORT(cuTexObjectDestroy);
 
   void check(CUresult result, const char* action) const {
     if (result == CUDA_SUCCESS) return;
@@ -122,6 +130,62 @@ struct DeviceMemory {
   CUdeviceptr address = 0;
 };
 
+/// A CUDA array, whose layout suits the texture units, as both a texture and a surface.
+struct DeviceImage {
+  DeviceImage(const Driver& driver, ImageSize size, const Values& values, bool filters)
+      : api(driver), size(size) {
+    const CUDA_ARRAY3D_DESCRIPTOR layout{
+        size.width, size.height, 0, CU_AD_FORMAT_UNSIGNED_INT8, 4, CUDA_ARRAY3D_SURFACE_LDST};
+    api.check(api.cuArray3DCreate(&array, &layout), "allocating");
+    CUDA_MEMCPY2D copy = whole_copy(CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_ARRAY);
+    copy.srcHost = values.bytes().data();
+    api.check(api.cuMemcpy2D(&copy), "writing");
+    CUDA_RESOURCE_DESC resource{};
+    resource.resType = CU_RESOURCE_TYPE_ARRAY;
+    resource.res.array.hArray = array;
+    CUDA_TEXTURE_DESC sampler{};
+    sampler.addressMode[0] = sampler.addressMode[1] = CU_TR_ADDRESS_MODE_CLAMP;
+    sampler.filterMode = filters ? CU_TR_FILTER_MODE_LINEAR : CU_TR_FILTER_MODE_POINT;
+    sampler.flags = filters ? CU_TRSF_NORMALIZED_COORDINATES : 0;
+    api.check(api.cuTexObjectCreate(&texture, &resource, &sampler, nullptr), "making a texture");
+    api.check(api.cuSurfObjectCreate(&surface, &resource), "making a surface");
+  }
+  DeviceImage(const DeviceImage&) = delete;
+  DeviceImage& operator=(const DeviceImage&) = delete;
+
+  ~DeviceImage() {
+    api.cuSurfObjectDestroy(surface);
+    api.cuTexObjectDestroy(texture);
+    api.cuArrayDestroy(array);
+  }
+
+  [[nodiscard]] CUDA_MEMCPY2D whole_copy(CUmemorytype from, CUmemorytype to) const {
+    const std::size_t row_bytes = std::size_t{4} * size.width;
+    CUDA_MEMCPY2D copy;
+    std::memset(&copy, 0, sizeof copy);
+    copy.srcMemoryType = from;
+    copy.dstMemoryType = to;
+    copy.srcArray = copy.dstArray = array;
+    copy.srcPitch = copy.dstPitch = copy.WidthInBytes = row_bytes;
+    copy.Height = size.height;
+    return copy;
+  }
+
+  [[nodiscard]] std::vector<std::byte> read() const {
+    CUDA_MEMCPY2D copy = whole_copy(CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST);
+    std::vector<std::byte> bytes(copy.WidthInBytes * copy.Height);
+    copy.dstHost = bytes.data();
+    api.check(api.cuMemcpy2D(&copy), "reading");
+    return bytes;
+  }
+
+  const Driver& api;
+  ImageSize size;
+  CUarray array = nullptr;
+  CUtexObject texture = 0;
+  CUsurfObject surface = 0;
+};
+
 class CudaRunner final : public Runner {
  public:
   CudaRunner(const Session& session, CUmodule module, const char* kernel, const Workload& workload)
@@ -131,7 +195,12 @@ class CudaRunner final : public Runner {
         group_size_(workload.group_size),
         scalars_(workload.scalars) {
     api_.check(api_.cuModuleGetFunction(&function_, module, kernel), "finding the kernel");
-    for (const Values& values : workload.buffers) {
+    for (const ImageSize size : workload.images) {
+      const Values& values = workload.buffers[images_.size()];
+      DeviceImage& image = images_.emplace_back(api_, size, values, workload.filters);
+      arguments_.push_back(images_.size() == 1 ? &image.texture : &image.surface);
+    }
+    for (const Values& values : std::span(workload.buffers).subspan(images_.size())) {
       DeviceMemory& memory = buffers_.emplace_back(api_, values.bytes().size());
       api_.check(api_.cuMemcpyHtoD(memory.address, values.bytes().data(), memory.size), "writing");
       arguments_.push_back(&memory.address);
@@ -154,6 +223,8 @@ class CudaRunner final : public Runner {
 
   std::vector<std::byte> read(std::size_t buffer) override {
     wait();
+    if (buffer < images_.size()) return images_[buffer].read();
+    buffer -= images_.size();
     std::vector<std::byte> bytes(buffers_[buffer].size);
     api_.check(api_.cuMemcpyDtoH(bytes.data(), buffers_[buffer].address, bytes.size()), "reading");
     return bytes;
@@ -175,6 +246,7 @@ class CudaRunner final : public Runner {
   CUfunction function_ = nullptr;
   std::array<std::uint32_t, 2> groups_;
   std::array<std::uint32_t, 2> group_size_;
+  std::deque<DeviceImage> images_;
   std::deque<DeviceMemory> buffers_;
   std::vector<std::uint32_t> scalars_;
   std::vector<void*> arguments_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <random>
 
@@ -17,7 +18,13 @@ using ingot::BFloat16;
 constexpr std::uint32_t kSize = 4096;
 constexpr std::size_t kElements = std::size_t{kSize} * kSize;
 constexpr std::uint32_t kBlock = 128;
-constexpr double kLeastShareOfCublas = 0.35;
+
+struct GemmCase {
+  const char* kernel;
+  double least_share_of_cublas;
+};
+
+constexpr std::array kGemmCases = {GemmCase{"gemm", 0.35}, GemmCase{"matmul2d_gemm", 0.38}};
 
 /// The factors, on the host and on the device, and one side's result.
 class Product : public Runner {
@@ -69,10 +76,10 @@ class Product : public Runner {
 
 class MetalProduct final : public Product {
  public:
-  MetalProduct(const ingot::Device& gpu, const std::filesystem::path& data)
+  MetalProduct(const ingot::Device& gpu, const std::filesystem::path& data, const char* kernel)
       : Product(gpu),
         plan_(ingot::Library::from_file(data / "gemm.metal")
-                  .function("gemm")
+                  .function(kernel)
                   .prepare(gpu,
                            ingot::Dispatch(ingot::Threadgroups(kSize / kBlock, kSize / kBlock), 128)
                                .buffer(0, a_)
@@ -131,19 +138,23 @@ class CublasProduct final : public Product {
 
 void register_gemm(const ingot::Device& gpu, const std::filesystem::path& data, Report& report) {
   Table& table = report.add_table({"gpu/gemm", gpu.description(), "cuBLAS", Ratio::speed});
-  report.add_case(table.id, kRounds, [gpu, data, &table](benchmark::State& state) {
-    MetalProduct ours(gpu, data);
-    ours.verify("Ingot");
-    std::optional<CublasProduct> theirs;
-    try {
-      theirs.emplace(gpu).verify("cuBLAS");
-    } catch (const Unavailable& reason) {
-      fmt::print("Skipping cuBLAS: {}\n", reason.what());
-    }
-    table.figures.push_back(
-        measure(state, Measure::kernel, Scale::gpu, ours, theirs ? &*theirs : nullptr)
-            .figure("gemm", kLeastShareOfCublas));
-  });
+  for (const GemmCase subject : kGemmCases) {
+    report.add_case(
+        std::string("gpu/") + subject.kernel, kRounds,
+        [gpu, data, subject, &table](benchmark::State& state) {
+          MetalProduct ours(gpu, data, subject.kernel);
+          ours.verify("Ingot");
+          std::optional<CublasProduct> theirs;
+          try {
+            theirs.emplace(gpu).verify("cuBLAS");
+          } catch (const Unavailable& reason) {
+            fmt::print("Skipping cuBLAS: {}\n", reason.what());
+          }
+          table.figures.push_back(
+              measure(state, Measure::kernel, Scale::gpu, ours, theirs ? &*theirs : nullptr)
+                  .figure(subject.kernel, subject.least_share_of_cublas));
+        });
+  }
 }
 
 }  // namespace bench

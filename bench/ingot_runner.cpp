@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "ingot/ingot.hpp"
 #include "runner.hpp"
 
@@ -47,7 +49,13 @@ class GeneralRunner : public IngotRunner {
     ingot::Dispatch dispatch(ingot::Threadgroups(workload.groups[0], workload.groups[1]),
                              {workload.group_size[0], workload.group_size[1]});
     std::uint32_t index = 0;
-    for (const ingot::Array& array : arrays_) dispatch.buffer(index++, array);
+    for (const auto [width, height] : workload.images) {
+      dispatch.texture(index,
+                       ingot::Texture::view(reshape(stream_, arrays_[index], {height, width, 4})));
+      ++index;
+    }
+    const std::span buffers = std::span(arrays_).subspan(std::exchange(index, 0));
+    for (const ingot::Array& array : buffers) dispatch.buffer(index++, array);
     for (const std::uint32_t scalar : workload.scalars) dispatch.value(index++, scalar);
     return dispatch;
   }

@@ -19,10 +19,12 @@ struct OpenCl {
   BENCH_IMPORT(clCreateBuffer);
   BENCH_IMPORT(clCreateCommandQueue);
   BENCH_IMPORT(clCreateContext);
+  BENCH_IMPORT(clCreateImage);
   BENCH_IMPORT(clCreateKernel);
   BENCH_IMPORT(clCreateProgramWithSource);
   BENCH_IMPORT(clEnqueueNDRangeKernel);
   BENCH_IMPORT(clEnqueueReadBuffer);
+  BENCH_IMPORT(clEnqueueReadImage);
   BENCH_IMPORT(clFinish);
   BENCH_IMPORT(clGetDeviceIDs);
   BENCH_IMPORT(clGetPlatformIDs);
@@ -58,13 +60,11 @@ class PoclRunner final : public Runner {
  public:
   PoclRunner(const OpenCl& api, cl_context context, cl_command_queue queue, Owned<cl_kernel> kernel,
              const Workload& workload)
-      : api_(api), queue_(queue), kernel_(std::move(kernel)) {
+      : api_(api), queue_(queue), kernel_(std::move(kernel)), images_(workload.images) {
     cl_uint index = 0;
     for (const Values& values : workload.buffers) {
       sizes_.push_back(values.bytes().size());
-      buffers_.push_back(create("allocating", api.clReleaseMemObject, api.clCreateBuffer, context,
-                                CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizes_.back(),
-                                const_cast<std::byte*>(values.bytes().data())));
+      buffers_.push_back(allocate(context, values, index));
       cl_mem buffer = buffers_.back().get();
       check(api.clSetKernelArg(kernel_.get(), index++, sizeof(cl_mem), &buffer), "binding");
     }
@@ -89,6 +89,14 @@ class PoclRunner final : public Runner {
 
   std::vector<std::byte> read(std::size_t buffer) override {
     std::vector<std::byte> bytes(sizes_[buffer]);
+    if (buffer < images_.size()) {
+      const std::array<std::size_t, 3> origin{};
+      const std::array<std::size_t, 3> region{images_[buffer].width, images_[buffer].height, 1};
+      check(api_.clEnqueueReadImage(queue_, buffers_[buffer].get(), CL_TRUE, origin.data(),
+                                    region.data(), 0, 0, bytes.data(), 0, nullptr, nullptr),
+            "reading");
+      return bytes;
+    }
     check(api_.clEnqueueReadBuffer(queue_, buffers_[buffer].get(), CL_TRUE, 0, bytes.size(),
                                    bytes.data(), 0, nullptr, nullptr),
           "reading");
@@ -96,9 +104,26 @@ class PoclRunner final : public Runner {
   }
 
  private:
+  Owned<cl_mem> allocate(cl_context context, const Values& values, std::size_t index) const {
+    constexpr cl_mem_flags kFlags = CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR;
+    auto* bytes = const_cast<std::byte*>(values.bytes().data());
+    if (index >= images_.size()) {
+      return create("allocating", api_.clReleaseMemObject, api_.clCreateBuffer, context, kFlags,
+                    values.bytes().size(), bytes);
+    }
+    const cl_image_format format{CL_RGBA, CL_UNORM_INT8};
+    cl_image_desc image{};
+    image.image_type = CL_MEM_OBJECT_IMAGE2D;
+    image.image_width = images_[index].width;
+    image.image_height = images_[index].height;
+    return create("allocating", api_.clReleaseMemObject, api_.clCreateImage, context, kFlags,
+                  &format, &image, bytes);
+  }
+
   const OpenCl& api_;
   cl_command_queue queue_;
   Owned<cl_kernel> kernel_;
+  std::vector<ImageSize> images_;
   std::vector<Owned<cl_mem>> buffers_;
   std::vector<std::size_t> sizes_;
   std::array<std::size_t, 2> global_{};

@@ -29,6 +29,11 @@ struct Expectation {
 /// queue.
 constexpr int kOverheadBatch = 256;
 
+struct ImageSize {
+  std::uint32_t width;
+  std::uint32_t height;
+};
+
 struct Workload {
   std::vector<Values> buffers;              ///< The first arguments, as they start.
   std::vector<std::uint32_t> scalars = {};  ///< The bits of the remaining arguments.
@@ -36,6 +41,11 @@ struct Workload {
   std::array<std::uint32_t, 2> group_size = {256, 1};
   std::vector<Expectation> expectations;
   int checked_launches = 1;
+  /// The first buffers are textures of these sizes, in 8-bit RGBA. The kernel samples the first
+  /// with clamping, and writes the second.
+  std::vector<ImageSize> images = {};
+  /// The sampler filters, at normalized coordinates; otherwise it takes a pixel.
+  bool filters = false;
 };
 
 /// A problem size that suits the device.
@@ -50,6 +60,9 @@ struct Kernel {
 
 /// The kernels whose speed is compared.
 std::span<const Kernel> timed_kernels();
+
+/// Those that work on textures.
+std::span<const Kernel> image_kernels();
 
 /// A kernel that does next to nothing, to measure the cost of a launch.
 Kernel trivial_kernel();

@@ -1,5 +1,6 @@
 // C = A B for square bfloat matrices whose size is a multiple of 128. Each of a threadgroup's four
 // SIMD-groups keeps a 64 x 64 block of C in registers.
+#include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
 #include <metal_stdlib>
 using namespace metal;
 
@@ -102,4 +103,15 @@ kernel void gemm(device const bfloat* a [[buffer(0)]],
       simdgroup_store(result, c, n, ulong2(8 * j, 8 * i));
     }
   }
+}
+
+// The same product as one operation of Metal 4.
+kernel void matmul2d_gemm(device bfloat* a, device bfloat* b, device bfloat* c, constant uint& size,
+                          uint2 group [[threadgroup_position_in_grid]]) {
+  using namespace mpp::tensor_ops;
+  const dextents<int, 2> square(size, size);
+  auto left = tensor(a, square).slice(0, 128 * group.y);
+  auto right = tensor(b, square).slice(128 * group.x, 0);
+  auto result = tensor(c, square).slice(128 * group.x, 128 * group.y);
+  matmul2d<matmul2d_descriptor(128, 128), execution_simdgroups<4>>().run(left, right, result);
 }

@@ -207,3 +207,24 @@ kernel void histogram(global const uchar* restrict x, global uint* restrict coun
   barrier(CLK_LOCAL_MEM_FENCE);
   atomic_add(&counts[t], bins[t]);
 }
+
+kernel void convolve(read_only image2d_t in, write_only image2d_t out, constant float* weights) {
+  const sampler_t pixels =
+      CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
+  const int2 p = (int2)(get_global_id(0), get_global_id(1));
+  float4 sum = 0;
+  for (int y = 0; y < 5; ++y) {
+    for (int x = 0; x < 5; ++x) {
+      sum += weights[5 * y + x] * read_imagef(in, pixels, p + (int2)(x - 2, y - 2));
+    }
+  }
+  write_imagef(out, p, sum);
+}
+
+kernel void resize(read_only image2d_t in, write_only image2d_t out) {
+  const sampler_t smooth =
+      CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
+  const int2 p = (int2)(get_global_id(0), get_global_id(1));
+  const float2 size = (float2)(get_global_size(0), get_global_size(1));
+  write_imagef(out, p, read_imagef(in, smooth, (convert_float2(p) + 0.5f) / size));
+}

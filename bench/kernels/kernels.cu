@@ -230,3 +230,32 @@ __global__ void histogram(const unsigned char* __restrict__ x, uint* __restrict_
 }
 
 }  // extern "C"
+
+__device__ void write_color(cudaSurfaceObject_t out, float4 color, unsigned x, unsigned y) {
+  const auto code = [](float share) { return __float2uint_rn(255 * __saturatef(share)); };
+  surf2Dwrite(make_uchar4(code(color.x), code(color.y), code(color.z), code(color.w)), out,
+              static_cast<int>(4 * x), static_cast<int>(y), cudaBoundaryModeZero);
+}
+
+extern "C" __global__ void convolve(cudaTextureObject_t in, cudaSurfaceObject_t out,
+                                    const float* __restrict__ weights) {
+  const unsigned px = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned py = blockIdx.y * blockDim.y + threadIdx.y;
+  float4 sum = {};
+  for (int y = 0; y < 5; ++y) {
+    for (int x = 0; x < 5; ++x) {
+      const float4 color = tex2D<float4>(in, px + (x - 1.5f), py + (y - 1.5f));
+      const float weight = weights[5 * y + x];
+      sum = {sum.x + weight * color.x, sum.y + weight * color.y, sum.z + weight * color.z,
+             sum.w + weight * color.w};
+    }
+  }
+  write_color(out, sum, px, py);
+}
+
+extern "C" __global__ void resize(cudaTextureObject_t in, cudaSurfaceObject_t out) {
+  const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
+  const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
+  const float width = gridDim.x * blockDim.x, height = gridDim.y * blockDim.y;
+  write_color(out, tex2D<float4>(in, (x + 0.5f) / width, (y + 0.5f) / height), x, y);
+}

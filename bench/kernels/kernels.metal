@@ -239,3 +239,21 @@ kernel void histogram(device const uchar* x [[buffer(0)]],
   uint count = atomic_load_explicit(&bins[t], memory_order_relaxed);
   atomic_fetch_add_explicit(&counts[t], count, memory_order_relaxed);
 }
+
+kernel void convolve(texture2d<float> in, texture2d<float, access::write> out,
+                     constant float* weights, uint2 p [[thread_position_in_grid]]) {
+  constexpr sampler pixels(coord::pixel, address::clamp_to_edge, filter::nearest);
+  float4 sum = 0;
+  for (int y = 0; y < 5; ++y) {
+    for (int x = 0; x < 5; ++x) {
+      sum += weights[5 * y + x] * in.sample(pixels, float2(p) + float2(x - 1.5f, y - 1.5f));
+    }
+  }
+  out.write(sum, p);
+}
+
+kernel void resize(texture2d<float> in, texture2d<float, access::write> out,
+                   uint2 p [[thread_position_in_grid]], uint2 size [[threads_per_grid]]) {
+  constexpr sampler smooth(address::clamp_to_edge, filter::linear);
+  out.write(in.sample(smooth, (float2(p) + 0.5f) / float2(size)), p);
+}
