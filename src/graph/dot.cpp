@@ -43,7 +43,7 @@ class Drawing {
   }
 
   void add_if_captured(const Storage* storage) {
-    if (storage->is_placeholder() || writers_.contains(storage)) return;
+    if (storage->is_placeholder() || storage->holds_arguments || writers_.contains(storage)) return;
     add(fmt::format("captured: {} bytes", storage->size), "cylinder");
     note_write(storage);
   }

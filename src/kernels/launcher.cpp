@@ -69,7 +69,9 @@ class ConstantMaker final : public Stager {
       : stream_(stream), recorder_(recorder) {}
 
   Operand stage(std::span<const std::byte> bytes) override {
-    return {made_.emplace_back(recorder_.constant(stream_, bytes)).get(), 0, Effect::read};
+    Storage& copy = *made_.emplace_back(recorder_.constant(stream_, bytes));
+    copy.holds_arguments = true;
+    return {&copy, 0, Effect::read};
   }
 
  private:

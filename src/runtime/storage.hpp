@@ -56,6 +56,7 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::size_t size;
   const std::size_t number = 0;  ///< A placeholder's, in the trace that made it.
   const std::optional<std::size_t> first_input_byte;  ///< Likewise.
+  bool holds_arguments = false;  ///< It is a copy of what a launch was given by value.
 
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] std::size_t allocated_size() const { return block_ ? block_->bytes : 0; }

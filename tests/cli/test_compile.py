@@ -11,8 +11,9 @@ kernel void scale(device int* y, uint i [[thread_position_in_grid]]) { y[i] *= F
 kernel void shift(device int* y, uint i [[thread_position_in_grid]]) { y[i] += kOffset; }
 """
 
-# The source above, compiled in format 1 with kOffset=4. Never regenerate it.
+# The source above, compiled in each format with kOffset=4. Never regenerate them.
 FORMAT_1 = Path(__file__).parent / "data/format-1.ingotlib"
+FORMAT_2 = Path(__file__).parent / "data/format-2.ingotlib"
 
 
 @pytest.fixture
@@ -47,9 +48,10 @@ def test_a_library_runs_and_lists_its_kernels_with_no_compiler_or_source(ingot, 
     assert run(ingot, "k.ingotlib", f"shift --constant 0=4 --device {device}") == [4, 5, 6, 7, 8]
 
 
-def test_format_1_still_loads(ingot, device):
-    assert run(ingot, FORMAT_1, f"shift --constant 0=1 --device {device}") == [1, 2, 3, 4, 5]
-    assert run(ingot, FORMAT_1, f"scale --device {device}") == [0, 3, 6, 9, 12]
+@pytest.mark.parametrize("library", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+def test_every_format_still_loads(ingot, device, library):
+    assert run(ingot, library, f"shift --constant 0=1 --device {device}") == [1, 2, 3, 4, 5]
+    assert run(ingot, library, f"scale --device {device}") == [0, 3, 6, 9, 12]
 
 
 @pytest.mark.parametrize("options", ["--kernel shift", "--target none", "--target sm_90"])
@@ -87,7 +89,7 @@ def test_the_depfile_lists_the_includes(ingot):
         (lambda data: data[:-1], "truncated"),
         (lambda data: data.replace(b"FACTOR 3", b"FACTOR 4"), "damaged"),
         (lambda data: data.replace(b"\r\n", b"\n"), "damaged"),
-        (lambda data: data[:8] + b"\x02" + data[9:], "format 2"),
+        (lambda data: data[:8] + b"\x03" + data[9:], "format 3"),
     ],
 )
 def test_a_bad_library_is_named_with_the_cause(ingot, change, cause):

@@ -67,8 +67,10 @@ def test_json_has_every_field(ingot):
                 "threadgroup": [1, 0, 0],
                 "thread_index": 7,
                 "stack": [{**frame, "text": SOURCE.splitlines()[1]}],
+                "texel": None,
             },
             "other": None,
+            "bad_index": None,
             "count": 1,
         }
     ]

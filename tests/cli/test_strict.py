@@ -33,7 +33,8 @@ HEAD = "#include <metal_stdlib>\nusing namespace metal;\n"
 def test_an_extension_is_an_error_only_when_strict(ingot, source, message):
     ingot.write("k.metal", HEAD + source)
     ingot("check k.metal")
-    errors = ingot("check --strict k.metal", status=1).stderr
+    language = "3.2" if "C++17" in message else "4.0"
+    errors = ingot(f"check --strict k.metal --language {language}", status=1).stderr
     assert "k.metal:3:" in errors
     assert message in errors
 

@@ -55,7 +55,7 @@ constexpr std::size_t kFrameBytes = 40;
 
 /// Loads the payload under a frame whose checksum is right.
 Library load_payload(std::string_view payload) {
-  const std::uint64_t version_and_length[] = {1, payload.size()};
+  const std::uint64_t version_and_length[] = {2, payload.size()};
   std::string file = "\x89INGOT\r\n";
   file.append(reinterpret_cast<const char*>(version_and_length), sizeof version_and_length);
   file.append(detail::digest(payload)).append(payload);
@@ -99,9 +99,9 @@ TEST(MalformedLibrary, NumbersThatTheHostWouldTrustAreChecked) {
            {"/kernels/0/arguments/0/kind", 99, "unknown kind"},
            {"/functions/0/programs/0/target/inline_slots", Json::array({object}), "as bytes"},
            {code + "checks", "x", "for the sanitizer"},
-           {code + "entry_offset", -1, "entry point"},
-           {code + "relocations", Json::array({Json{{"offset", -4}}}), "relocation"},
-           {code + "scratch_bytes", -1, "private memory"},
+           {code + "cpu/entry_offset", -1, "entry point"},
+           {code + "cpu/relocations", Json::array({Json{{"offset", -4}}}), "relocation"},
+           {code + "cpu/scratch_bytes", -1, "private memory"},
            {code + "static_threadgroup_bytes", -1, "threadgroup memory"},
            {code + "argument_block_bytes", 0, "impossible size"},
            {code + "argument_block_bytes", 4097, "impossible size"},

@@ -31,7 +31,9 @@ protocol::Geometry Filler::bind_count(std::size_t elements) {
 }
 
 void Filler::prepare_kernel() {
-  const KernelForm form{{{Node::Kind::constant, dtype_}}, {0}, {Run::consecutive}};
+  // Generated kernels have no complex type, but only the bits matter.
+  const DType stored = dtype_ == DType::complex64 ? DType::uint64 : dtype_;
+  const KernelForm form{{{Node::Kind::constant, stored}}, {0}, {Run::consecutive}};
   arguments_.mark(0, Slot::Kind::promised);
   arguments_.bind_value(2, bits_);
   launcher_.emplace(elementwise_kernel(form), *device_);
