@@ -55,6 +55,7 @@ else()
 endif()
 add_subdirectory(src)
 add_subdirectory(src/cli)
+include(cmake/MetalSdk.cmake)
 
 include(cmake/Install.cmake)
 include(cmake/Extras.cmake)

@@ -4,6 +4,9 @@ find_package(TBB REQUIRED)
 
 add_subdirectory(ops)
 add_subdirectory(soak)
+if(TARGET ingot_metal)
+  add_subdirectory(sdk)
+endif()
 
 add_executable(ingot-bench
   allocations.cpp

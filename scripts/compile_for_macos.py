@@ -17,10 +17,11 @@ from pathlib import Path
 
 PORTABLE_HEADERS = (
     *("CL", "CLI", "benchmark", "fmt", "gmock", "gtest", "nlohmann", "oneapi", "tbb", "xxhash.h"),
+    *("dlpack", "png.h", "pngconf.h", "pnglibconf.h"),
 )
 """The other libraries that Ingot includes. The rest of the system's headers stay out of sight."""
-LINUX_ONLY = re.compile(r"/site-packages/|/tests/(cuda|metal)/")
-"""What a Mac does not build: nanobind's own sources, and the stand-ins for drivers."""
+LINUX_ONLY = re.compile(r"/site-packages/|/tests/(cuda|metal)/|/(src|tests|bench)/sdk/")
+"""What a Mac does not build: nanobind's own sources, and the stand-ins for drivers and Metal."""
 LIBCXX_CONFIGURATION = {
     "ABI_VERSION": "1",
     "ABI_NAMESPACE": "__1",

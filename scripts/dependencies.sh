@@ -114,6 +114,23 @@ require_environment() {
   fi
 }
 
+# Debian 12 has no libdispatch, on which the SDK for Metal programs stands.
+require_dispatch() {
+  [[ $(uname) == Linux && ! -e .cache/dispatch/lib/libdispatch.so ]] || return 0
+  conda_client >/dev/null || return 0
+  echo "Installing libdispatch in .cache/dispatch"
+  "$(conda_client)" create --yes --quiet --prefix "$PWD/.cache/dispatch" --override-channels \
+    --channel conda-forge --no-deps libdispatch
+}
+
+# The SDK's tests build on metal-cpp, which this wheel for Macs carries.
+require_metal_cpp() {
+  [[ $(uname) == Linux && ! -d .cache/metal-cpp/mlx/include/metal_cpp ]] || return 0
+  echo "Installing metal-cpp in .cache/metal-cpp"
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --upgrade \
+    --only-binary :all: --platform macosx_26_0_arm64 --target .cache/metal-cpp mlx-metal==0.32.5
+}
+
 require_python_tools() {
   require_environment .venv scripts/requirements.txt
   export VIRTUAL_ENV=$PWD/.venv PATH=$PWD/.venv/bin:$PATH
@@ -139,4 +156,6 @@ require() {
       ;;
   esac
   if [[ " $* " == *" python "* ]]; then require_python_tools; fi
+  if [[ " $* " == *" build "* ]]; then require_dispatch; fi
+  if [[ " $* " == *" test "* ]]; then require_metal_cpp; fi
 }

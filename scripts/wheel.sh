@@ -25,6 +25,7 @@ require_manylinux_tools() {
 
 build_manylinux_wheel() (
   require_manylinux_tools
+  require_dispatch
   local prefix=$manylinux_prefix raw=build-wheel/unrepaired
   # The toolchain's default options would write its own folder into every run path.
   local toolchain="--no-default-config --sysroot=$prefix/$(uname -m)-conda-linux-gnu/sysroot"

@@ -125,6 +125,7 @@ add_library(ingot SHARED
   runtime/dlpack.cpp
   runtime/host_elements.cpp
   runtime/loans.cpp
+  runtime/notifier.cpp
   runtime/sampler.cpp
   runtime/stream.cpp
   runtime/texture.cpp
@@ -147,6 +148,7 @@ add_library(ingot SHARED
   support/digest.cpp
   support/dtype.cpp
   support/error.cpp
+  support/fail.cpp
   support/files.cpp
   support/fork.cpp
   support/host_cpu.cpp

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <utility>
 
 #include "ingot/device.hpp"
@@ -23,6 +24,10 @@ class INGOT_API Buffer {
  public:
   /// The contents start undefined. Throws `out_of_memory`.
   Buffer(const Device& device, std::size_t bytes);
+
+  /// The host's own memory as a buffer on the CPU, with no copy. `owner` is released once the last
+  /// handle is gone and work on it has finished. Without one, the memory has to last until then.
+  static Buffer adopt(std::span<std::byte> memory, std::shared_ptr<void> owner = {});
 
   [[nodiscard]] Device device() const noexcept;
   [[nodiscard]] std::size_t size() const noexcept;

@@ -35,7 +35,8 @@ class INGOT_API Device {
   static Device cpu();
   /// Throws `device_unavailable`, with the reason, if there is no such GPU.
   static Device gpu(int index = 0);
-  /// The first GPU if there is one, otherwise the CPU. Under `INGOT_SANITIZE=1`, the CPU.
+  /// The one that `INGOT_DEVICE` names, or else the first GPU, or else the CPU. Under
+  /// `INGOT_SANITIZE=1`, always the CPU.
   static Device best();
   /// Takes `cpu`, `gpu` or `gpu:N`; other text throws `invalid_argument`.
   static Device from_name(std::string_view name);

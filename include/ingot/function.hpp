@@ -32,12 +32,18 @@ class INGOT_API Function {
   [[nodiscard]] const std::string& name() const noexcept;
   /// The kernel's arguments and constants. The first call runs the compiler.
   [[nodiscard]] const KernelInfo& info() const;
+  /// What it uses under its constants, on any device. The first call runs the compiler, and throws
+  /// what a dispatch would for bad source or a missing constant.
+  [[nodiscard]] const KernelUsage& usage() const;
   /// The threadgroup memory that the kernel declares and uses. It compiles for that device.
   [[nodiscard]] std::size_t static_threadgroup_bytes(const Device& device) const;
   /// Nonzero, and the same for equal specializations of one library's kernel.
   [[nodiscard]] std::uintptr_t native_handle() const noexcept;
 
   void dispatch(const Stream& stream, const Dispatch& dispatch) const;
+  /// The same, with the grid taken from three `uint32` counts of threadgroups that earlier work
+  /// may write. It waits for that work, since code depends on the grid. A count of 0 runs nothing.
+  void dispatch_indirect(const Stream& stream, Dispatch dispatch, const Array& threadgroups) const;
   /// Compiles now. Buffers may be bound later; bind bytes first, as the code depends on their
   /// slots.
   [[nodiscard]] PreparedDispatch prepare(const Device& device, Dispatch dispatch) const;

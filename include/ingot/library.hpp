@@ -88,6 +88,19 @@ class INGOT_API Library {
   std::shared_ptr<detail::LibraryState> state_;
 };
 
+struct Inclusion {
+  std::filesystem::path path;
+  std::uint32_t depth = 1;  ///< 1 if the source itself includes it.
+};
+
+struct Preprocessed {
+  std::string text;
+  std::vector<Inclusion> inclusions;  ///< In the order of reading, without the standard library.
+};
+
+/// Runs only the preprocessor. Throws `compile_error`.
+INGOT_API Preprocessed preprocess(std::string_view text, const LibraryOptions& options = {});
+
 /// Appends `_f32`, `_f16` or `_bf16` to a kernel's name. Other dtypes throw `invalid_kernel`.
 INGOT_API std::string with_dtype_suffix(std::string_view name, DType dtype);
 

@@ -20,6 +20,14 @@ enum class ArgumentKind : std::uint8_t {
   tensor,  ///< It takes a buffer index.
 };
 
+/// Members of an argument buffer with consecutive `[[id]]`s, such as the elements of an array.
+struct MemberInfo {
+  std::uint32_t first_id = 0;
+  std::uint32_t count = 1;
+  std::uint32_t offset = 0;  ///< In bytes, like the stride.
+  std::uint32_t stride = 0;
+};
+
 struct ArgumentInfo {
   std::string name;
   std::string type;  ///< As MSL spells it.
@@ -39,6 +47,8 @@ struct ArgumentInfo {
   std::optional<TextureType> texture_type;
   std::optional<TextureAccess> texture_access;
   std::optional<std::uint32_t> tensor_rank;
+  /// Empty unless it is a struct with pointers, textures, samplers or `[[id]]`s.
+  std::vector<MemberInfo> members;
 };
 
 struct ConstantInfo {
@@ -51,6 +61,18 @@ struct KernelInfo {
   std::string name;
   std::vector<ArgumentInfo> arguments;
   std::vector<ConstantInfo> constants;  ///< The function constants that the kernel mentions.
+  std::uint32_t max_threads_per_threadgroup = 0;
+};
+
+struct ArgumentUsage {
+  ArgumentInfo argument;
+  bool used = false;
+  bool written = false;
+};
+
+struct KernelUsage {
+  std::vector<ArgumentUsage> arguments;  ///< Those that are present, and that the host binds.
+  std::size_t static_threadgroup_bytes = 0;
   std::uint32_t max_threads_per_threadgroup = 0;
 };
 

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <new>
 #include <span>
@@ -81,6 +83,10 @@ class INGOT_API Stream {
   [[nodiscard]] Event record_event() const;
   /// Makes later work on this stream wait for `event`, which may come from any device.
   void wait(const Event& event) const;
+  /// Calls back once the work so far has finished, in order and on a thread of the stream's own.
+  /// The argument is null, or what `synchronize` would have thrown for a kernel that failed. The
+  /// callback may use the stream, and must not throw.
+  void on_completion(std::function<void(std::exception_ptr)> callback) const;
 
   /// Copies from the host; `bytes` may be freed when the call returns.
   void write(const Buffer& destination, std::span<const std::byte> bytes,

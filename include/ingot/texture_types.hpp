@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "ingot/dtype.hpp"
 #include "ingot/export.hpp"
 
 namespace ingot {
@@ -70,6 +71,14 @@ INGOT_API std::string_view to_string(PixelFormat format);
 /// Ignores case and underscores, so that Metal's `RGBA8Unorm_sRGB` works. Throws
 /// `unsupported_dtype` for any other format, such as a compressed one.
 INGOT_API PixelFormat pixel_format_from_name(std::string_view name);
+
+/// What one texel is in an array. A packed format has one unsigned integer.
+struct TexelLayout {
+  DType dtype;
+  std::size_t elements;
+};
+
+INGOT_API TexelLayout texel_layout(PixelFormat format);
 
 /// As MSL names them. A depth texture has the type of the same shape, and a depth format.
 enum class TextureType : std::uint8_t {

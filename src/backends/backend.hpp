@@ -126,6 +126,8 @@ class Queue : public Interface {
   virtual void wait(std::shared_ptr<Marker> marker) = 0;
   /// Waits for what is enqueued, and throws if any of it failed.
   virtual void synchronize() = 0;
+  /// Throws, once, if work that has finished failed. It does not wait.
+  virtual void rethrow_failure() = 0;
 
   [[nodiscard]] virtual std::uintptr_t native_handle() const noexcept = 0;
   /// It takes no lock and calls no driver, so that a forked child can ask it.

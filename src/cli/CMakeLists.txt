@@ -14,6 +14,7 @@ add_executable(ingot-cli
   python_literal.cpp
   png.cpp
   run.cpp
+  sdk.cpp
   textures.cpp
   ../support/input_file.cpp)
 add_executable(ingot::cli ALIAS ingot-cli)
@@ -23,7 +24,7 @@ find_package(Threads REQUIRED)
 # The archive comes first, so that an install tree needs no libpng where it is carried.
 find_library(PNG_LIBRARY NAMES libpng16.a png16 png)
 find_package(PNG REQUIRED)
-target_link_libraries(ingot-cli PRIVATE ingot::ingot CLI11::CLI11 fmt::fmt-header-only PNG::PNG
+target_link_libraries(ingot-cli PRIVATE ingot::ingot ingot_platform CLI11::CLI11 fmt::fmt-header-only PNG::PNG
   Threads::Threads)
 
 install(TARGETS ingot-cli EXPORT ingot RUNTIME DESTINATION bin)

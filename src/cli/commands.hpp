@@ -76,7 +76,15 @@ struct CompileVerbOptions {
   BuildOutputs build;
 };
 
+struct SdkOptions {
+  bool cflags = false;
+  bool libs = false;
+  bool cmake = false;
+  bool bin = false;
+};
+
 int print_devices();
+int print_sdk(const SdkOptions& wanted);
 int check_files(const std::vector<std::string>& sources, const LibraryOptions& options);
 int check_body(const BodyOptions& body, const LibraryOptions& options);
 int print_kernels(const std::filesystem::path& source, const LibraryOptions& options);

@@ -282,6 +282,17 @@ void add_body_options(CLI::App& verb, BodyOptions& body) {
   });
 }
 
+void add_sdk_options(CLI::App& verb, SdkOptions& sdk) {
+  CLI::Option* cflags = verb.add_flag("--cflags", sdk.cflags, "Clang's options for compiling");
+  CLI::Option* libs =
+      verb.add_flag("--libs", sdk.libs, "Its options for linking, with the run path");
+  CLI::Option* cmake = verb.add_flag("--cmake", sdk.cmake, "The path of a toolchain file for CMake")
+                           ->excludes(cflags, libs);
+  verb.add_flag("--bin", sdk.bin, "The folder of xcrun, metal, metallib and clang")
+      ->excludes(cflags, libs, cmake);
+  verb.require_option(1, 2);
+}
+
 int execute(int argc, char** argv) {
   CLI::App app("Runs Metal compute kernels on CPUs and NVIDIA GPUs.", "ingot");
   app.get_formatter()->column_width(35);
@@ -328,6 +339,10 @@ int execute(int argc, char** argv) {
       "  ingot run add.metal add --threads 1000 --threadgroup 256 \\\n"
       "      --buffer 0=x.npy --buffer 1=y.npy --save 1=sum.npy");
 
+  SdkOptions sdk_options;
+  CLI::App& sdk = *app.add_subcommand("sdk", "Say how to build a whole Metal program");
+  add_sdk_options(sdk, sdk_options);
+
   // Set last, or the verbs would inherit it.
   app.footer(
       "`ingot SUBCOMMAND --help` lists a subcommand's options.\n"
@@ -340,6 +355,7 @@ int execute(int argc, char** argv) {
     return app.exit(error) == 0 ? kSuccess : kWrongUsage;
   }
   if (devices.parsed()) return print_devices();
+  if (sdk.parsed()) return print_sdk(sdk_options);
   if (check.parsed()) return check_files(sources, options);
   if (body.parsed()) return check_body(body_options, body_library);
   if (kernels.parsed()) return print_kernels(source, options);

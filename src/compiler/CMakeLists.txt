@@ -35,6 +35,8 @@ add_library(ingot_frontend OBJECT
     frontend/program_inputs.cpp
     frontend/reachable.cpp
     frontend/resource_types.cpp
+    frontend/member_ids.cpp
+    frontend/preprocess.cpp
     frontend/signature.cpp
     frontend/source_files.cpp
     frontend/source_lines.cpp
@@ -137,6 +139,7 @@ add_library(ingot_passes OBJECT
     ir/optimizer.cpp
     ir/origins.cpp
     ir/primitives.cpp
+    ir/parsed_kernel.cpp
     ir/text_form.cpp
     lockstep/lane_addresses.cpp
     lockstep/order.cpp
@@ -191,7 +194,7 @@ ingot_bind_sema_hooks(ingot-compiler ${hook_sources})
 
 if(INGOT_BUILD_TESTS)
   find_package(CLI11 REQUIRED)
-  add_executable(ingot-opt tools/opt.cpp ../support/error.cpp ../support/pixel_formats.cpp)
+  add_executable(ingot-opt tools/opt.cpp ../support/error.cpp ../support/fail.cpp ../support/pixel_formats.cpp)
   target_link_libraries(ingot-opt
     PRIVATE ingot_frontend ingot_passes CLI11::CLI11 fmt::fmt-header-only)
   ingot_bind_sema_hooks(ingot-opt ${hook_sources})

@@ -183,6 +183,19 @@ void Function::dispatch(const Stream& stream, const Dispatch& dispatch) const {
       .launch(state_of(stream), bound.geometry, bound.arguments);
 }
 
+void Function::dispatch_indirect(const Stream& stream, Dispatch dispatch,
+                                 const Array& threadgroups) const {
+  if (threadgroups.dtype() != DType::uint32 || threadgroups.size() != 3) {
+    detail::fail(ErrorKind::invalid_dispatch,
+                 "kernel '{}': an indirect grid is 3 elements of uint32, not {} of {}", name(),
+                 threadgroups.size(), to_string(threadgroups.dtype()));
+  }
+  const std::vector counts = stream.read<std::uint32_t>(threadgroups);
+  if (std::ranges::count(counts, 0U) != 0) return;
+  const auto [x, y, z] = state_of(dispatch).geometry.threadgroup;
+  this->dispatch(stream, dispatch.rebind(Threadgroups(counts[0], counts[1], counts[2]), {x, y, z}));
+}
+
 PreparedDispatch Function::prepare(const Device& device, Dispatch dispatch) const {
   const DispatchState& bound = state_of(dispatch);
   auto launcher = std::make_unique<Launcher>(state_, state_of(device));

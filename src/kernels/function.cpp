@@ -8,6 +8,7 @@ namespace ingot {
 
 const std::string& Function::name() const noexcept { return state_->name(); }
 const KernelInfo& Function::info() const { return state_->info(); }
+const KernelUsage& Function::usage() const { return state_->usage(); }
 
 std::size_t Function::static_threadgroup_bytes(const Device& device) const {
   detail::DeviceState& state = detail::state_of(device);

@@ -24,6 +24,13 @@ const KernelInfo& FunctionState::info() {
   });
 }
 
+const KernelUsage& FunctionState::usage() {
+  if (finished_analysis_ == nullptr) {
+    finished_analysis_ = &analysis_.get([&] { return unit_->analyze(name_, constants_); });
+  }
+  return finished_analysis_.load()->usage;
+}
+
 const Pipeline& FunctionState::pipeline(const PipelineKey& key) {
   Entry& entry = entry_for(key);
   return *entry.pipeline.get([&] {
@@ -61,7 +68,8 @@ std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
     const std::uint32_t capacity = key.inline_capacity[index];
     if (capacity != 0) target.inline_slots.push_back({index, capacity});
   }
-  const protocol::StoredProgram code = unit_->compile(name_, constants_, std::move(target));
+  const protocol::StoredProgram code =
+      unit_->compile(name_, constants_, std::move(target), finished_analysis_);
   return std::make_unique<Pipeline>(*key.device, code.program, !code.target.inline_slots.empty());
 }
 

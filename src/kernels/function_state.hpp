@@ -24,6 +24,7 @@ class FunctionState {
   [[nodiscard]] bool is_trusted() const { return is_trusted_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   const KernelInfo& info();
+  const KernelUsage& usage();
 
   /// Compiles at the first call for a key. Threads that want other keys do not wait for that.
   const Pipeline& pipeline(const PipelineKey& key);
@@ -49,6 +50,8 @@ class FunctionState {
   /// Every buffer counts as writable until some code has been compiled.
   std::atomic<std::uint32_t> writable_buffers_ = ~0U;
   Lazy<KernelInfo> info_;
+  Lazy<Analysis> analysis_;
+  std::atomic<const Analysis*> finished_analysis_ = nullptr;
 
   ForkSafeMutex mutex_;
   std::list<Entry> entries_;  ///< Keys are coarse, so there are few.

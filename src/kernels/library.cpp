@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "kernels/compiler_client.hpp"
 #include "kernels/language.hpp"
 #include "kernels/library_state.hpp"
 #include "kernels/precompiled/file_format.hpp"
@@ -39,8 +40,8 @@ void check_is_text(const std::string& name, std::string_view text) {
        "{} holds zero bytes, so it is UTF-16 or not text: save the source as UTF-8", name);
 }
 
-std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string text,
-                                           const LibraryOptions& options) {
+protocol::Source make_source(const std::string& name, std::string text,
+                             const LibraryOptions& options) {
   if (name.empty()) fail(ErrorKind::invalid_kernel, "a library's name must not be empty");
   if (text.empty()) fail(ErrorKind::invalid_kernel, "the source of {} is empty", name);
   check_is_text(name, text);
@@ -59,7 +60,13 @@ std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string 
   source.math = to_protocol(options.math);
   source.strict = options.strict;
   source.language = detail::choose_language(options.language);
-  return std::make_shared<detail::LibraryState>(detail::TranslationUnit(std::move(source)));
+  return source;
+}
+
+std::shared_ptr<detail::LibraryState> load(const std::string& name, std::string text,
+                                           const LibraryOptions& options) {
+  return std::make_shared<detail::LibraryState>(
+      detail::TranslationUnit(make_source(name, std::move(text), options)));
 }
 
 std::shared_ptr<detail::LibraryState> load_precompiled(std::string_view name,
@@ -172,6 +179,16 @@ Function Library::function(std::string_view name, const FunctionConstants& const
   }
   return detail::Access::wrap<Function>(
       state_->specialize(*found, state_->unit().resolve(constants)));
+}
+
+Preprocessed preprocess(std::string_view text, const LibraryOptions& options) {
+  protocol::Request request;
+  request.action = protocol::Action::preprocess;
+  request.source = make_source(options.name, std::string(text), options);
+  protocol::Response response = detail::run_compiler(std::move(request));
+  Preprocessed result{std::move(response.program.code), {}};
+  for (const auto& [path, depth] : response.inclusions) result.inclusions.push_back({path, depth});
+  return result;
 }
 
 std::string with_dtype_suffix(std::string_view name, DType dtype) {

@@ -27,6 +27,11 @@ ArgumentKind to_kind(protocol::ArgumentKind kind) {
 ArgumentInfo to_info(const protocol::Argument& argument) {
   const auto& texture = argument.texture;
   const auto& tensor = argument.tensor;
+  std::vector<MemberInfo> members;
+  members.reserve(argument.members.size());
+  for (const auto& [id, count, offset, stride] : argument.members) {
+    members.push_back({id, count, offset, stride});
+  }
   return {
       .name = argument.name,
       .type = argument.type,
@@ -41,7 +46,8 @@ ArgumentInfo to_info(const protocol::Argument& argument) {
       .scalar = argument.scalar ? std::optional(to_dtype(*argument.scalar)) : std::nullopt,
       .texture_type = texture ? std::optional(texture->type) : std::nullopt,
       .texture_access = texture ? std::optional(texture->access) : std::nullopt,
-      .tensor_rank = tensor ? std::optional<std::uint32_t>(tensor->extents.size()) : std::nullopt};
+      .tensor_rank = tensor ? std::optional<std::uint32_t>(tensor->extents.size()) : std::nullopt,
+      .members = std::move(members)};
 }
 
 std::vector<ConstantInfo> to_info(const std::vector<protocol::Constant>& constants) {
@@ -131,14 +137,40 @@ Reflection TranslationUnit::reflect(const std::string& kernel, const ConstantBit
   return reflection;
 }
 
+Analysis TranslationUnit::analyze(const std::string& kernel, const ConstantBits& values) const {
+  // The passes for Apple's GPUs find this out, and do little else.
+  protocol::Request analysis = request(protocol::Action::compile, kernel, values);
+  analysis.target.architecture = protocol::Architecture::metal;
+  analysis.output = protocol::Output::nothing;
+  protocol::Response response = ask_compiler(std::move(analysis));
+  const protocol::Program& program = response.program;
+  KernelUsage usage{{}, program.static_threadgroup_bytes, program.max_threads};
+  for (const protocol::Binding& binding : program.bindings) {
+    if (binding.is_descriptor() && binding.argument.kind != protocol::ArgumentKind::sampler) {
+      // A kernel that asks a texture or a tensor only for its size still uses it.
+      usage.arguments.back().used |= binding.used;
+    } else {
+      usage.arguments.push_back({to_info(binding.argument), binding.used, binding.written});
+    }
+  }
+  return {std::move(usage), std::move(response.parsed)};
+}
+
 protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
                                                  const ConstantBits& values,
-                                                 protocol::Target target) const {
+                                                 protocol::Target target,
+                                                 const Analysis* analysis) const {
   if (const protocol::StoredFunction* stored = find_stored(kernel, values);
       stored != nullptr && !target.checked) {
     if (const auto* best = best_program(stored->programs, target)) return *best;
   }
   protocol::Request compilation = request(protocol::Action::compile, kernel, values);
+  if (analysis != nullptr && !analysis->parsed.bitcode.empty() && !target.checked &&
+      target.architecture != protocol::Architecture::metal) {
+    compilation.parsed = analysis->parsed;
+    compilation.source = {};
+    compilation.source.path = name();
+  }
   compilation.target = std::move(target);
   try {
     return {compilation.target, ask_compiler(compilation).program};

@@ -26,6 +26,11 @@ struct Reflection {
   std::string warnings;
 };
 
+struct Analysis {
+  KernelUsage usage;
+  protocol::ParsedKernel parsed;
+};
+
 /// A library's source with its includes, and what parsing it once revealed. It never changes.
 class TranslationUnit {
  public:
@@ -47,10 +52,12 @@ class TranslationUnit {
 
   /// An empty `kernel` means all of them.
   [[nodiscard]] Reflection reflect(const std::string& kernel, const ConstantBits& values) const;
-  /// Precompiled code may have been made for a more general target, with no inline slots.
+  [[nodiscard]] Analysis analyze(const std::string& kernel, const ConstantBits& values) const;
+  /// Precompiled code may have been made for a more general target, with no inline slots. An
+  /// analysis, if there has been one, saves parsing the source.
   [[nodiscard]] protocol::StoredProgram compile(const std::string& kernel,
-                                                const ConstantBits& values,
-                                                protocol::Target target) const;
+                                                const ConstantBits& values, protocol::Target target,
+                                                const Analysis* analysis) const;
 
   [[nodiscard]] protocol::Request request(protocol::Action action, const std::string& kernel,
                                           const ConstantBits& values) const;

@@ -75,6 +75,14 @@ enum class ArgumentKind : std::uint8_t {
   tensor,
 };
 
+/// As `MemberInfo`.
+struct Member {
+  std::uint32_t first_id = 0;
+  std::uint32_t count = 1;
+  std::uint32_t offset = 0;
+  std::uint32_t stride = 0;
+};
+
 struct Argument {
   std::string name;
   std::string type;  ///< As MSL spells it.
@@ -89,6 +97,7 @@ struct Argument {
   std::optional<Scalar> scalar;  ///< If that is made of scalars of one type, the type.
   std::optional<TextureSignature> texture;
   std::optional<TensorSignature> tensor;
+  std::vector<Member> members;
 };
 
 /// How many indices Metal has for arguments of this kind.
@@ -225,10 +234,11 @@ struct Program {
 };
 
 enum class Action : std::uint8_t {
-  index,    ///< Names the kernels and constants without instantiating kernel templates.
-  reflect,  ///< Checks and describes `Request::kernel`, or every kernel if that is empty.
-  compile,  ///< Generates code for `Request::kernel`.
-  join,     ///< Prints `Request::modules` as one.
+  index,       ///< Names the kernels and constants without instantiating kernel templates.
+  reflect,     ///< Checks and describes `Request::kernel`, or every kernel if that is empty.
+  compile,     ///< Generates code for `Request::kernel`.
+  join,        ///< Prints `Request::modules` as one.
+  preprocess,  ///< Prints the source with its macros expanded, and reads includes as `index` does.
 };
 
 /// What `Program::code` is to hold.
@@ -236,6 +246,24 @@ enum class Output : std::uint8_t {
   program,
   ir,        ///< As the code generator would take it.
   assembly,  ///< Only from `join`.
+  nothing,   ///< The rest of the program still describes the kernel.
+};
+
+/// A function constant that was given no value, and so is an external global.
+struct UnsetConstant {
+  Constant constant;
+  std::string symbol;
+  bool guarded = false;  ///< The kernel asks `is_function_constant_defined` about it.
+};
+
+/// What the front end made of a kernel with no textures or tensors. It serves any target but
+/// Apple's and the sanitizer's, and saves parsing the source again for each.
+struct ParsedKernel {
+  std::string bitcode;  ///< Empty if there is none.
+  std::string symbol;
+  std::vector<Binding> bindings;
+  std::vector<UnsetConstant> unset_constants;
+  std::uint32_t max_threads = kMaxThreadsPerThreadgroup;
 };
 
 struct Request {
@@ -246,6 +274,7 @@ struct Request {
   Target target;
   Output output = Output::program;
   std::vector<std::string> modules;  ///< IR that `compile` gave for this target.
+  ParsedKernel parsed;               ///< For `compile`, in place of the source's text.
 };
 
 enum class Status : std::uint8_t {
@@ -262,6 +291,11 @@ enum class PathKind : std::uint8_t { missing, directory, file };
 /// What the search for headers found at each absolute path that it tried.
 using Probes = std::map<std::string, PathKind>;
 
+struct Inclusion {
+  std::string path;
+  std::uint32_t depth = 1;
+};
+
 struct Response {
   Status status = Status::ok;
   std::string diagnostics;  ///< Errors and warnings as a compiler prints them.
@@ -272,6 +306,8 @@ struct Response {
   Probes probes;                          ///< From `index`.
   std::vector<Kernel> kernels;            ///< From `reflect`.
   Program program;                        ///< From `compile`.
+  std::vector<Inclusion> inclusions;      ///< From `preprocess`.
+  ParsedKernel parsed;                    ///< From `compile`, with `Output::nothing`.
 };
 
 std::string encode(const Request& request);

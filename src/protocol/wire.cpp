@@ -40,9 +40,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Source, path, text, working_dire
                                                 strict, language)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Constant, name, index, scalar, components)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(ConstantValue, index, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Member, first_id, count, offset, stride)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Argument, name, type, kind, builtin, index,
                                                 optional, writable, reference, element_bytes,
-                                                alignment, scalar, texture, tensor)
+                                                alignment, scalar, texture, tensor, members)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Kernel, name, arguments, constants, max_threads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Binding, argument, descriptor_bytes, used, written,
                                                 offset, bounds_offset, has_atomics)
@@ -73,10 +74,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, role, kind, variable, size, alignment, 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, kernel, variables, sites, indirect)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypedConstant, declared, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalJob, text, defines, math, kernel, constants, language)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnsetConstant, constant, symbol, guarded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParsedKernel, bitcode, symbol, bindings, unset_constants,
+                                   max_threads)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target, output,
-                                   modules)
+                                   modules, parsed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inclusion, path, depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
-                                   probes, kernels, program)
+                                   probes, kernels, program, inclusions, parsed)
 
 namespace {
 

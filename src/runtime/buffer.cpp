@@ -8,6 +8,14 @@ namespace ingot {
 Buffer::Buffer(const Device& device, std::size_t bytes)
     : state_(std::make_shared<detail::Storage>(detail::state_of(device), bytes, nullptr)) {}
 
+Buffer Buffer::adopt(std::span<std::byte> memory, std::shared_ptr<void> owner) {
+  detail::DeviceState& device = detail::state_of(Device::cpu());
+  device.settle();
+  const auto address = reinterpret_cast<backend::Address>(memory.data());
+  return Buffer(std::make_shared<detail::Storage>(
+      device, memory.size(), detail::ForeignMemory{address, false, std::move(owner)}));
+}
+
 Device Buffer::device() const noexcept { return detail::Access::wrap<Device>(&state_->device); }
 std::size_t Buffer::size() const noexcept { return state_->size; }
 std::size_t Buffer::allocated_size() const noexcept { return state_->allocated_size(); }

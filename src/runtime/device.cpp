@@ -5,6 +5,7 @@
 #include <atomic>
 #include <charconv>
 #include <cstdio>
+#include <cstdlib>
 #include <utility>
 
 #include "backends/cpu/device.hpp"
@@ -96,6 +97,9 @@ Device Device::gpu(int index) {
 
 Device Device::best() {
   if (sanitizer::is_requested_by_environment()) return cpu();
+  if (const char* name = std::getenv("INGOT_DEVICE"); name != nullptr && *name != '\0') {
+    return from_name(name);
+  }
   const std::vector<Device> devices = all();
   return devices[devices.size() > 1 ? 1 : 0];
 }

@@ -24,7 +24,11 @@ detail::StreamState::StreamState(DeviceState& owner, std::unique_ptr<backend::Qu
       device(owner),
       timeline(owner.open_timeline(std::move(queue))) {}
 
-detail::StreamState::~StreamState() { device.close_timeline(timeline); }
+detail::StreamState::~StreamState() {
+  // A forked child has neither the notifier's thread nor any way to get its lock.
+  if (!timeline.is_inherited()) notifier.stop();
+  device.close_timeline(timeline);
+}
 
 namespace {
 
@@ -122,6 +126,27 @@ Event Stream::record_event() const {
 void Stream::wait(const Event& event) const {
   check_runs_now("an event", *state_);
   state_->timeline.submit({}, [&](Queue& queue) { queue.wait(state_of(event).marker); });
+}
+
+void Stream::on_completion(std::function<void(std::exception_ptr)> callback) const {
+  if (!callback) fail(ErrorKind::invalid_argument, "on_completion: the callback is empty");
+  check_runs_now("a callback", *state_);
+  state_->timeline.check_is_not_inherited();
+  state_->notifier.post([&] {
+    std::shared_ptr<backend::Marker> marker;
+    state_->timeline.submit({},
+                            [&](Queue& queue) { marker = queue.signal(backend::Timing::untimed); });
+    return [stream = state_, marker, callback = std::move(callback)] {
+      std::exception_ptr failure;
+      try {
+        marker->wait();
+        stream->timeline.rethrow_failure();
+      } catch (const std::exception&) {
+        failure = std::current_exception();
+      }
+      callback(failure);
+    };
+  });
 }
 
 void Stream::write(const Buffer& destination, std::span<const std::byte> bytes,

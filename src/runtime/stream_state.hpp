@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "runtime/device_state.hpp"
+#include "runtime/notifier.hpp"
 #include "runtime/timeline.hpp"
 
 namespace ingot::sanitizer {
@@ -27,6 +28,7 @@ class StreamState {
   Timeline& timeline;
   const std::uint64_t id = ++last_id_;
   std::shared_ptr<sanitizer::FindingLog> findings;  ///< Null unless the stream sanitizes.
+  Notifier notifier;
 
  private:
   static inline std::atomic<std::uint64_t> last_id_ = 0;

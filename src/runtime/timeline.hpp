@@ -78,7 +78,8 @@ class Timeline {
   /// Null if `step` is known to have finished.
   std::shared_ptr<backend::Marker> marker_after(Step step) { return checkpoint(step).marker; }
 
-  /// The caller of these two keeps the timeline open.
+  /// The caller of these keeps the timeline open.
+  void rethrow_failure() { queue_->rethrow_failure(); }
   void synchronize();
   void synchronize_interruptibly();
   [[nodiscard]] std::uintptr_t native_handle() const noexcept { return queue_->native_handle(); }

@@ -1,11 +1,5 @@
 #include "ingot/error.hpp"
 
-#include <fmt/format.h>
-
-#include <system_error>
-
-#include "support/fail.hpp"
-
 namespace ingot {
 
 Error::Error(ErrorKind kind, const std::string& message)
@@ -49,13 +43,4 @@ std::string_view to_string(ErrorKind kind) noexcept {
   return "unknown";
 }
 
-namespace detail {
-
-void throw_formatted(ErrorKind kind, fmt::string_view format, fmt::format_args values) {
-  throw Error(kind, fmt::vformat(format, values));
-}
-
-std::string describe_errno(int code) { return std::generic_category().message(code); }
-
-}  // namespace detail
 }  // namespace ingot

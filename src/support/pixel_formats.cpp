@@ -141,6 +141,11 @@ std::optional<PixelFormat> usual_format(DType dtype, std::int64_t channels) {
 
 std::string_view to_string(PixelFormat format) { return detail::traits_of(format).name; }
 
+TexelLayout texel_layout(PixelFormat format) {
+  const detail::FormatTraits& traits = detail::traits_of(format);
+  return {traits.dtype, static_cast<std::size_t>(traits.elements)};
+}
+
 PixelFormat pixel_format_from_name(std::string_view name) {
   for (const detail::FormatTraits& traits : detail::kFormats) {
     if (detail::folded(traits.name) == detail::folded(name)) return traits.format;

@@ -29,7 +29,7 @@ bool open_socket_pair(std::array<int, 2>& ends);
 
 /// The name by which to load OpenBLAS.
 const char* openblas_file();
-/// Makes their symbols and classes known to the process, on a system that has them.
-void load_metal_frameworks();
+/// Makes their symbols and classes known to the process. False if Metal is not to be used.
+bool load_metal_frameworks();
 
 }  // namespace ingot::detail

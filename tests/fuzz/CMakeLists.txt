@@ -22,22 +22,22 @@ endfunction()
 set(json_and_fmt nlohmann_json::nlohmann_json fmt::fmt-header-only)
 
 ingot_add_fuzzer(npy
-  PARSER cli/files.cpp cli/npy.cpp cli/python_literal.cpp support/error.cpp support/input_file.cpp
+  PARSER cli/files.cpp cli/npy.cpp cli/python_literal.cpp support/error.cpp support/fail.cpp support/input_file.cpp
   LIBRARIES fmt::fmt-header-only)
 
 ingot_add_fuzzer(precompiled
   PARSER kernels/precompiled/file_format.cpp kernels/precompiled/validation.cpp
-    protocol/cbor_outline.cpp protocol/wire.cpp support/digest.cpp support/error.cpp
+    protocol/cbor_outline.cpp protocol/wire.cpp support/digest.cpp support/error.cpp support/fail.cpp
     support/version.cpp
   LIBRARIES ${json_and_fmt})
 target_include_directories(fuzz-precompiled SYSTEM PRIVATE ${INGOT_XXHASH_INCLUDE_DIR})
 
 ingot_add_fuzzer(safetensors
-  PARSER support/error.cpp support/shape.cpp tensor_file/header.cpp tensor_file/open_file.cpp
+  PARSER support/error.cpp support/fail.cpp support/shape.cpp tensor_file/header.cpp tensor_file/open_file.cpp
   LIBRARIES ${json_and_fmt})
 
 ingot_add_fuzzer(suppressions
-  PARSER sanitizer/report.cpp sanitizer/suppressions.cpp support/error.cpp support/input_file.cpp
+  PARSER sanitizer/report.cpp sanitizer/suppressions.cpp support/error.cpp support/fail.cpp support/input_file.cpp
   LIBRARIES fmt::fmt-header-only)
 
 # A tree that borrows its compiler has not looked for LLVM.

@@ -1,9 +1,10 @@
-// What only the Metal back end does, seen through the double.
+// What only the Metal back end does, seen through a spy on Ingot's own Metal library.
 #include <gmock/gmock.h>
 
 #include <numeric>
 
-#include "metal/double/controls.hpp"
+#include "backends/metal/api.hpp"
+#include "metal/spy.hpp"
 #include "support/device_test.hpp"
 #include "support/refusal.hpp"
 #include "support/temporary_directory.hpp"
@@ -11,9 +12,9 @@
 namespace ingot::test {
 namespace {
 
-using metal_double::controls;
-using metal_double::count_alive;
-using metal_double::count_calls;
+using metal_spy::controls;
+using metal_spy::count_alive;
+using metal_spy::count_calls;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -34,9 +35,10 @@ class Metal : public ::testing::Test {
 
 TEST_F(Metal, IsTheFirstGpu) {
   EXPECT_EQ(Device::best(), gpu_);
-  EXPECT_EQ(gpu_.description(), "Metal test double");
-  EXPECT_EQ(gpu_.memory_stats().recommended, std::size_t{12} << 30);
-  EXPECT_REFUSED(out_of_memory, "cannot allocate", Buffer(gpu_, std::size_t{9} << 30));
+  EXPECT_THAT(gpu_.description(), HasSubstr("Apple M3"));
+  EXPECT_EQ(gpu_.memory_stats().recommended, Device::cpu().memory_stats().recommended);
+  EXPECT_REFUSED(out_of_memory, "cannot allocate",
+                 Buffer(gpu_, gpu_.memory_stats().recommended + 1));
   EXPECT_REFUSED(invalid_argument, "no CUDA streams", gpu_.adopt_stream(0));
   EXPECT_REFUSED(device_mismatch, "Apple GPU", to_dlpack(zeros(stream_, {1}, DType::int32)));
 }
@@ -75,15 +77,15 @@ TEST_F(Metal, ASourceIsCompiledOnceForAllItsKernelsAndGeometries) {
   const Library library =
       load("kernel void one(device int* x) { *x = 1; } kernel void two(device int* x) { *x = 2; }");
   const Array x = zeros(stream_, {1}, DType::int32);
-  const long libraries = count_calls("MTLDevice", "newLibraryWithSource:options:error:");
-  const long pipelines = count_calls("MTLDevice", "newComputePipelineStateWithFunction:error:");
+  const long libraries = count_calls("newLibraryWithSource:options:error:");
+  const long pipelines = count_calls("newComputePipelineStateWithFunction:error:");
   for (const char* name : {"one", "two"}) {
     for (const int threads : {1, 33, 64})
       library.function(name).dispatch(stream_, Dispatch(Threads(threads), 32).buffer(0, x));
   }
   EXPECT_THAT(stream_.read<int>(x), ElementsAre(2));
-  EXPECT_EQ(count_calls("MTLDevice", "newLibraryWithSource:options:error:"), libraries + 1);
-  EXPECT_EQ(count_calls("MTLDevice", "newComputePipelineStateWithFunction:error:"), pipelines + 2);
+  EXPECT_EQ(count_calls("newLibraryWithSource:options:error:"), libraries + 1);
+  EXPECT_EQ(count_calls("newComputePipelineStateWithFunction:error:"), pipelines + 2);
 }
 
 TEST_F(Metal, OneStreamReadsWhatAnothersKernelIsStillReading) {
@@ -113,22 +115,24 @@ TEST_F(Metal, AppleMayRefuseASourceOrLimitAPipeline) {
 
 TEST_F(Metal, DispatchesShareCommandBuffersButAnIdleGpuStartsAtOnce) {
   const Array x = array<int>(stream_, {0});
-  const long before = count_calls("MTLCommandBuffer", "commit");
+  const long before = count_calls("commit");
   increment(stream_, x);
-  EXPECT_EQ(count_calls("MTLCommandBuffer", "commit"), before + 1);
+  EXPECT_EQ(count_calls("commit"), before + 1);
+  controls().seems_busy = true;
   for (int launch = 1; launch < 200; ++launch) increment(stream_, x);
   EXPECT_THAT(stream_.read<int>(x), ElementsAre(200));
-  EXPECT_LT(count_calls("MTLCommandBuffer", "commit"), before + 40);
+  EXPECT_LT(count_calls("commit"), before + 40);
 }
 
 TEST_F(Metal, StreamsWaitForEachOtherOnTheGpu) {
   const Stream other = gpu_.new_stream();
   const Array x = zeros(stream_, {4}, DType::int32);
-  const long waits = count_calls("MTLCommandBuffer", "waitUntilCompleted");
-  const long events = count_calls("MTLCommandBuffer", "encodeWaitForEvent:value:");
+  const long waits = count_calls("waitUntilCompleted");
+  const long events = count_calls("encodeWaitForEvent:value:");
+  controls().seems_busy = true;
   for (int turn = 0; turn < 6; ++turn) increment(turn % 2 == 0 ? other : stream_, x);
-  EXPECT_EQ(count_calls("MTLCommandBuffer", "waitUntilCompleted"), waits);
-  EXPECT_GT(count_calls("MTLCommandBuffer", "encodeWaitForEvent:value:"), events);
+  EXPECT_EQ(count_calls("waitUntilCompleted"), waits);
+  EXPECT_GT(count_calls("encodeWaitForEvent:value:"), events);
   EXPECT_THAT(stream_.read<int>(x), Each(6));
 }
 
@@ -138,7 +142,7 @@ TEST_F(Metal, AFailedCommandBufferIsReportedOnceAndHoldsNobodyUp) {
   const Event lost = stream_.record_event();
   const Stream other = gpu_.new_stream();
   EXPECT_REFUSED(device_failure, "as the test asked", stream_.synchronize());
-  EXPECT_GT(count_calls("MTLSharedEvent", "setSignaledValue:"), 0);
+  EXPECT_GT(count_calls("setSignaledValue:"), 0);
   other.wait(lost);
   controls().next_command_error = 8;
   increment(stream_, x);
@@ -189,7 +193,7 @@ TEST_F(Metal, LoggingIsOnForAKernelThatLogsAndGoesToStandardOutput) {
     EXPECT_EQ(controls().last_source_may_log, logs);
   }
   testing::internal::CaptureStdout();
-  metal_double::deliver_log_line("from the GPU");
+  metal_spy::deliver_log_line("from the GPU");
   EXPECT_EQ(testing::internal::GetCapturedStdout(), "from the GPU\n");
 }
 
@@ -208,14 +212,33 @@ TEST_F(Metal, DenseProductsGoToMps) {
   constexpr const char* kEncode = "encodeToCommandBuffer:leftMatrix:rightMatrix:resultMatrix:";
   const Array a = reshape(stream_, arange(stream_, 0, 2 * 64 * 64, 1, DType::float32), {2, 64, 64});
   const Array b = ones(stream_, {2, 64, 64}, DType::float32);
-  const long before = count_calls("MPSMatrixMultiplication", kEncode);
+  const long before = count_calls(kEncode);
   const std::vector<float> sums =
       stream_.read<float>(matmul(stream_, swap_axes(stream_, a, 1, 2), b));
-  EXPECT_EQ(count_calls("MPSMatrixMultiplication", kEncode), before + 1);
+  EXPECT_EQ(count_calls(kEncode), before + 1);
   for (std::size_t i = 0; i < sums.size(); ++i) {
     const std::size_t first = i / 4096 * 4096 + i / 64 % 64;
     ASSERT_EQ(sums[i], 64 * first + 64 * (63 * 64 / 2));
   }
+}
+
+TEST_F(Metal, NativeHandlesAreMetalsObjects) {
+  const backend::metal::Pool pool;
+  const Array tail = slice(stream_, array<std::uint8_t>(stream_, {4, 5, 6}), {2}, {3});
+  const auto handle = reinterpret_cast<backend::metal::Id>(tail.native_handle());
+  const auto* contents = static_cast<const std::uint8_t*>(backend::metal::buffer::contents(handle));
+  EXPECT_EQ(contents[tail.byte_offset()], 6);
+  EXPECT_EQ(backend::metal::buffer::address(handle) + 2, tail.device_address());
+  const auto queue = reinterpret_cast<backend::metal::Id>(stream_.native_handle());
+  EXPECT_NE(backend::metal::commands::begin(queue), nullptr);
+}
+
+TEST_F(Metal, ACallWithAWrongTypeIsRefused) {
+  using namespace backend::metal;
+  const Pool pool;
+  const Object device = ns::at(Object::adopt(runtime().copy_all_devices()), 0);
+  const Method<Object(std::uint32_t, Count)> narrow("newBufferWithLength:options:");
+  EXPECT_REFUSED(internal, "has the types @@:QQ, but was called with @@:IQ", narrow(device, 1, 0));
 }
 
 TEST_F(Metal, ThePreludeOfBodyKernelsUsesNoExtension) {

@@ -15,14 +15,15 @@ LAYERS = [
     {"ingot"},
 ]
 # Separate programs, which share no state with the library's layers.
-PROGRAMS = {"cli", "compiler"}
+PROGRAMS = {"cli", "compiler", "sdk"}
 
 
 def test_includes_point_one_way(root):
     allowed = {name: {"protocol", "support", "ingot"} for name in PROGRAMS}
+    allowed["sdk"] = {"cli", "support", "ingot"}  # Its xcrun writes files as the command line does.
     for depth, names in enumerate(LAYERS):
         allowed |= {name: set().union(*LAYERS[depth + 1 :]) for name in names}
-    files = list((root / "src").glob("*/**/*.[ch]pp"))
+    files = [*(root / "src").glob("*/**/*.[ch]pp"), *(root / "src").glob("*/**/*.mm")]
     assert len(files) > 300
     for file in files:
         own = file.relative_to(root / "src").parts[0]

@@ -112,6 +112,10 @@ class CpuQueue final : public Queue {
 
   void synchronize() override {
     ring_->wait_until(ring_->end());
+    rethrow_failure();
+  }
+
+  void rethrow_failure() override {
     with_typed_failures([&] { ring_->rethrow_failure(); });
   }
 

@@ -188,8 +188,10 @@ class CudaQueue : public Queue {
 
   void synchronize() override {
     finish();
-    overflow_words_->check_all();
+    rethrow_failure();
   }
+
+  void rethrow_failure() override { overflow_words_->check_all(); }
 
   [[nodiscard]] bool is_captured() const override {
     const ContextScope scope(context_);

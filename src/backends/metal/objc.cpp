@@ -15,7 +15,7 @@ namespace {
 using detail::fail;
 
 std::optional<Runtime> load_runtime() {
-  detail::load_metal_frameworks();
+  if (!detail::load_metal_frameworks()) return std::nullopt;
   Runtime table{};
 #define INGOT_RESOLVE(name, symbol, ...)                                             \
   table.name = reinterpret_cast<decltype(table.name)>(dlsym(RTLD_DEFAULT, #symbol)); \

@@ -177,8 +177,10 @@ class MetalQueue final : public Queue {
     const std::uint64_t last = progress_->next() - 1;
     lock.unlock();
     progress_->wait_until(last);
-    progress_->throw_failure();
+    rethrow_failure();
   }
+
+  void rethrow_failure() override { progress_->throw_failure(); }
 
   [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
     return reinterpret_cast<std::uintptr_t>(static_cast<Id>(queue_));

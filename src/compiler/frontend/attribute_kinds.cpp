@@ -10,10 +10,9 @@ AttributeKind attribute_kind(llvm::StringRef name) {
   if (find_builtin_argument(name)) return AttributeKind::constant;
   return llvm::StringSwitch<AttributeKind>(name)
       .Cases({"kernel", "host_name", "max_total_threads_per_threadgroup"}, AttributeKind::constant)
-      .Cases({"buffer", "threadgroup", "texture", "sampler", "function_constant"},
+      .Cases({"buffer", "threadgroup", "texture", "sampler", "id", "function_constant"},
              AttributeKind::deferred)
-      .Cases({"id",
-              "visible",
+      .Cases({"visible",
               "stitchable",
               "function_groups",
               "user_annotation",

@@ -12,9 +12,6 @@ namespace ingot::compiler {
 using namespace clang;
 using protocol::ArgumentKind;
 
-namespace {
-
-/// Empty for a type of the user's.
 StringRef library_name_of(QualType type) {
   const CXXRecordDecl* record = type->getAsCXXRecordDecl();
   if (!record || !record->getIdentifier()) return "";
@@ -22,6 +19,8 @@ StringRef library_name_of(QualType type) {
   const Decl* declared = instance ? static_cast<Decl*>(instance->getSpecializedTemplate()) : record;
   return declared->isFromASTFile() ? record->getName() : "";
 }
+
+namespace {
 
 ArrayRef<TemplateArgument> arguments_of(QualType type) {
   return cast<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl())

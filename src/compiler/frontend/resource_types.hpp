@@ -14,6 +14,9 @@ struct ResourceType {
   llvm::StringRef problem;  ///< Why the host cannot bind it, if so.
 };
 
+/// Empty for a type of the user's.
+llvm::StringRef library_name_of(clang::QualType type);
+
 /// Nothing unless the type is such a resource, or an `array` of them.
 std::optional<ResourceType> resource_type_of(clang::QualType type,
                                              const clang::ASTContext& context);

@@ -7,6 +7,7 @@
 #include "compiler/frontend/attributes.hpp"
 #include "compiler/frontend/builtin_arguments.hpp"
 #include "compiler/frontend/diagnostics.hpp"
+#include "compiler/frontend/member_ids.hpp"
 #include "compiler/frontend/program_inputs.hpp"
 #include "compiler/frontend/resource_types.hpp"
 #include "compiler/frontend/value_types.hpp"
@@ -214,6 +215,7 @@ class SignatureReader {
       argument.element_bytes = context_.getTypeSizeInChars(pointee).getQuantity();
       argument.alignment = context_.getTypeAlignInChars(pointee).getQuantity();
       argument.scalar = only_scalar_in(pointee, context_);
+      argument.members = members_by_id(pointee, context_);
     }
   }
 

@@ -44,12 +44,7 @@ inline llvm::SmallVector<llvm::Function*> defined_functions(llvm::Module& module
   return functions;
 }
 
-/// A function constant that was given no value, and so is an external global.
-struct UnsetConstant {
-  protocol::Constant constant;
-  std::string symbol;
-  bool guarded = false;  ///< The kernel asks `is_function_constant_defined` about it.
-};
+using protocol::UnsetConstant;
 
 /// One kernel on its way to machine code. Until a back end takes over, the IR is the same for every
 /// device: one address space, and calls to primitives for all that depends on the launch.

@@ -13,6 +13,8 @@
 #include "compiler/failure.hpp"
 #include "compiler/frontend/frontend.hpp"
 #include "compiler/frontend/inlined_includes.hpp"
+#include "compiler/frontend/preprocess.hpp"
+#include "compiler/ir/parsed_kernel.hpp"
 #include "compiler/ir/text_form.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/supervisor.hpp"
@@ -46,6 +48,7 @@ protocol::Program compile(KernelModule kernel, const protocol::Request& request,
   annotate_kernel(compilation.kernel);
   compilation.optimizer.adopt(compilation.module());
   run_pipeline(pipeline_for(request.target), compilation);
+  if (request.output == protocol::Output::nothing) return std::move(compilation.program);
   if (request.output == protocol::Output::ir) {
     compilation.program.code = print_module(compilation.module());
   } else if (compilation.traits.compiles_source) {
@@ -65,7 +68,12 @@ protocol::Response answer(const protocol::Request& request, const StandardLibrar
     }
     if (request.action == protocol::Action::join) {
       response.program.code = make_listing(request, context);
+    } else if (request.action == protocol::Action::preprocess) {
+      preprocess(request.source, library, response);
+    } else if (!request.parsed.bitcode.empty()) {
+      response.program = compile(unpack_kernel(request, context), request, {}, library);
     } else if (auto kernel = run_frontend(request, library, context, response)) {
+      if (request.output == protocol::Output::nothing) response.parsed = pack_kernel(*kernel);
       response.program = compile(std::move(*kernel), request, response.constants, library);
     }
   } catch (const Failure& failure) {

@@ -28,7 +28,8 @@ std::optional<std::string> current_or_last_build(const std::filesystem::path& co
 
 bool depends_on_working_directory(const protocol::Request& request) {
   const protocol::Source& source = request.source;
-  if (request.action != Action::index && source.includes.empty()) return false;
+  const bool reads_disk = request.action == Action::index || request.action == Action::preprocess;
+  if (!reads_disk && source.includes.empty()) return false;
   const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };
   return is_relative(source.path) || std::ranges::any_of(source.include_directories, is_relative);
 }

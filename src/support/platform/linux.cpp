@@ -3,7 +3,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <fstream>
+#include <string_view>
 
 #include "support/platform.hpp"
 
@@ -45,6 +47,10 @@ bool open_socket_pair(std::array<int, 2>& ends) {
 
 const char* openblas_file() { return "libopenblas.so.0"; }
 
-void load_metal_frameworks() {}
+/// The only Metal here is Ingot's own, which serves the Apple back end in its tests.
+bool load_metal_frameworks() {
+  const char* setting = std::getenv("INGOT_METAL_BACKEND");
+  return setting != nullptr && std::string_view(setting) == "1";
+}
 
 }  // namespace ingot::detail

@@ -50,10 +50,11 @@ bool open_socket_pair(std::array<int, 2>& ends) {
 /// Homebrew keeps it off the loader's path.
 const char* openblas_file() { return "/opt/homebrew/opt/openblas/lib/libopenblas.0.dylib"; }
 
-void load_metal_frameworks() {
+bool load_metal_frameworks() {
   for (const std::string name : {"Foundation", "Metal", "MetalPerformanceShaders"}) {
     dlopen(("/System/Library/Frameworks/" + name + ".framework/" + name).c_str(), RTLD_LAZY);
   }
+  return true;
 }
 
 }  // namespace ingot::detail

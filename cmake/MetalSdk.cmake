@@ -1,0 +1,28 @@
+# Adds the SDK for whole Metal programs on Linux, if libdispatch is found. A Mac has Apple's.
+if(APPLE OR INGOT_HOST_SANITIZERS)
+  return()
+endif()
+
+set(dispatch ${PROJECT_SOURCE_DIR}/.cache/dispatch)
+find_path(INGOT_DISPATCH_INCLUDE_DIR dispatch/dispatch.h HINTS ${dispatch}/include)
+find_library(INGOT_DISPATCH_LIBRARY libdispatch.so HINTS ${dispatch}/lib)
+find_library(INGOT_BLOCKS_LIBRARY libBlocksRuntime.so HINTS ${dispatch}/lib)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  set(INGOT_CLANG ${CMAKE_CXX_COMPILER})
+else()
+  find_program(INGOT_CLANG NAMES clang++-22 clang++)
+endif()
+if(NOT INGOT_DISPATCH_INCLUDE_DIR OR NOT INGOT_DISPATCH_LIBRARY OR NOT INGOT_BLOCKS_LIBRARY
+   OR NOT INGOT_CLANG)
+  message(NOTICE "Leaving out the SDK for Metal programs, which needs Clang and libdispatch")
+  return()
+endif()
+
+set(CMAKE_OBJCXX_COMPILER ${INGOT_CLANG} CACHE FILEPATH "Compiles the SDK's Objective-C++")
+set(CMAKE_OBJCXX_FLAGS ${CMAKE_CXX_FLAGS} CACHE STRING "Its options")
+set(CMAKE_OBJCXX_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
+set(CMAKE_OBJCXX_STANDARD 20)
+set(CMAKE_OBJCXX_EXTENSIONS OFF)
+set(CMAKE_OBJCXX_VISIBILITY_PRESET hidden)
+enable_language(OBJCXX)
+add_subdirectory(src/sdk)

@@ -1,0 +1,6 @@
+// metal-cpp's textures name this type.
+#pragma once
+
+#include <mach/mach.h>
+
+typedef struct __IOSurface* IOSurfaceRef;

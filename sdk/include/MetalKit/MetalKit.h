@@ -1,0 +1,5 @@
+// Compute programs include this for Metal alone.
+#pragma once
+
+#include <Metal/Metal.h>
+#include <simd/simd.h>

@@ -1,0 +1,18 @@
+// libdispatch is the one for Linux, whatever the rest of the program takes the system for.
+#pragma once
+
+#pragma push_macro("TARGET_OS_MAC")
+#undef TARGET_OS_MAC
+#define TARGET_OS_MAC 0
+#include_next <dispatch/dispatch.h>
+#pragma pop_macro("TARGET_OS_MAC")
+
+/// Its functions take these values, but leave their names to the system.
+typedef enum {
+  QOS_CLASS_UNSPECIFIED = 0,
+  QOS_CLASS_BACKGROUND = 9,
+  QOS_CLASS_UTILITY = 17,
+  QOS_CLASS_DEFAULT = 21,
+  QOS_CLASS_USER_INITIATED = 25,
+  QOS_CLASS_USER_INTERACTIVE = 33,
+} qos_class_t;
