@@ -55,6 +55,8 @@ struct ConstantInfo {
   std::string name;
   std::uint32_t index = 0;
   ConstantType type;
+  /// Among a kernel's constants: it asks `is_function_constant_defined` about this one.
+  bool optional = false;
 };
 
 struct KernelInfo {

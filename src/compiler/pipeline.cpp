@@ -30,6 +30,7 @@ constexpr std::array kCallPasses = {
 /// These settle what the kernel does with its arguments.
 constexpr std::array kSharedPasses = {
     "promote-locals",
+    "copy-bool-bytes",
     "keep-locks-in-loops",
     "order-lanes",
     "simplify-calls",
@@ -56,10 +57,11 @@ constexpr std::array kFaultKeepingPasses = {
     "preserve-faults",
 };
 constexpr std::array kSanitizerPasses = {
-    "unroll-recursion", "settle-locals",  "keep-locks-in-loops",
-    "order-lanes",      "lower-printing", "instrument-accesses",
-    "promote-locals",   "simplify",       "expand-copies",
-    "simplify",         "expand-copies",  "finish-checks",
+    "unroll-recursion",    "settle-locals",  "copy-bool-bytes",
+    "keep-locks-in-loops", "order-lanes",    "lower-printing",
+    "instrument-accesses", "promote-locals", "simplify",
+    "expand-copies",       "simplify",       "expand-copies",
+    "finish-checks",
 };
 
 void dump(StringRef heading, function_ref<void(raw_ostream&)> print) {

@@ -68,6 +68,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"prove-accesses", optimization, run<prove_accesses>},
     {"attach-bounds", guarantee, run<attach_bounds>},
     {"promote-locals", optimization, run<promote_locals>},
+    {"copy-bool-bytes", guarantee, run<copy_bool_bytes>},
     {"describe-memory", optimization, run<describe_memory>},
     {"simplify", optimization, run<simplify>},
     {"expand-copies", lowering, run<expand_copies>},

@@ -261,7 +261,8 @@ KernelInfo TranslationUnit::describe(const protocol::Kernel& kernel) const {
   }
   for (const ConstantInfo& constant : constants_) {
     if (std::ranges::count(kernel.constants, constant.index) != 0) {
-      info.constants.push_back(constant);
+      info.constants.emplace_back(constant).optional =
+          std::ranges::count(kernel.optional_constants, constant.index) != 0;
     }
   }
   return info;

@@ -117,6 +117,7 @@ struct Kernel {
   std::string name;
   std::vector<Argument> arguments;
   std::vector<std::uint32_t> constants;  ///< Indices of the function constants that it mentions.
+  std::vector<std::uint32_t> optional_constants;  ///< Those of them that it can do without.
   std::uint32_t max_threads = kMaxThreadsPerThreadgroup;
 };
 

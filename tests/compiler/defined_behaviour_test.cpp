@@ -106,5 +106,17 @@ TEST_P(DefinedBehaviour, AnIntegerBecomesABfloatWithOneRounding) {
   }
 }
 
+TEST_P(DefinedBehaviour, ACopiedBoolKeepsItsByte) {
+  EXPECT_THAT(run<std::uint8_t>(R"(
+    template <class U, class T> U cast(T x) { return static_cast<U>(x); }
+    kernel void test(const device bool* x, device bool* y, uint i [[thread_position_in_grid]]) {
+      const bool held = cast<bool>(x[i]);
+      y[i] = held;
+      y[i + 3] = ((const device uchar*)x)[i];
+    })",
+                                {.threads = 3, .outputs = 6}, std::vector<std::uint8_t>{0, 2, 255}),
+              ::testing::ElementsAre(0, 2, 255, 0, 1, 1));
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -317,5 +317,17 @@ TEST_P(Strays, ASignedIndexThatWrapsLandsWhereItsValueSays) {
   EXPECT_THAT(y, ElementsAre(13));
 }
 
+TEST_P(Strays, ACompareExchangeLoopOutsideEnds) {
+  EXPECT_THAT(run<int>(R"(
+    kernel void test(device int* y, uint i [[thread_position_in_grid]]) {
+      int expected = i, failures = 0;
+      while (!atomic_compare_exchange_weak_explicit((device atomic_int*)y + 100 + i, &expected, 7,
+                 memory_order_relaxed, memory_order_relaxed) && failures < 50) ++failures;
+      y[i] = failures;
+    })",
+                       3),
+              ::testing::ElementsAre(0, 1, 1));
+}
+
 }  // namespace
 }  // namespace ingot::test

@@ -9,7 +9,7 @@ target_include_directories(metal_spy PRIVATE ..)
 target_link_libraries(metal_spy PRIVATE ingot_metal)
 set_source_files_properties(spy.mm PROPERTIES COMPILE_OPTIONS -fno-objc-arc)
 set_target_properties(metal_spy PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
-  INSTALL_RPATH ${INGOT_SDK}/lib)
+  INSTALL_RPATH ${INGOT_SDK}/lib LINKER_LANGUAGE CXX)
 set(environment INGOT_METAL_BACKEND=1 INGOT_METAL_CHECK_TYPES=1 MTL_DEBUG_LAYER=1)
 
 add_executable(metal_test backend_test.cpp ${PROJECT_SOURCE_DIR}/src/backends/metal/objc.cpp

@@ -151,6 +151,19 @@ TEST_F(Commands, WhatAMacAssertsEndsTheProcess) {
   EXPECT_DEATH([commands commit], "already committed");
 }
 
+TEST_F(Commands, AHandlerWhoseThreadIsEndedLeavesTheProcessAlone) {
+  const auto end_a_handler = [&] {
+    id<MTLCommandBuffer> commands = [queue_ commandBuffer];
+    [commands addCompletedHandler:^(id<MTLCommandBuffer>) {
+      []() noexcept { pthread_exit(nullptr); }();
+    }];
+    [commands commit];
+    usleep(200'000);
+    std::_Exit(7);
+  };
+  EXPECT_EXIT(end_a_handler(), testing::ExitedWithCode(7), "");
+}
+
 using Unvalidated = MetalTest;
 
 TEST_F(Unvalidated, AFailedCommandBufferHasAnErrorAndStillSignals) {
@@ -170,6 +183,41 @@ TEST_F(Unvalidated, AFailedCommandBufferHasAnErrorAndStillSignals) {
   EXPECT_EQ(event.signaledValue, 1);
   run([&](Compute encoder) { add(encoder, x, 100); });
   EXPECT_THAT(read(x), ElementsAre(101));
+}
+
+TEST_F(Unvalidated, ConstantsThatAreLeftOutBesideOthersAreZero) {
+  MTLFunctionConstantValues* values = [MTLFunctionConstantValues new];
+  const int given = 4;
+  [values setConstantValue:&given type:MTLDataTypeInt atIndex:0];
+  id<MTLFunction> function = [library(R"(
+    constant int kGiven [[function_constant(0)]];
+    constant int kForgotten [[function_constant(1)]];
+    constant int kOptional [[function_constant(2)]];
+    kernel void k(device int* x) {
+      *x = kGiven + kForgotten + (is_function_constant_defined(kOptional) ? kOptional : 30);
+    })") newFunctionWithName:@"k"
+              constantValues:values
+                       error:nil];
+  EXPECT_FALSE(function.functionConstantsDictionary[@"kOptional"].required);
+  const id<MTLBuffer> x = buffer({0});
+  run([&](Compute encoder) {
+    [encoder setComputePipelineState:[device_ newComputePipelineStateWithFunction:function
+                                                                            error:nil]];
+    [encoder setBuffer:x offset:0 atIndex:0];
+    dispatch(encoder, 1);
+  });
+  EXPECT_THAT(read(x), ElementsAre(34));
+}
+
+TEST_F(Unvalidated, AWordMayHoldTheLastBytesOfABuffer) {
+  const id<MTLBuffer> x = buffer<short>({1, 2, 3});
+  const id<MTLComputePipelineState> count = pipeline(@"count");
+  run([&](Compute encoder) {
+    [encoder setComputePipelineState:count];
+    [encoder setBuffer:x offset:4 atIndex:0];
+    dispatch(encoder, 5);
+  });
+  EXPECT_THAT(read<short>(x), ElementsAre(1, 2, 8));
 }
 
 TEST_F(Unvalidated, WhatAMacForgivesRuns) {

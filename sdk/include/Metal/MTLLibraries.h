@@ -29,6 +29,7 @@ INGOT_SDK_CLASS
 @property(readonly, copy) NSString* name;
 @property(readonly) MTLDataType type;
 @property(readonly) NSUInteger index;
+@property(readonly) BOOL required;
 @end
 
 INGOT_SDK_CLASS

@@ -36,6 +36,13 @@ bool MemoryAccess::is_divisible() const {
   return type->isPointerTy() || type->getPrimitiveSizeInBits() == 8 * bytes;
 }
 
+Value* MemoryAccess::create_stray_result(IRBuilderBase& builder) const {
+  Value* zero = Constant::getNullValue(instruction->getType());
+  auto* exchange = dyn_cast<AtomicCmpXchgInst>(instruction);
+  if (!exchange) return zero;
+  return builder.CreateInsertValue(zero, builder.CreateIsNull(exchange->getCompareOperand()), 1);
+}
+
 std::optional<MemoryAccess> memory_access_of(Instruction& instruction) {
   constexpr std::uint64_t kMatrixRowBytes = 16;
   if (const auto* call = dyn_cast<CallInst>(&instruction)) {

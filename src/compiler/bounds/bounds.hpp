@@ -33,6 +33,9 @@ struct MemoryAccess {
   [[nodiscard]] bool is_safe() const { return is_inside() && is_aligned(); }
   /// Whether the bytes that lie inside can be moved without the others.
   [[nodiscard]] bool is_divisible() const;
+  /// What it gives outside its bounds, where memory seems to hold zero. A compare-exchange that
+  /// expects zero succeeds there, or the loop around it would never end.
+  llvm::Value* create_stray_result(llvm::IRBuilderBase& builder) const;
 };
 
 std::optional<MemoryAccess> memory_access_of(llvm::Instruction& instruction);

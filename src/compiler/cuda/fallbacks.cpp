@@ -56,15 +56,16 @@ void make_only_if(const MemoryAccess& access, Value* condition) {
                                              Constant::getNullValue((*access.address)->getType())));
     return;
   }
+  Value* stray = instruction.use_empty() ? nullptr : access.create_stray_result(builder);
   BasicBlock* before = instruction.getParent();
   Instruction* allowed =
       SplitBlockAndInsertIfThen(condition, instruction.getIterator(), /*Unreachable=*/false,
                                 MDBuilder(builder.getContext()).createLikelyBranchWeights());
-  if (!instruction.use_empty()) {
+  if (stray) {
     PHINode* either = PHINode::Create(instruction.getType(), 2, "", instruction.getIterator());
     instruction.replaceAllUsesWith(either);
     either->addIncoming(&instruction, allowed->getParent());
-    either->addIncoming(Constant::getNullValue(instruction.getType()), before);
+    either->addIncoming(stray, before);
   }
   instruction.moveBefore(allowed->getIterator());
 }

@@ -244,6 +244,7 @@ class Frontend {
     }
     for (const auto& [index, use] : constants_->used_by(declaration)) {
       kernel.constants.push_back(index);
+      if (use.guarded) kernel.optional_constants.push_back(index);
     }
   }
 

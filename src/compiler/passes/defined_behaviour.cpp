@@ -2,6 +2,7 @@
 // On a Mac they give some value and the kernel goes on.
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
 
 #include "compiler/ir/editing.hpp"
@@ -10,6 +11,9 @@
 namespace ingot::compiler {
 using namespace llvm;
 namespace {
+
+/// On the comparison that makes a `bool` of a byte in memory.
+constexpr StringLiteral kReadsBool = "ingot.bool";
 
 void wrap_shift_count(Instruction& shift) {
   IRBuilder<> builder(&shift);
@@ -33,7 +37,24 @@ void replace_poison(Instruction& instruction) {
 void accept_any_byte(TruncInst& narrowing) {
   auto* load = dyn_cast<LoadInst>(narrowing.getOperand(0));
   if (!load || !narrowing.getType()->isIntegerTy(1)) return;
-  replace(narrowing, IRBuilder<>(&narrowing).CreateIsNotNull(load));
+  auto* truth = cast<Instruction>(IRBuilder<>(&narrowing).CreateIsNotNull(load));
+  truth->setMetadata(kReadsBool, MDNode::get(truth->getContext(), {}));
+  replace(narrowing, truth);
+}
+
+/// Null unless the value is a byte that has only been read as a `bool`, and widened again.
+Value* byte_behind(Value* value) {
+  auto* widening = dyn_cast<ZExtInst>(value);
+  auto* truth = widening ? dyn_cast<ICmpInst>(widening->getOperand(0)) : nullptr;
+  if (!truth || !truth->hasMetadata(kReadsBool) ||
+      !PatternMatch::match(truth,
+                           PatternMatch::m_SpecificICmp(CmpInst::ICMP_NE, PatternMatch::m_Value(),
+                                                        PatternMatch::m_Zero())) ||
+      truth->getOperand(0)->getType() != value->getType()) {
+    return nullptr;
+  }
+  Value* earlier = byte_behind(truth->getOperand(0));
+  return earlier ? earlier : truth->getOperand(0);
 }
 
 void define(Instruction& instruction, bool on_gpu) {
@@ -105,6 +126,12 @@ void avoid_double_rounding(Instruction& conversion) {
   Value* carry = builder.CreateAdd(builder.CreateAnd(whole, lost), lost);
   conversion.setOperand(0,
                         builder.CreateAnd(builder.CreateOr(whole, carry), builder.CreateNot(lost)));
+}
+
+void copy_bool_bytes(Function& function) {
+  for (StoreInst* store : collect<StoreInst>(function)) {
+    if (Value* byte = byte_behind(store->getValueOperand())) store->setOperand(0, byte);
+  }
 }
 
 void define_behaviour(Compilation& compilation) {

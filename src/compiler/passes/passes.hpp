@@ -17,6 +17,11 @@ void apply_metal_semantics(Compilation& compilation);
 ///
 ///     udiv i32 %a, %b    becomes    udiv i32 %a, umax(%b, 1)
 void define_behaviour(Compilation& compilation);
+/// A Mac takes a `bool` to be 0 or 1, so copying one moves its byte as it is. Programs rely on that
+/// when they copy other data that is viewed as `bool`s.
+///
+///     store (zext (icmp ne %byte, 0))    becomes    store %byte
+void copy_bool_bytes(llvm::Function& function);
 void guard_division(llvm::Instruction& division);
 /// Most targets convert an integer to bfloat by way of float, which rounds twice. If this is such a
 /// conversion, the bits that a float would lose are first merged into the lowest one that it keeps.

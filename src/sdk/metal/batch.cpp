@@ -76,8 +76,8 @@ std::function<void()> Batch::end() {
   std::size_t total = 0;
   for (const auto& memory : written_) {
     if (ComparedMirror* mirror = memory->compared_mirror()) {
-      results.parts.push_back({mirror, total, memory->size(), mirror->device_writes()});
-      total += memory->size();
+      results.parts.push_back({mirror, total, memory->buffer().size(), mirror->device_writes()});
+      total += memory->buffer().size();
     }
   }
   if (total != 0) {
@@ -85,8 +85,8 @@ std::function<void()> Batch::end() {
     std::size_t offset = 0;
     for (const auto& memory : written_) {
       if (memory->compared_mirror() == nullptr) continue;
-      stream_.copy(gathered, offset, memory->buffer(), 0, memory->size());
-      offset += memory->size();
+      stream_.copy(gathered, offset, memory->buffer(), 0, memory->buffer().size());
+      offset += memory->buffer().size();
     }
   }
   for (const auto& memory : written_) ++memory->writing_batches;

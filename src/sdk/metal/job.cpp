@@ -23,7 +23,14 @@ class Binder {
   void operator()(const Place& place) const {
     const Buffer& buffer =
         usage_.used ? batch_.acquire(place.memory, usage_.written) : place.memory->buffer();
-    dispatch_.buffer(index_, buffer, std::min(place.offset, buffer.size()));
+    const std::size_t offset = std::min(place.offset, place.memory->size());
+    if (batch_.stream().sanitizes()) {
+      // A kernel may touch the padding, but should be told that it has left the buffer.
+      dispatch_.buffer(index_,
+                       Array(buffer, DType::uint8, {place.memory->size() - offset}, offset));
+    } else {
+      dispatch_.buffer(index_, buffer, offset);
+    }
   }
 
   void operator()(const InlineBytes& bytes) const {

@@ -186,6 +186,7 @@ bool try_to_compile(NSError** error, const std::function<void()>& work) {
   _name = make_string(constant.name);
   _type = data_type_of(constant.type);
   _index = constant.index;
+  _required = !constant.optional;
   return self;
 }
 @end
@@ -196,14 +197,44 @@ bool try_to_compile(NSError** error, const std::function<void()>& work) {
 }
 @end
 
-@implementation IngotMTLFunction
+@implementation IngotMTLFunction {
+  std::optional<Library> library_;
+  FunctionConstants constants_;
+  std::optional<Function> function_;
+}
 @synthesize name = name_;
 
-- (instancetype)initWithFunction:(Function)function name:(NSString*)name {
+- (instancetype)initIn:(const Library&)library descriptor:(MTLFunctionDescriptor*)descriptor {
   self = [super init];
-  function_ = std::move(function);
-  name_ = [name copy];
+  if (MTLFunctionConstantValues* given = descriptor.constantValues) {
+    if (given->failure_) throw Error(*given->failure_);
+    constants_ = given->values_;
+  }
+  library_ = library;
+  function_ = library.function(text_of(descriptor.name), constants_);
+  name_ = descriptor.specializedName ?: descriptor.name;
   return self;
+}
+
+- (Function)compiled {
+  try {
+    (void)function_->usage();
+    return *function_;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::missing_constant) throw;
+    // Shipped programs set only some of the constants that a kernel reads, and count on zeros.
+    FunctionConstants completed = constants_;
+    bool has_any = false;
+    for (const ConstantInfo& constant : function_->info().constants) {
+      const bool is_set = constants_.find(constant.index, constant.name) != nullptr;
+      has_any |= is_set;
+      if (is_set || constant.optional) continue;
+      const std::vector<std::uint64_t> zeros(constant.type.components);
+      completed.set(constant.index, ConstantValue::from_bits(constant.type.scalar, zeros));
+    }
+    if (!has_any || validates()) throw;
+    return library_->function(function_->name(), completed);
+  }
 }
 
 - (MTLFunctionType)functionType {
@@ -285,14 +316,9 @@ bool try_to_compile(NSError** error, const std::function<void()>& work) {
     if (unit == units_.end() && units_.size() != 1)
       throw Error(ErrorKind::unknown_function,
                   fmt::format("the library has no kernel named '{}'", name));
-    MTLFunctionConstantValues* constants =
-        descriptor.constantValues ?: [MTLFunctionConstantValues new];
-    if (constants->failure_) throw Error(*constants->failure_);
     // A library of one source can suggest other names.
-    made =
-        [[IngotMTLFunction alloc] initWithFunction:(unit != units_.end() ? *unit : units_.front())
-                                                       .function(name, constants->values_)
-                                              name:descriptor.specializedName ?: descriptor.name];
+    made = [[IngotMTLFunction alloc] initIn:unit != units_.end() ? *unit : units_.front()
+                                 descriptor:descriptor];
   });
   return made;
 }

@@ -21,6 +21,9 @@ constexpr std::size_t kBufferAlignment = 256;
 /// On a Mac, buffers from this size on start at a page, and programs wrap them again.
 constexpr std::size_t kLeastPagedBytes = 16384;
 
+/// Kernels update the last element of an array of halves through the whole word that holds it.
+constexpr std::size_t kGranule = 16;
+
 constinit std::atomic<std::size_t> total_bytes = 0;
 
 /// Zeros, and how to free them.
@@ -40,20 +43,22 @@ std::pair<void*, std::function<void()>> allocate_on_host(std::size_t bytes) {
 }  // namespace
 
 Memory::Memory(std::size_t bytes, const void* initial) : size_(bytes) {
+  const std::size_t padded = round_up(bytes, kGranule);
   if (platform().mirrors) {
-    buffer_.emplace(platform().device, bytes);
+    buffer_.emplace(platform().device, padded);
     is_blank_ = initial == nullptr;
     if (initial != nullptr) {
       const std::lock_guard lock(mirror_mutex());
       admit_access(initial, bytes, false);
+      if (padded != bytes) platform().transfers.fill(*buffer_, std::byte{0});
       platform().transfers.write(*buffer_, {static_cast<const std::byte*>(initial), bytes});
     }
   } else {
-    auto [block, release] = allocate_on_host(bytes);
+    auto [block, release] = allocate_on_host(padded);
     host_ = static_cast<std::byte*>(block);
     release_ = std::move(release);
     if (initial != nullptr) std::memcpy(host_, initial, bytes);
-    buffer_ = Buffer::adopt({host_, bytes});
+    buffer_ = Buffer::adopt({host_, padded});
   }
   total_bytes += size_;
 }

@@ -74,10 +74,9 @@
                         error:(NSError**)error;
 @end
 
-@interface IngotMTLFunction : IngotMTLObject <MTLFunction> {
- @public
-  std::optional<ingot::Function> function_;
-}
+@interface IngotMTLFunction : IngotMTLObject <MTLFunction>
+/// Throws if no pipeline can be made of it.
+- (ingot::Function)compiled;
 @end
 
 @interface IngotMTLComputePipelineState : IngotMTLObject <MTLComputePipelineState> {

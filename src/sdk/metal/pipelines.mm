@@ -116,7 +116,7 @@ using namespace ingot::sdk;
         0) {
       throw Error(ErrorKind::invalid_argument, "linked functions are unsupported");
     }
-    function_ = function->function_;
+    function_ = [function compiled];
     usage_ = &function_->usage();
     most_threads_ = usage_->max_threads_per_threadgroup;
     if (const NSUInteger limit = descriptor.maxTotalThreadsPerThreadgroup)

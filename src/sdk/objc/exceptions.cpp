@@ -1,12 +1,13 @@
 // `@throw` and `@catch`, as C++ exceptions of a type that matches by class.
 #include <cxxabi.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
-#include <mutex>
 #include <typeinfo>
 
 #include "sdk/objc/runtime.hpp"
@@ -56,12 +57,30 @@ bool CaughtType::__do_catch(const std::type_info* thrown, void** object, unsigne
 thread_local std::string last_description;
 std::terminate_handler earlier_handler = nullptr;
 
+/// `pthread_exit` unwinds here and not on a Mac, so it would end the process at a `noexcept`. An
+/// exiting Python calls it on any thread that wants the interpreter, as a command's handler may.
+void end_thread_if_exiting() {
+  // The ABI puts the exception that is being handled first, whoever threw it.
+  if (*reinterpret_cast<void**>(abi::__cxa_get_globals()) == nullptr) return;
+  try {
+    throw;
+  } catch (const abi::__forced_unwind&) {
+    syscall(SYS_exit, 0);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the caller goes on to report it.
+  }
+}
+
 [[noreturn]] void describe_and_terminate() {
+  end_thread_if_exiting();
   if (abi::__cxa_current_exception_type() == &thrown_type()) {
     abort_with("uncaught exception: " + last_description);
   }
   earlier_handler();
   std::abort();
+}
+
+[[gnu::constructor]] void handle_termination() {
+  earlier_handler = std::set_terminate(describe_and_terminate);
 }
 
 }  // namespace
@@ -72,8 +91,6 @@ void abort_with(const std::string& message) {
 }
 
 OBJC_EXPORT void objc_exception_throw(id exception) {
-  static std::once_flag once;
-  std::call_once(once, [] { earlier_handler = std::set_terminate(describe_and_terminate); });
   const char* text = send<const char*>(send<id>(exception, INGOT_SELECTOR("description")),
                                        INGOT_SELECTOR("UTF8String"));
   last_description = text == nullptr ? "nil" : text;

@@ -35,7 +35,7 @@ void divert_if_stray(const MemoryAccess& access, Bounds bounds) {
   if (instruction.use_empty()) return;
   builder.SetInsertPoint(instruction.getNextNode());
   Value* result =
-      builder.CreateSelect(is_allowed, &instruction, Constant::getNullValue(instruction.getType()));
+      builder.CreateSelect(is_allowed, &instruction, access.create_stray_result(builder));
   instruction.replaceUsesWithIf(result, [&](const Use& use) { return use.getUser() != result; });
 }
 
