@@ -97,8 +97,15 @@ inline half_turns reduce(float x) {
   return {limit(fma(n, -pi_low, fma(n, -pi, x)), -1.6f, 1.6f), to_bits(sum) << 31};
 }
 
+// The GPU's own sine is within Metal's bound, but less exact than programs find a Mac's to be.
+#ifdef __FAST_MATH__
+constexpr constant bool prefers_gpu_sine = true;
+#else
+constexpr constant bool prefers_gpu_sine = false;
+#endif
+
 inline float sin(float x) {
-  if (__ingot_on_gpu()) return __ingot_gpu_sin(x);
+  if (prefers_gpu_sine && __ingot_on_gpu()) return __ingot_gpu_sin(x);
   const half_turns a = reduce(x);
   const float r = a.offset, z = r * r;
   // |r| <= pi / 2: 3.5e-8, with the top coefficient lowered so that no result exceeds 1.
@@ -107,7 +114,7 @@ inline float sin(float x) {
       a.sign);
 }
 inline float cos(float x) {
-  if (__ingot_on_gpu()) return __ingot_gpu_cos(x);
+  if (prefers_gpu_sine && __ingot_on_gpu()) return __ingot_gpu_cos(x);
   const half_turns a = reduce(x);
   // |offset| <= pi / 2: 5.4e-8, absolute.
   return flip_sign(polynomial(a.offset * a.offset, 2.3189034e-05f, -0.0013855709f, 0.041663963f,

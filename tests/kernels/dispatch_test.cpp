@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <future>
 #include <numeric>
 
 #include "support/device_test.hpp"
@@ -171,6 +172,50 @@ TEST_P(Dispatches, RespectAKernelsOwnThreadLimit) {
   EXPECT_EQ(kernel("narrow").info().max_threads_per_threadgroup, 64);
   EXPECT_REFUSED(limit_exceeded, "64",
                  kernel("narrow").prepare(device(), Dispatch(Threads(1), 65)));
+}
+
+TEST_P(Dispatches, AnIndirectGridIsReadFromAnArray) {
+  const Array y = zeros(stream(), {10}, DType::int32);
+  const Dispatch dispatch = Dispatch(Threads(1), 2).buffer(0, y);
+  kernel("count").dispatch_indirect(stream(), dispatch, upload<std::uint32_t>({2, 1, 2}));
+  kernel("count").dispatch_indirect(stream(), dispatch, upload<std::uint32_t>({2, 0, 2}));
+  EXPECT_THAT(stream().read<int>(y), ElementsAre(1, 1, 1, 1, 1, 1, 1, 1, 0, 0));
+  EXPECT_REFUSED(invalid_dispatch, "3 elements of uint32",
+                 kernel("count").dispatch_indirect(stream(), dispatch, y));
+}
+
+TEST_P(Dispatches, AFunctionSaysWhatItUsesAndThenRuns) {
+  const Function function = test::load(R"(
+    constant bool kCopies [[function_constant(0)]];
+    kernel void test(device int* y, device int* x, device int* idle) {
+      y[0] = kCopies ? x[0] : idle[0]++;
+    })")
+                                .function("test", FunctionConstants().set(0, true));
+  std::vector<std::pair<bool, bool>> found;
+  for (const ArgumentUsage& each : function.usage().arguments)
+    found.emplace_back(each.used, each.written);
+  EXPECT_THAT(found,
+              ElementsAre(std::pair(true, true), std::pair(true, false), std::pair(false, false)));
+  const Array y = upload<int>({0});
+  function.dispatch(stream(), Dispatch(Threads(1), 1).buffer(0, y).buffer(1, upload<int>({5})));
+  EXPECT_THAT(stream().read<int>(y), ElementsAre(5));
+}
+
+TEST_P(Dispatches, AKernelsFailureReachesTheCallback) {
+  if (is_metal()) GTEST_SKIP() << "Apple's compiler has its own limit of recursion";
+  const Function deep = test::load(R"(
+    int depth(device int* y, int n) { return n == 0 ? 0 : (y[1] = depth(y, n - 1)) + 1; }
+    kernel void test(device int* y) { y[0] = depth(y, y[0]); })")
+                            .function("test");
+  const Stream own = device().new_stream();
+  if (own.sanitizes()) GTEST_SKIP() << "the sanitizer has its own limit of recursion";
+  deep.dispatch(own, Dispatch(Threads(1), 1).buffer(0, upload<int>({100000, 0})));
+  std::promise<std::exception_ptr> outcome;
+  own.on_completion([&](const std::exception_ptr& failure) { outcome.set_value(failure); });
+  const std::exception_ptr failure = outcome.get_future().get();
+  ASSERT_TRUE(failure);
+  EXPECT_THROW(std::rethrow_exception(failure), Error);
+  own.synchronize();
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <future>
 #include <numeric>
 #include <thread>
 
@@ -171,6 +172,45 @@ TEST_P(Streams, ThreadsShareOneBufferOnSharedAndOwnStreams) {
   for (std::size_t id = 0; id < kThreads; ++id) threads.emplace_back(work, id);
   for (std::thread& thread : threads) thread.join();
   EXPECT_THAT(stream().read<int>(cells), Each(kRounds));
+}
+
+TEST_P(Streams, CallBackInOrderOnceEarlierWorkHasFinished) {
+  std::vector<int> seen;
+  std::promise<void> done;
+  {
+    const Stream own = device().new_stream();
+    for (int turn = 0; turn < 3; ++turn) {
+      keep_busy(own);
+      const Event event = own.record_event();
+      own.on_completion([&, event, turn](const std::exception_ptr& failure) {
+        seen.push_back(event.is_complete() && !failure ? turn : -1);
+      });
+    }
+    own.on_completion([&, own](const std::exception_ptr& /*failure*/) {
+      seen.push_back(own.read<int>(array<int>(own, {7}))[0]);
+      done.set_value();
+    });
+  }
+  done.get_future().wait();
+  EXPECT_THAT(seen, ElementsAre(0, 1, 2, 7));
+  EXPECT_REFUSED(invalid_argument, "empty", stream().on_completion({}));
+}
+
+TEST_P(Streams, CopyIntoAdoptedMemoryWhoseOwnerThenGoes) {
+  std::vector<int> values = {1, 2, 3};
+  auto owner = std::make_shared<int>();
+  const std::weak_ptr<int> watcher = owner;
+  const Stream host = Device::cpu().new_stream();
+  {
+    const Buffer adopted =
+        Buffer::adopt(std::as_writable_bytes(std::span(values)), std::move(owner));
+    EXPECT_EQ(adopted.device(), Device::cpu());
+    host.copy(adopted, 4, upload<int>({9}).buffer(), 0, 4);
+    EXPECT_FALSE(watcher.expired());
+  }
+  host.synchronize();
+  EXPECT_THAT(values, ElementsAre(1, 9, 3));
+  EXPECT_TRUE(watcher.expired());
 }
 
 }  // namespace

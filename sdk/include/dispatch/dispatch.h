@@ -2,9 +2,12 @@
 #pragma once
 
 #pragma push_macro("TARGET_OS_MAC")
+#pragma push_macro("__APPLE__")
+#undef __APPLE__
 #undef TARGET_OS_MAC
 #define TARGET_OS_MAC 0
 #include_next <dispatch/dispatch.h>
+#pragma pop_macro("__APPLE__")
 #pragma pop_macro("TARGET_OS_MAC")
 
 /// Its functions take these values, but leave their names to the system.
