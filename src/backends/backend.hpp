@@ -166,6 +166,8 @@ class Device : public Interface {
   /// The CPU's threads or the GPU's multiprocessors, among which threadgroups are shared.
   [[nodiscard]] virtual int processor_count() const { return 1; }
   [[nodiscard]] virtual Strengths strengths() const { return {}; }
+  /// Whether a kernel may use an argument that is bound to null, if only to compare it.
+  [[nodiscard]] virtual bool takes_null_buffers() const { return true; }
 
   /// At least 128-byte aligned; 0 if the device is full.
   virtual Address allocate(std::size_t bytes) = 0;

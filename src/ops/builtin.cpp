@@ -26,17 +26,6 @@ namespace {
 /// Nothing lies here on disk: the sources carry their includes.
 constexpr std::string_view kDirectory = "/<ingot>/";
 
-struct Instantiation {
-  static constexpr std::size_t kMostTemplates = 12;
-
-  std::string_view file;
-  std::string_view kernel;
-  std::array<TemplateArgument, kMostTemplates> templates = {};
-  std::size_t count = 0;
-
-  friend bool operator==(const Instantiation&, const Instantiation&) = default;
-};
-
 struct HashInstantiation {
   std::size_t operator()(const Instantiation& key) const {
     std::size_t hash = std::hash<std::string_view>()(key.kernel);
@@ -55,7 +44,8 @@ struct Spell {
 std::string source_of(const Instantiation& wanted) {
   const auto found = std::ranges::find(builtin_sources(), wanted.file, &BuiltinSource::name);
   if (found == builtin_sources().end()) fail(ErrorKind::internal, "no file {}", wanted.file);
-  std::string text = fmt::format("#line 1 \"{}\"\n{}", found->name, found->text);
+  std::string text = fmt::format("#define ABSENT_SLOTS {}\n#line 1 \"{}\"\n{}", wanted.absent_slots,
+                                 found->name, found->text);
   if (wanted.count == 0) return text;
   std::vector<std::string> words;
   for (const auto& [value] : std::span(wanted.templates).first(wanted.count)) {
@@ -76,14 +66,10 @@ void add_headers(std::string_view text, protocol::Files& headers) {
   }
 }
 
-std::shared_ptr<FunctionState> instantiate(std::string_view file, std::string_view kernel,
-                                           std::initializer_list<TemplateArgument> templates) {
-  Instantiation key{.file = file, .kernel = kernel, .count = templates.size()};
-  if (key.count > key.templates.size()) fail(ErrorKind::internal, "too many template arguments");
-  std::ranges::copy(templates, key.templates.begin());
+std::shared_ptr<FunctionState> instantiate(const Instantiation& key) {
   auto& known = process_wide(
       [] { return Memo<Instantiation, std::shared_ptr<FunctionState>, HashInstantiation>(); });
-  return known.get(key, [&] { return generated_kernel(kernel, source_of(key)); });
+  return known.get(key, [&] { return generated_kernel(key.kernel, source_of(key)); });
 }
 
 }  // namespace
@@ -114,7 +100,11 @@ backend::Strengths strengths_of(const Stream& stream) {
 
 Builtin::Builtin(const Stream& stream, std::string_view file, std::string_view kernel,
                  std::initializer_list<TemplateArgument> templates)
-    : Builtin(stream, instantiate(file, kernel, templates)) {}
+    : stream_(stream), instantiation_{.file = file, .kernel = kernel, .count = templates.size()} {
+  if (templates.size() > Instantiation::kMostTemplates)
+    fail(ErrorKind::internal, "too many template arguments");
+  std::ranges::copy(templates, instantiation_.templates.begin());
+}
 
 Builtin::Builtin(const Stream& stream, std::shared_ptr<FunctionState> function)
     : stream_(stream), function_(std::move(function)) {}
@@ -126,6 +116,9 @@ Builtin& Builtin::buffer(const Array& array) {
 
 Builtin& Builtin::buffer(const std::optional<Array>& array) {
   if (array) return buffer(*array);
+  if (!state_of(stream_).device.backend().takes_null_buffers()) {
+    instantiation_.absent_slots |= 1U << next_slot_;
+  }
   arguments_.mark(next_slot_++, Slot::Kind::null);
   return *this;
 }
@@ -148,7 +141,8 @@ void Builtin::launch(Threads grid, Size threadgroup) { launch(make_geometry(grid
 
 void Builtin::launch(const protocol::Geometry& geometry) {
   const StreamState& stream = state_of(stream_);
-  Launcher(function_, stream.device).launch(stream, geometry, arguments_);
+  Launcher(function_ ? function_ : instantiate(instantiation_), stream.device)
+      .launch(stream, geometry, arguments_);
 }
 
 }  // namespace ingot::detail

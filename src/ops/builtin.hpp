@@ -2,6 +2,7 @@
 // math mode, and goes through the kernel cache like any other.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <concepts>
 #include <cstdint>
@@ -38,6 +39,20 @@ struct TemplateArgument {
   std::variant<std::int64_t, bool, DType, std::string_view> value;
 };
 
+/// Everything that the source of a built-in kernel depends on.
+struct Instantiation {
+  static constexpr std::size_t kMostTemplates = 12;
+
+  std::string_view file;
+  std::string_view kernel;
+  std::array<TemplateArgument, kMostTemplates> templates = {};
+  std::size_t count = 0;
+  /// A bit for each slot without a buffer, on a device that must not be given null ones.
+  std::uint32_t absent_slots = 0;
+
+  friend bool operator==(const Instantiation&, const Instantiation&) = default;
+};
+
 /// The kernel `name` of `text`, which may include the headers in `ops/kernels`.
 std::shared_ptr<FunctionState> generated_kernel(std::string_view name, std::string text);
 
@@ -50,7 +65,7 @@ class Builtin {
   Builtin(const Stream& stream, std::shared_ptr<FunctionState> function);
 
   Builtin& buffer(const Array& array);
-  /// An absent array is a null pointer.
+  /// An absent array is a null pointer, once the kernel has called `clear_absent` on it.
   Builtin& buffer(const std::optional<Array>& array);
   /// The kernel's pointer starts at the array's element that lies at `offset` in its buffer.
   Builtin& buffer_from(const Array& array, std::size_t offset);
@@ -69,7 +84,8 @@ class Builtin {
   void launch(const protocol::Geometry& geometry);
 
   const Stream& stream_;
-  std::shared_ptr<FunctionState> function_;
+  Instantiation instantiation_;
+  std::shared_ptr<FunctionState> function_;  ///< Null if the kernel is `instantiation_`.
   Arguments arguments_;
   std::uint32_t next_slot_ = 0;
 };

@@ -72,6 +72,7 @@ Recorder* trace_of(const StreamState& stream) noexcept {
 Recorder* recorder_of(const StreamState& stream) {
   if (RecordingScope* scope = innermost_scope) {
     if (&scope->stream_ == &stream || trace_of(stream) != nullptr) return trace_of(stream);
+    if (scope->recorder_ == nullptr) return nullptr;
     std::unique_ptr<Recorder>& other = scope->other_streams_[stream.id];
     if (!other) other = std::make_unique<OtherStream>(stream);
     return other.get();

@@ -29,9 +29,11 @@ function(ingot_test_through_metal program)
     FAIL_REGULAR_EXPRESSION "Running 0 tests;no NVIDIA driver")
 endfunction()
 
-# Validation cannot know that threads keep to separate parts of one buffer.
+# Validation cannot know that threads keep to separate parts of one buffer, and it refuses null
+# buffers. The library underneath would see a swapped compiler too, and another stream's trace.
 foreach(program IN ITEMS argument_buffer_test attention_test body_kernel_test compiler_test
                          elementwise_test graph_test kernels_test matmul_test quantization_test
                          reduction_test runtime_test selection_test soak_test tensor_file_test)
-  ingot_test_through_metal(${program} *Billion* *ThreadsShareOneBuffer*)
+  ingot_test_through_metal(${program} *Billion* *ThreadsShareOneBuffer* *ANullBuffer*
+    *IsRetriedAfterAFailure* *WorkOnAnotherStreamIsRefused*)
 endforeach()

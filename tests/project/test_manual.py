@@ -46,5 +46,6 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page(root):
 def test_one_table_has_every_environment_variable(root):
     sources = [*(root / "src").rglob("*.[ch]pp"), *(root / "python").rglob("*.py")]
     read = {name for file in sources for name in re.findall(r'"(INGOT_\w+)"', file.read_text())}
+    read |= set(re.findall(r"\$\{(INGOT_\w+)", (root / "sdk/bin/clang").read_text()))
     page = (root / "docs/environment.md").read_text()
     assert set(re.findall(r"^\| `(INGOT_\w+)", page, re.MULTILINE)) == read

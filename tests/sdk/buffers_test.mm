@@ -96,6 +96,16 @@ TEST_F(Buffers, AKeptPointerGoesToSystemCalls) {
   EXPECT_THAT(read([device_ newBufferWithBytes:host length:x.length options:0]), Each(4));
 }
 
+TEST_F(Buffers, AHandlerThatIsSetLaterGetsOnlyTrueFaults) {
+  const id<MTLBuffer> x = [device_ newBufferWithLength:1 << 20 options:0];
+  const auto* host = static_cast<volatile int*>(x.contents);
+  run([&](Compute encoder) { add(encoder, x, 3); });
+  const auto previous = std::signal(SIGSEGV, [](int /*signal*/) { _exit(7); });
+  EXPECT_EQ(host[0], 3);
+  EXPECT_EXIT(*reinterpret_cast<volatile int*>(8) = 1, testing::ExitedWithCode(7), "");
+  std::signal(SIGSEGV, previous);
+}
+
 TEST_F(Buffers, ATrueFaultStillEndsTheProcess) {
   (void)read([device_ newBufferWithLength:1 << 20 options:0]);
   EXPECT_EXIT(*reinterpret_cast<volatile int*>(8) = 1, testing::KilledBySignal(SIGSEGV), "");

@@ -1,14 +1,17 @@
 #include "backends/cpu/blas.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <numeric>
 #include <optional>
 #include <string_view>
+#include <thread>
 
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/memory.hpp"
@@ -54,6 +57,39 @@ bool resolve(void* library, const char* symbol, Function& function) {
   return function != nullptr;
 }
 
+/// OpenBLAS ends its own pool before a `fork`, and hangs if a product is using it. So a fork waits
+/// for the products that are under way, and new ones wait for the fork.
+class PoolUse {
+ public:
+  PoolUse() {
+    for (++users_; forks_ != 0; ++users_) {
+      --users_;
+      wait_for_zero(forks_);
+    }
+  }
+  PoolUse(const PoolUse&) = delete;
+  PoolUse& operator=(const PoolUse&) = delete;
+  ~PoolUse() { --users_; }
+
+  /// Handlers that were added later run earlier, so this follows the loading of the library.
+  static void watch_forks() {
+    pthread_atfork(
+        [] {
+          ++forks_;
+          wait_for_zero(users_);
+        },
+        [] { --forks_; }, [] { forks_ = users_ = 0; });
+  }
+
+ private:
+  static void wait_for_zero(const std::atomic<int>& count) {
+    while (count != 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+
+  static inline constinit std::atomic<int> users_ = 0;
+  static inline constinit std::atomic<int> forks_ = 0;
+};
+
 std::optional<OpenBlas> load_openblas() {
   void* library = dlopen(detail::openblas_file(), RTLD_NOW | RTLD_LOCAL);
   OpenBlas blas{};
@@ -80,6 +116,7 @@ std::optional<OpenBlas> load_openblas() {
       ((has("Haswell") || has("Zen")) && detail::runs_here("x86-64-v4"))) {
     return std::nullopt;
   }
+  if (blas.threading() == Threading::own_pool) PoolUse::watch_forks();
   return blas;
 }
 
@@ -165,6 +202,7 @@ class Multiplication {
     }
 
     unless_exiting([&] {
+      const PoolUse use;
       const int previous = blas_.openmp_threads != nullptr ? blas_.openmp_threads() : 1;
       if (previous > 1) blas_.set_openmp_threads(1);
       blas_.sgemm(kRowMajor, p.a.transposed ? kTransposed : kNotTransposed,

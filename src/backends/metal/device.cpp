@@ -35,6 +35,7 @@ class MetalDevice final : public Device {
 
   /// Metal does not tell. Schedules only size their grids by it, so it is that of a mid-range chip.
   [[nodiscard]] int processor_count() const override { return 32; }
+  [[nodiscard]] bool takes_null_buffers() const override { return false; }
 
   Address allocate(std::size_t bytes) override {
     const Pool pool;

@@ -92,7 +92,16 @@ void store(const Stream& stream, std::string_view operation, const Array& destin
 
 Array copy_as(const Stream& stream, const Array& x, DType dtype) {
   Array result = empty(stream, x.shape(), dtype);
-  store(stream, "copy", result, x);
+  if (dtype == DType::complex64 && x.dtype() == dtype) {
+    // Generated kernels have no complex type, but only the bits matter.
+    const auto bits = [](const Array& array) {
+      return Array::strided(array.buffer(), DType::uint64, array.shape(), array.strides(),
+                            array.byte_offset());
+    };
+    store(stream, "copy", bits(result), bits(x));
+  } else {
+    store(stream, "copy", result, x);
+  }
   return result;
 }
 

@@ -37,6 +37,11 @@ struct Operands {
   constant Problem* problem [[buffer(9)]];
 };
 
+template <typename T>
+void clear_absent_operands(thread Operands<T>& x) {
+  clear_absent<3>(x.keep, x.bias, x.sinks, x.key_length, x.out, x.partials);
+}
+
 constexpr int blocks_of(int count, int block) { return (count + block - 1) / block; }
 
 /// Finite values stay finite, since masks often hold the lowest float.

@@ -4,6 +4,7 @@
 template <typename T, int V>
 kernel void attention_combine(Operands<T> operands, uint2 place [[threadgroup_position_in_grid]],
                               uint lane [[thread_index_in_threadgroup]]) {
+  clear_absent_operands(operands);
   // The time goes into waiting for memory, so many splits are requested at once.
   constexpr int kBatch = 16;
   constant Problem& p = *operands.problem;

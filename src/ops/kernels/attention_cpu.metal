@@ -5,6 +5,7 @@
 template <typename T, int D, int V, bool Packed, int Rows>
 kernel void attention_by_feature(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
                                  uint lane [[thread_index_in_threadgroup]]) {
+  clear_absent_operands(operands);
   constexpr int kKeyParts = blocks_of(D, 32), kValueParts = blocks_of(V, 32);
   const Task<T, D, V, Packed> task(operands, place, Rows, 32);
   const int own = lane % 32;
@@ -103,6 +104,7 @@ void add_products(thread float (&sums)[kSums], const thread float* vectors,
 template <typename T, int D, int V, bool Packed>
 kernel void attention_by_row(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
                              uint lane [[thread_index_in_threadgroup]]) {
+  clear_absent_operands(operands);
   constexpr int kStride = blocks_of(D > V ? D : V, 32) * 32 + 8;
   constexpr int kFitting = 8192 / kStride / kTerms * kTerms, kKeys = kFitting < 64 ? kFitting : 64;
   constexpr int kFeatures = blocks_of(D, kTerms) * kTerms, kValues = blocks_of(V, kSums) * kSums;

@@ -17,6 +17,7 @@ kernel void attention_streamed(Operands<T> operands, uint3 place [[threadgroup_p
                                uint thread_index [[thread_index_in_threadgroup]],
                                uint simdgroup [[simdgroup_index_in_threadgroup]],
                                uint lane [[thread_index_in_simdgroup]]) {
+  clear_absent_operands(operands);
   using Tiles = TileAttention<T, D, V, Packed, 1, KeyTiles>;
   const Task<T, D, V, Packed> task(operands, place, 8, Tiles::kKeys);
   Tiles tiles(task, 0, TileLane(lane));
@@ -107,6 +108,7 @@ template <typename T, int D, int V, bool Packed, int RowTiles, int KeyTiles, int
 kernel void attention_tiled(Operands<T> operands, uint3 place [[threadgroup_position_in_grid]],
                             uint simdgroup [[simdgroup_index_in_threadgroup]],
                             uint lane [[thread_index_in_simdgroup]]) {
+  clear_absent_operands(operands);
   using Tiles = TileAttention<T, D, V, Packed, RowTiles, KeyTiles>;
   using Keys = Stage<typename Tiles::KeyPiece, Simdgroups>;
   using Values = Stage<typename Tiles::ValuePiece, Simdgroups>;

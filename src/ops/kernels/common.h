@@ -7,6 +7,19 @@ using namespace metal;
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define LOOP _Pragma("clang loop unroll(disable)")
 
+// Metal's validation wants a buffer for each argument that a kernel uses. So on an Apple GPU a
+// kernel is compiled with a bit for each slot that has none, and does not use those arguments.
+#ifndef ABSENT_SLOTS
+#define ABSENT_SLOTS 0
+#endif
+
+/// Makes the arguments null that are absent. They have the slots from `First` on.
+template <int First, typename Pointer, typename... Rest>
+void clear_absent(thread Pointer& pointer, thread Rest&... rest) {
+  if constexpr (ABSENT_SLOTS >> First & 1) pointer = nullptr;
+  if constexpr (sizeof...(Rest) != 0) clear_absent<First + 1>(rest...);
+}
+
 template <typename T>
 constant constexpr bool is_short_float = is_same_v<T, half> || is_same_v<T, bfloat>;
 

@@ -47,6 +47,8 @@ struct Matrices {
 
   void select(constant Product& p, constant BatchAxis* batch, const device uchar* indices,
               uint index) {
+    clear_absent<2>(c);
+    clear_absent<6>(indices);
     if (p.choices != 0) {
       const long choice = picked_matrix(integer_of_batch(indices, p.indices, index), p.choices);
       a += choice * p.a_choice;

@@ -89,6 +89,7 @@ kernel void sort_tiles(const device Bits* x, device uint* places, device Bits* v
                        device Item* runs, constant Rows& rows, constant uint& tiles_per_row,
                        constant uint& segment_bits, uint2 group [[threadgroup_position_in_grid]],
                        uint thread_index [[thread_index_in_threadgroup]]) {
+  clear_absent<1>(places, values, runs);
   threadgroup Tile<Item> tile;
   const uint segment = 1 << segment_bits;
   const ulong first_row = ulong(group.y) * (kTile >> segment_bits);
@@ -153,6 +154,7 @@ kernel void merge_runs(const device Bits* x, device uint* places, device Bits* v
                        uint thread_index [[thread_index_in_threadgroup]],
                        uint simdgroup [[simdgroup_index_in_threadgroup]],
                        uint lane [[thread_index_in_simdgroup]]) {
+  clear_absent<1>(places, values, merged);
   threadgroup Tile<Item> tile;
   threadgroup long taken[2];
   const ulong row_tiles = ulong(group.y) * tiles_per_row;

@@ -40,6 +40,7 @@ kernel void normalize_rows(const device In* x, device Out* y, const device Out* 
                            uint group [[threadgroup_position_in_grid]],
                            uint group_size [[threads_per_threadgroup]],
                            uint thread_in_group [[thread_index_in_threadgroup]]) {
+  clear_absent<2>(weight, bias);
   threadgroup float scratch[2][32];
   const Team<Cpu> team(rows.team, group, thread_in_group, group_size);
   const bool exists = Cpu || team.index < ulong(rows.count);

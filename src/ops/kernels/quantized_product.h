@@ -38,6 +38,7 @@ inline long2 offsets_in(constant long* walk, uint rank, uint index) {
 /// Moves the operands to that product of the batch.
 #define SEEK_PRODUCT(batch)                                                                  \
   {                                                                                          \
+    clear_absent<3>(biases, indices);                                                        \
     const long2 first = offsets_in(batch_walk, layout.batch_rank, batch);                    \
     const uint matrix = indices ? picked_matrix(indices[first.y], layout.matrices) : first.y; \
     const long2 second = offsets_in(matrix_walk, layout.matrix_rank, matrix);                \

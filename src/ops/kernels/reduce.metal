@@ -83,6 +83,7 @@ kernel void reduce_rows(const device typename Op::Input* x, device typename Op::
                         constant long* walk, uint2 group [[threadgroup_position_in_grid]],
                         uint2 group_size [[threads_per_threadgroup]],
                         uint thread_in_group [[thread_index_in_threadgroup]]) {
+  clear_absent<1>(partials, results);
   using State = typename Op::State;
   threadgroup State scratch[32];
   const Team<Cpu> team(pass.team, group.x, thread_in_group, group_size.x);
@@ -137,6 +138,7 @@ kernel void reduce_columns(const device typename Op::Input* x, device typename O
                            device typename Op::Result* results, constant Pass& pass,
                            constant long* walk, uint2 group [[threadgroup_position_in_grid]],
                            uint thread_in_group [[thread_index_in_threadgroup]]) {
+  clear_absent<1>(partials, results);
   using State = typename Op::State;
   threadgroup State scratch[Width][kColumnThreads];
   const uint across = Cpu ? kColumnThreads : pass.team, down = kColumnThreads >> ctz(across);
@@ -202,6 +204,7 @@ kernel void reduce_strips(const device typename Op::Input* x, device typename Op
                           device typename Op::Result* results, constant Pass& pass,
                           constant long* walk, uint3 group [[threadgroup_position_in_grid]],
                           uint lane [[thread_index_in_simdgroup]]) {
+  clear_absent<1>(partials, results);
   using State = typename Op::State;
   const auto offsets = offsets_in<2>(walk, pass.rank, group.z);
   const long left = long(group.x) * kStripColumns, start = group.y * pass.part_length;

@@ -46,6 +46,7 @@ kernel void rope(const device T* x, const device float* frequencies, const devic
                  device T* out, constant Rotation& r, constant long* head_walk,
                  uint3 place [[thread_position_in_grid]],
                  uint3 group [[threadgroup_position_in_grid]]) {
+  clear_absent<1>(frequencies, offsets);
   const uint pair = place.x * Width, index = place.y;
   if (2 * pair >= r.features || index >= r.positions) return;
   const uint batch = group.z / r.head_blocks;

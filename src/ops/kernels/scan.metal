@@ -37,6 +37,7 @@ kernel void scan_rows(const device In* x, device Out* y, device Total<In>* total
                       uint group [[threadgroup_position_in_grid]],
                       uint group_size [[threads_per_threadgroup]],
                       uint thread_in_group [[thread_index_in_threadgroup]]) {
+  clear_absent<2>(totals, carries);
   using Number = Total<In>;
   constexpr int kSign = Reverse ? -1 : 1, kStep = 32 * Width, kLoads = Cpu ? 1 : kBatch;
   const Team<Cpu> team(32, group, thread_in_group, group_size);
@@ -87,6 +88,7 @@ kernel void scan_columns(const device In* x, device Out* y, device Total<In>* to
                          const device Total<In>* carries, constant Scan& scan,
                          uint2 position [[thread_position_in_grid]],
                          uint2 grid [[threads_per_grid]]) {
+  clear_absent<2>(totals, carries);
   using Number = Total<In>;
   const ulong index = ulong(position.y) * grid.x + position.x, part = index / ulong(scan.inner);
   const long outer = part / ulong(scan.parts);

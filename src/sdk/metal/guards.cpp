@@ -3,6 +3,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -28,7 +30,14 @@ struct Guard {
 };
 
 constinit std::atomic<Guard*> first_guard = nullptr;
-struct sigaction earlier_action;
+/// What the program believes that a fault does, once `on_fault` has taken its place.
+struct sigaction programs_action;
+constinit std::atomic<bool> handles_faults = false;
+
+int set_action(int signal, const struct sigaction* action, struct sigaction* previous) {
+  static auto* const next = reinterpret_cast<decltype(&set_action)>(dlsym(RTLD_NEXT, "sigaction"));
+  return next(signal, action, previous);
+}
 
 /// Whether some guard had those bytes, and has opened them.
 bool admit_guarded(const void* pointer, std::size_t bytes, bool writes) {
@@ -66,12 +75,15 @@ bool is_write([[maybe_unused]] const mcontext_t& machine) {
 void on_fault(int signal, siginfo_t* fault, void* context) {
   const bool writes = is_write(static_cast<ucontext_t*>(context)->uc_mcontext);
   if (fault->si_code > 0 && admit_guarded(fault->si_addr, 1, writes)) return;
-  if ((earlier_action.sa_flags & SA_SIGINFO) != 0) {
-    earlier_action.sa_sigaction(signal, fault, context);
-  } else if (earlier_action.sa_handler != SIG_DFL && earlier_action.sa_handler != SIG_IGN) {
-    earlier_action.sa_handler(signal);
+  const struct sigaction action = programs_action;
+  if ((action.sa_flags & SA_RESETHAND) != 0) programs_action = {};
+  if ((action.sa_flags & SA_SIGINFO) != 0) {
+    action.sa_sigaction(signal, fault, context);
+  } else if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
+    action.sa_handler(signal);
   } else {
-    std::signal(signal, SIG_DFL);
+    const struct sigaction standard{};
+    set_action(signal, &standard, nullptr);
     // A true fault happens again, where a debugger should see it.
     if (fault->si_code <= 0) std::raise(signal);
   }
@@ -81,13 +93,14 @@ void handle_faults() {
   struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_NODEFER;
-  sigaction(SIGSEGV, &action, &earlier_action);
+  set_action(SIGSEGV, &action, &programs_action);
+  handles_faults = true;
 }
 
 }  // namespace
 
 void add_guard(std::span<std::byte> pages, Guarded& owner) {
-  if (first_guard.load() == nullptr) handle_faults();
+  if (!handles_faults) handle_faults();
   Guard* guard = first_guard.load();
   while (guard != nullptr && guard->owner != nullptr) guard = guard->next;
   if (guard == nullptr) {
@@ -125,3 +138,28 @@ std::size_t page_size() {
 }
 
 }  // namespace ingot::sdk
+
+// Test frameworks and crash reporters set a handler of their own at any time. These take the place
+// of the C library's functions, and put such a handler behind the one that opens guarded pages.
+
+extern "C" [[gnu::visibility("default")]] int interposed_sigaction(
+    int signal, const struct sigaction* action, struct sigaction* previous) __asm__("sigaction");
+extern "C" [[gnu::visibility("default")]] sighandler_t interposed_signal(
+    int signal, sighandler_t handler) __asm__("signal");
+
+int interposed_sigaction(int signal, const struct sigaction* action, struct sigaction* previous) {
+  using namespace ingot::sdk;
+  if (signal != SIGSEGV || !handles_faults) return set_action(signal, action, previous);
+  const struct sigaction replaced = programs_action;
+  if (action != nullptr) programs_action = *action;
+  if (previous != nullptr) *previous = replaced;
+  return 0;
+}
+
+sighandler_t interposed_signal(int signal, sighandler_t handler) {
+  struct sigaction action{};
+  struct sigaction previous{};
+  action.sa_handler = handler;
+  action.sa_flags = SA_RESTART;
+  return interposed_sigaction(signal, &action, &previous) == 0 ? previous.sa_handler : SIG_ERR;
+}
