@@ -23,7 +23,8 @@ gtest_discover_tests(matmul_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO
 
 # An OpenBLAS that does not know the CPU is passed over, so this has it take the CPU for an old one.
 add_test(NAME with_openblas.matmul_test COMMAND matmul_test --gtest_filter=*/cpu)
-set_tests_properties(with_openblas.matmul_test PROPERTIES ENVIRONMENT OPENBLAS_CORETYPE=Nehalem)
+set_tests_properties(with_openblas.matmul_test PROPERTIES
+  ENVIRONMENT "OPENBLAS_CORETYPE=Nehalem;OPENBLAS_NUM_THREADS=1")
 
 # The main kernels that are written for GPUs, run on the CPU for machines that have none.
 function(ingot_test_gpu_schedules program filter)

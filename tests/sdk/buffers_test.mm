@@ -4,6 +4,7 @@
 #include <fstream>
 #include <numeric>
 #include <random>
+#include <csignal>
 
 #include "sdk/fixture.hpp"
 #include "support/temporary_directory.hpp"

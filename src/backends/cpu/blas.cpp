@@ -1,17 +1,14 @@
 #include "backends/cpu/blas.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstdint>
 #include <numeric>
 #include <optional>
 #include <string_view>
-#include <thread>
 
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/memory.hpp"
@@ -34,8 +31,6 @@ enum class Threading : int { none = 0, own_pool = 1, openmp = 2 };
 
 /// Fewer multiplications than this finish before another core could help with them.
 constexpr double kLeastTaskProducts = 1 << 19;
-/// A library with a pool of its own wakes it for more than this many.
-constexpr double kLeastPoolProducts = 1 << 18;
 /// A multiple of the sides of the library's register tiles.
 constexpr std::uint64_t kBlockUnit = 16;
 
@@ -56,39 +51,6 @@ bool resolve(void* library, const char* symbol, Function& function) {
   function = reinterpret_cast<Function>(dlsym(library, symbol));
   return function != nullptr;
 }
-
-/// OpenBLAS ends its own pool before a `fork`, and hangs if a product is using it. So a fork waits
-/// for the products that are under way, and new ones wait for the fork.
-class PoolUse {
- public:
-  PoolUse() {
-    for (++users_; forks_ != 0; ++users_) {
-      --users_;
-      wait_for_zero(forks_);
-    }
-  }
-  PoolUse(const PoolUse&) = delete;
-  PoolUse& operator=(const PoolUse&) = delete;
-  ~PoolUse() { --users_; }
-
-  /// Handlers that were added later run earlier, so this follows the loading of the library.
-  static void watch_forks() {
-    pthread_atfork(
-        [] {
-          ++forks_;
-          wait_for_zero(users_);
-        },
-        [] { --forks_; }, [] { forks_ = users_ = 0; });
-  }
-
- private:
-  static void wait_for_zero(const std::atomic<int>& count) {
-    while (count != 0) std::this_thread::sleep_for(std::chrono::microseconds(50));
-  }
-
-  static inline constinit std::atomic<int> users_ = 0;
-  static inline constinit std::atomic<int> forks_ = 0;
-};
 
 std::optional<OpenBlas> load_openblas() {
   void* library = dlopen(detail::openblas_file(), RTLD_NOW | RTLD_LOCAL);
@@ -111,12 +73,14 @@ std::optional<OpenBlas> load_openblas() {
   if (has("USE64BITINT") || (blas.threading() == Threading::none && !has("USE_LOCKING"))) {
     return std::nullopt;
   }
+  // A pool of its own would compete with oneTBB's. And any `fork` in the process ends that pool,
+  // even under a product or while it starts, after which products hang.
+  if (blas.threading() == Threading::own_pool && blas.pool_threads() > 1) return std::nullopt;
   // A CPU that is newer than the library gets kernels with narrower vectors than Ingot's own.
   if ((has("Prescott") && detail::runs_here("x86-64-v3")) ||
       ((has("Haswell") || has("Zen")) && detail::runs_here("x86-64-v4"))) {
     return std::nullopt;
   }
-  if (blas.threading() == Threading::own_pool) PoolUse::watch_forks();
   return blas;
 }
 
@@ -159,15 +123,12 @@ class Multiplication {
     std::ranges::copy(addresses.first(addresses_.size()), addresses_.begin());
   }
 
-  /// Only one pool may work at a time. It is oneTBB's, unless the library insists on its own.
   void operator()() const {
     const MatmulProblem& p = problem_;
-    const bool has_own_pool = blas_.threading() == Threading::own_pool && blas_.pool_threads() > 1;
     const double products = static_cast<double>(p.batches * p.m * p.n) * static_cast<double>(p.k);
     const auto threads = static_cast<std::int64_t>(
         std::clamp<double>(products / kLeastTaskProducts, 1, thread_count()));
-    if (threads == 1 ||
-        (has_own_pool && products / static_cast<double>(p.batches) > kLeastPoolProducts)) {
+    if (threads == 1) {
       for (std::int64_t matrix = 0; matrix < p.batches; ++matrix)
         multiply(matrix, 0, 0, {p.m, p.n});
       return;
@@ -202,7 +163,6 @@ class Multiplication {
     }
 
     unless_exiting([&] {
-      const PoolUse use;
       const int previous = blas_.openmp_threads != nullptr ? blas_.openmp_threads() : 1;
       if (previous > 1) blas_.set_openmp_threads(1);
       blas_.sgemm(kRowMajor, p.a.transposed ? kTransposed : kNotTransposed,
