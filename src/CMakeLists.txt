@@ -8,8 +8,10 @@ add_library(ingot SHARED
   backends/cpu/executor.cpp
   backends/cpu/image.cpp
   backends/cpu/memory.cpp
+  backends/cpu/perf.cpp
   backends/cpu/pool.cpp
   backends/cpu/queue.cpp
+  backends/cpu/stopper.cpp
   backends/cpu/task_ring.cpp
   backends/cuda/capture.cpp
   backends/cuda/cublas.cpp
@@ -34,6 +36,11 @@ add_library(ingot SHARED
   backends/metal/queue.cpp
   backends/metal/textures.cpp
   backends/metal/transfers.cpp
+  debugger/choice.cpp
+  debugger/debugged_kernel.cpp
+  debugger/lane_functions.cpp
+  debugger/registration.cpp
+  debugger/threadgroup.cpp
   graph/compiled.cpp
   graph/dead_steps.cpp
   graph/dot.cpp
@@ -59,6 +66,7 @@ add_library(ingot SHARED
   kernels/cache/include_search.cpp
   kernels/cache/response_cache.cpp
   kernels/bound_launch.cpp
+  kernels/binding_hazards.cpp
   kernels/language.cpp
   kernels/resource_checks.cpp
   kernels/compiler_client.cpp
@@ -115,6 +123,8 @@ add_library(ingot SHARED
   ops/texels.cpp
   ops/views.cpp
   ops/walk.cpp
+  profiler/profiler.cpp
+  profiler/trace.cpp
   runtime/allocator.cpp
   runtime/array.cpp
   runtime/buffer.cpp
@@ -134,17 +144,21 @@ add_library(ingot SHARED
   sanitizer/barriers.cpp
   sanitizer/checked_kernel.cpp
   sanitizer/checker.cpp
+  sanitizer/checker_hazards.cpp
   sanitizer/device_shadow.cpp
   sanitizer/environment.cpp
   sanitizer/finding_log.cpp
   sanitizer/json.cpp
   sanitizer/launch_state.cpp
   sanitizer/ordering.cpp
+  sanitizer/packed_stamps.cpp
   sanitizer/race_detector.cpp
   sanitizer/report.cpp
+  sanitizer/sarif.cpp
   sanitizer/suppressions.cpp
   sanitizer/threadgroup_shadow.cpp
   sanitizer/view_elements.cpp
+  sanitizer/written_bytes.cpp
   support/digest.cpp
   support/dtype.cpp
   support/error.cpp
@@ -179,6 +193,8 @@ target_compile_features(ingot PUBLIC cxx_std_20)
 target_compile_definitions(ingot PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 # It declares a C interface with the same type names as cuDNN's.
 set_property(SOURCE backends/cuda/cublas.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+# It starts with a macro that decides what the system's headers declare.
+set_property(SOURCE debugger/threadgroup.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 set_property(SOURCE support/host_cpu.cpp PROPERTY
   COMPILE_DEFINITIONS INGOT_SYSTEM="${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}")
 target_include_directories(ingot

@@ -9,6 +9,7 @@
 #include "ingot/export.hpp"
 #include "ingot/function_constants.hpp"
 #include "ingot/library.hpp"
+#include "ingot/sanitizer.hpp"
 
 namespace ingot {
 
@@ -46,5 +47,22 @@ enum class CodeForm : std::uint8_t {
 /// `precompile`, this throws if a kernel lacks a constant or exceeds a limit.
 INGOT_API std::string generated_code(const Library& library, CodeForm form,
                                      const PrecompileOptions& options);
+
+/// Something that the compiler made of a line, and that may cost time.
+struct LineNote {
+  SourceFrame place;
+  std::string text;
+};
+
+struct Explanation {
+  std::string kernel;
+  std::vector<LineNote> notes;  ///< In the order of their lines.
+  std::string ptx;              ///< Empty for a CPU.
+};
+
+/// Says where that same code has gathers, scatters and masks on a CPU, and on a GPU where it has
+/// local memory and which cores multiply its matrices.
+INGOT_API std::vector<Explanation> explain(const Library& library,
+                                           const PrecompileOptions& options);
 
 }  // namespace ingot

@@ -21,10 +21,22 @@ enum class FindingKind : std::uint8_t {
   data_race,
   uninitialized_read,
   barrier_divergence,
-  wrong_scope,  ///< A tensor operation names other SIMD-groups than its threadgroup has.
+  wrong_scope,        ///< A tensor operation names other SIMD-groups than its threadgroup has.
+  partial_simdgroup,  ///< A `simdgroup_matrix` operation lacks some lanes.
+  endless_loop,
+  failed_assertion,
+  unportable_source,  ///< Strict mode refuses it.
   // Warnings.
   missing_memory_flag,  ///< Only a barrier without this memory's flag orders two accesses.
   same_value_stores,    ///< Threads store to one place in no order, but all store the same.
+  inactive_lane,        ///< What a shuffle took from one is used.
+  outside_domain,       ///< Of a fast math function on Apple's GPUs.
+  half_overflow,
+  wrapped_offset,
+  nan_exchange,           ///< A compare-exchange of floats expects NaN.
+  threadgroup_wait,       ///< A loop waits for another threadgroup.
+  overlapping_arguments,  ///< A thread reads through one what it has written through another.
+  doubtful_binding,
 };
 
 enum class AddressSpace : std::uint8_t { device, constant, threadgroup, thread, texture };
@@ -36,6 +48,8 @@ enum class AccessKind : std::uint8_t {
   atomic_store,
   atomic_update,
   barrier,
+  operation,  ///< Anything else that a thread does.
+  none,       ///< The finding is about the source or the call, and has no thread.
 };
 
 /// These give the enumerator's name.
@@ -91,19 +105,24 @@ struct Finding {
   std::string kernel;
   std::optional<KernelVariable> variable;  ///< None for a barrier, or a pointer into nothing.
   ThreadAccess access;
-  std::optional<ThreadAccess> other;  ///< The other side of a race or a divergence.
+  std::optional<ThreadAccess>
+      other;  ///< The other side of a race or a divergence, or where a value came from or went.
   /// How often it happened at these lines. The fields above describe one of those times.
   std::uint64_t count = 1;
   std::optional<BadIndex> bad_index = {};
+  std::string detail = {};  ///< What is wrong, unless the other fields say it all.
 
   [[nodiscard]] bool is_warning() const noexcept {
-    return kind == FindingKind::missing_memory_flag || kind == FindingKind::same_value_stores;
+    return kind >= FindingKind::missing_memory_flag;
   }
 };
 
 /// A report of several lines, for people.
 INGOT_API std::string to_string(const Finding& finding);
 INGOT_API std::string to_json(std::span<const Finding> findings);
+/// SARIF 2.1.0, with which a CI job annotates a pull request. Paths under the working directory are
+/// made relative to it.
+INGOT_API std::string to_sarif(std::span<const Finding> findings);
 
 /// What waiting for a stream throws once its kernels have made an error. The kind is
 /// `sanitizer_finding`, the message is the reports, and the stream stays usable.

@@ -7,8 +7,13 @@ namespace ingot::python {
 namespace {
 
 void raise_in_python(const Error& error, const std::vector<Finding>& findings) {
-  // A signal's handler has raised already.
-  if (error.kind() == ErrorKind::interrupted && PyErr_Occurred() != nullptr) return;
+  if (error.kind() == ErrorKind::interrupted && PyErr_Occurred() != nullptr) {
+    // A signal's handler has raised already, but does not know what was ended.
+    nb::python_error raised;
+    if (nb::hasattr(raised.value(), "add_note"))
+      raised.value().attr("add_note")(to_text(error.what()));
+    return raised.restore();
+  }
   try {
     const nb::object exception = into_python([&] {
       return nb::module_::import_("ingot.errors")
@@ -71,12 +76,16 @@ void bind_errors(nb::module_& module) {
       .def_ro("other", &Finding::other, "The other side of a race or a divergence.")
       .def_ro("count", &Finding::count)
       .def_ro("bad_index", &Finding::bad_index)
+      .def_prop_ro("detail", [](const Finding& finding) { return to_text(finding.detail); })
       .def_prop_ro("is_warning", &Finding::is_warning)
       .def("__repr__", [](const Finding& finding) { return to_text(to_string(finding)); });
 
   module.def(
       "findings_to_json", [](const std::vector<Finding>& findings) { return to_json(findings); },
       "findings"_a, "The text that `ingot run --findings` writes.");
+  module.def(
+      "findings_to_sarif", [](const std::vector<Finding>& findings) { return to_sarif(findings); },
+      "findings"_a, "The same as SARIF, with which a CI job annotates a pull request.");
 }
 
 }  // namespace ingot::python

@@ -207,6 +207,14 @@ std::pair<nb::bytes, Names> precompile_library(
   return {nb::bytes(result.bytes.data(), result.bytes.size()), result.omissions};
 }
 
+nb::str code_of(const Library& library, const std::string& target,
+                const std::optional<std::string>& kernel, CodeForm form,
+                const Constants& constants) {
+  PrecompileOptions options{.targets = {target}, .constants = {to_constants(library, constants)}};
+  if (kernel) options.kernels = {*kernel};
+  return to_text(without_gil([&] { return generated_code(library, form, options); }));
+}
+
 }  // namespace
 
 void bind_libraries(nb::module_& module) {
@@ -215,6 +223,16 @@ void bind_libraries(nb::module_& module) {
   bind_library(module);
   module.def("default_precompile_targets", default_precompile_targets,
              "A widespread level of this machine's instruction set, and sm_75.");
+  module.def(
+      "generated_code",
+      [](const Library& library, const std::string& target,
+         const std::optional<std::string>& kernel, const Constants& constants, bool ir) {
+        return code_of(library, target, kernel, ir ? CodeForm::ir : CodeForm::assembly, constants);
+      },
+      "library"_a, "target"_a, "kernel"_a = nb::none(), nb::kw_only(), "constants"_a = nb::dict(),
+      "ir"_a = false,
+      "The assembly of one kernel or all: PTX for a target such as 'sm_90', or that of a CPU level "
+      "such as 'x86-64-v3'.");
   module.def("precompile", precompile_library, "library"_a, nb::kw_only(), "targets"_a = nb::none(),
              "kernels"_a = nb::tuple(), "constants"_a = nb::tuple(), "progress"_a = nb::none(),
              "Returns what `Library.from_precompiled` loads, and why any kernel got no code.");

@@ -178,6 +178,12 @@ class BodyCaller {
                               views[*tensor_on_gpu]);
     }
     std::vector<Array> outputs = without_gil([&] { return run(kernel, queue, views, dispatch); });
+    if (queue.sanitizes() && framework.attr("is_foreign").is(Py_True)) {
+      // The sanitizer cannot see another library read an output, so this read stands for that.
+      without_gil([&] {
+        for (const Array& output : outputs) std::ignore = queue.read_bytes(output);
+      });
+    }
     call.finish();
     return hand_back(framework, queue, is_offloaded, outputs);
   }

@@ -6,6 +6,7 @@ from typing import Any, Literal, cast
 
 from ._core import BodyKernel, _BodyCaller, _framework_of_plain_tensors
 from ._frameworks import choose_framework
+from ._origins import find_origin
 from .errors import make_error
 
 _MathMode = Literal["fast", "relaxed", "safe"]
@@ -35,6 +36,8 @@ class MetalKernel:
                 row_contiguous=ensure_row_contiguous,
                 atomic_outputs=atomic_outputs,
                 math=math,
+                body_origin=find_origin(source),
+                header_origin=find_origin(header),
             )
         ).launch
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from . import _core
-from ._core import Device, Stream
+from ._core import Device, Finding, Stream
 from .errors import Error
 
 
@@ -24,6 +24,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="fail tests whose Metal kernels race or access bad memory on the CPU",
     )
     group.addoption("--ingot-suppressions", metavar="FILE", help="findings to leave out")
+    group.addoption("--ingot-sarif", metavar="FILE", help="write the findings here too, as SARIF")
     group.addoption(
         "--ingot-device",
         action="append",
@@ -35,7 +36,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 class _Sanitizer:
     """Checks every CPU stream, whether a fixture, a test or `metal_kernel` made it."""
 
-    def __init__(self, suppressions: Path | None) -> None:
+    def __init__(self, suppressions: Path | None, sarif: Path | None) -> None:
+        self._sarif = sarif
+        self._findings: list[Finding] = []
         self._streams: weakref.WeakSet[Stream] = weakref.WeakSet()
         # Kept until they are asked, since a stream's findings go with it.
         self._unasked: list[Stream] = []
@@ -55,6 +58,7 @@ class _Sanitizer:
     def _report(self) -> None:
         findings = [each for stream in list(self._streams) for each in stream.take_findings()]
         self._unasked.clear()
+        self._findings += findings
         for finding in findings:
             if finding.is_warning:
                 warnings.warn(str(finding), SanitizerWarning, stacklevel=1)
@@ -75,6 +79,8 @@ class _Sanitizer:
 
     def pytest_unconfigure(self) -> None:
         _core._watch_streams(None)
+        if self._sarif:
+            self._sarif.write_text(_core.findings_to_sarif(self._findings), encoding="utf-8")
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -82,10 +88,10 @@ def pytest_configure(config: pytest.Config) -> None:
         for name in config.getoption("--ingot-device") or ():
             Device.from_name(name)
         if config.getoption("--ingot-sanitize"):
-            file = config.getoption("--ingot-suppressions")
-            suppressions = Path(file).resolve() if file else None
+            files = map(config.getoption, ("--ingot-suppressions", "--ingot-sarif"))
+            suppressions, sarif = (Path(file).resolve() if file else None for file in files)
             Device.cpu().new_stream(sanitize=True, suppressions=suppressions)
-            config.pluginmanager.register(_Sanitizer(suppressions))
+            config.pluginmanager.register(_Sanitizer(suppressions, sarif))
     except Error as error:
         raise pytest.UsageError(str(error)) from None
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -42,6 +43,8 @@ class Kernel : public Interface {
   [[nodiscard]] virtual std::uint32_t max_threads() const {
     return protocol::kMaxThreadsPerThreadgroup;
   }
+
+  bool is_hosted = false;  ///< It is a `cpu::HostedKernel`.
 };
 
 /// A point in a queue. Any thread may use it, also after the queue is gone.
@@ -53,6 +56,8 @@ class Marker : public Interface {
   [[nodiscard]] virtual bool wait_for(std::chrono::milliseconds timeout) const = 0;
   /// Both markers must be timed, reached and from one device.
   [[nodiscard]] virtual std::chrono::duration<double> since(const Marker& start) const = 0;
+  /// Ends a kernel that holds its queue up, if the device can do that, and gives its name.
+  [[nodiscard]] virtual std::optional<std::string> interrupt() const { return std::nullopt; }
 };
 
 enum class Timing : std::uint8_t { untimed, timed };
@@ -68,6 +73,9 @@ struct StridedView {
   std::vector<std::int64_t> strides;
   std::size_t element_bytes;
 };
+
+/// Takes what checked code finds, or does.
+class Observer : public Interface {};
 
 struct BoundArgument {
   enum class Kind : std::uint8_t {
@@ -93,10 +101,8 @@ struct BoundArgument {
   std::size_t storage_above = 0;
   const Texture* texture = nullptr;
   const StridedView* view = nullptr;  ///< Only checked code is told.
+  Observer* writes = nullptr;  ///< Likewise: a `sanitizer::WrittenBytes`, if the storage has one.
 };
-
-/// Takes what checked code finds.
-class Observer : public Interface {};
 
 /// One launch with all its arguments, whether it is direct, replayed or checked. What it points to
 /// lasts only until `Queue::launch` returns, but for the kernel and the bindings.

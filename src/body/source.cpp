@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "protocol/checks.hpp"
 #include "protocol/launch.hpp"
 #include "support/fail.hpp"
 
@@ -178,7 +179,7 @@ std::string generated_file_name(const BodyKernelDescriptor& kernel) {
 
 GeneratedSource generate_source(const BodyKernelDescriptor& kernel, const Signature& signature) {
   // The prefix lets a kernel be named after a function that it calls.
-  std::string function = "custom_kernel_" + kernel.name;
+  std::string function = std::string(protocol::kBodyKernelPrefix) + kernel.name;
   ParameterList list = list_parameters(kernel, signature);
   const TemplateText templates = spell_templates(kernel, signature, function);
 

@@ -5,6 +5,7 @@ add_executable(ingot-cli
   check_body.cpp
   compile.cpp
   constants.cpp
+  explain.cpp
   files.cpp
   inspect.cpp
   last_words.cpp

@@ -47,7 +47,9 @@ struct RunOptions {
   std::size_t repeat = 0;  ///< Timed launches after the first.
   bool sanitize = false;
   std::string suppressions;
-  std::filesystem::path findings;  ///< Where to write them as JSON.
+  std::filesystem::path findings;  ///< Where to write them as JSON, or as SARIF by its extension.
+  std::string debugged_thread;
+  std::string time_limit;
 };
 
 struct BuildOutputs {
@@ -76,6 +78,13 @@ struct CompileVerbOptions {
   BuildOutputs build;
 };
 
+struct ExplainOptions {
+  std::filesystem::path source;
+  std::string target = default_precompile_targets().front();
+  std::vector<std::string> kernels;
+  Settings constants;
+};
+
 struct SdkOptions {
   bool cflags = false;
   bool libs = false;
@@ -89,6 +98,7 @@ int check_files(const std::vector<std::string>& sources, const LibraryOptions& o
 int check_body(const BodyOptions& body, const LibraryOptions& options);
 int print_kernels(const std::filesystem::path& source, const LibraryOptions& options);
 int compile_library(const CompileVerbOptions& compile, const LibraryOptions& options);
+int explain_kernels(const ExplainOptions& wanted, const LibraryOptions& options);
 int run_kernel(const RunOptions& run, const LibraryOptions& options);
 
 /// Prints a failure on standard error.

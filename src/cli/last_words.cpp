@@ -65,6 +65,18 @@ void prepare_last_words(std::string_view kernel, const Device& device) {
   }
 }
 
+void name_kernel_if_interrupted(std::string_view kernel) {
+  static const std::string* words = nullptr;
+  words = new std::string(fmt::format("ingot: kernel '{}' was ended by an interrupt\n", kernel));
+  const auto earlier = std::signal(SIGINT, [](int signal) {
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, words->data(), words->size());
+    // The shell has to see that the signal ended the process, or a script would go on.
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  });
+  if (earlier == SIG_IGN) std::signal(SIGINT, SIG_IGN);
+}
+
 void print_last_words_for(const Error& error) {
   if (gpu_words != nullptr && error.kind() == ErrorKind::device_failure) {
     std::fputs(gpu_words->c_str(), stderr);

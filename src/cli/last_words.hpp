@@ -14,4 +14,7 @@ void prepare_last_words(std::string_view kernel, const Device& device);
 /// Prints the like if `error` is a failure of the GPU that the kernel was given to.
 void print_last_words_for(const Error& error);
 
+/// Ctrl-C then says which kernel it has ended.
+void name_kernel_if_interrupted(std::string_view kernel);
+
 }  // namespace ingot::cli

@@ -183,15 +183,31 @@ void add_run_options(CLI::App& verb, RunOptions& run) {
   add_option(verb, "--suppressions", "FILE", "Leave out the findings that this file lists",
              [&](std::string_view text) { run.suppressions = text; })
       ->needs("--sanitize");
-  add_option(verb, "--findings", "FILE.json", "Write the findings here too",
+  add_option(verb, "--findings", "FILE", "Write the findings here too, as JSON or .sarif",
              [&](std::string_view text) { run.findings = text; })
       ->needs("--sanitize");
+  add_option(verb, "--debug", "X[,Y[,Z]]",
+             "Let gdb step through the thread at this position, on the CPU",
+             [&](std::string_view text) {
+               std::ignore = parse_size(text);
+               run.debugged_thread = text;
+             })
+      ->excludes("--sanitize");
+  add_option(verb, "--time-limit", "SECONDS", "End a CPU kernel that takes longer",
+             [&](std::string_view text) {
+               if (!(parse_number<double>(text) > 0))
+                 throw std::invalid_argument("expected a positive number");
+               run.time_limit = text;
+             });
 
   verb.callback([&] {
-    if (run.sanitize && run.device.starts_with("gpu")) {
-      throw CLI::ValidationError("--sanitize runs on the CPU, not on " + run.device);
+    if (run.sanitize || !run.debugged_thread.empty()) {
+      if (run.device.starts_with("gpu")) {
+        throw CLI::ValidationError(fmt::format(
+            "{} runs on the CPU, not on {}", run.sanitize ? "--sanitize" : "--debug", run.device));
+      }
+      run.device = "cpu";
     }
-    if (run.sanitize) run.device = "cpu";
     if (verb.count("--threads") + verb.count("--threadgroups") != 1) {
       throw CLI::ValidationError("give exactly one of --threads and --threadgroups");
     }
@@ -282,6 +298,17 @@ void add_body_options(CLI::App& verb, BodyOptions& body) {
   });
 }
 
+void add_explain_options(CLI::App& verb, ExplainOptions& explain) {
+  verb.add_option("FILE.metal", explain.source, "The source file")->required()->option_text(" ");
+  add_option(verb, "--target", "NAME",
+             fmt::format("A CPU level or sm_NN (default: {})", explain.target),
+             [&](std::string_view text) { explain.target = text; });
+  add_option(verb, "--kernel", "NAME", "Explain this kernel only; repeatable",
+             [&](std::string_view text) { explain.kernels.emplace_back(text); })
+      ->take_all();
+  add_constant_option(verb, explain.constants);
+}
+
 void add_sdk_options(CLI::App& verb, SdkOptions& sdk) {
   CLI::Option* cflags = verb.add_flag("--cflags", sdk.cflags, "Clang's options for compiling");
   CLI::Option* libs =
@@ -339,6 +366,11 @@ int execute(int argc, char** argv) {
       "  ingot run add.metal add --threads 1000 --threadgroup 256 \\\n"
       "      --buffer 0=x.npy --buffer 1=y.npy --save 1=sum.npy");
 
+  ExplainOptions explain_options;
+  CLI::App& explain = *app.add_subcommand("explain", "Say what the compiler made of each line");
+  add_explain_options(explain, explain_options);
+  add_compile_options(explain, options);
+
   SdkOptions sdk_options;
   CLI::App& sdk = *app.add_subcommand("sdk", "Say how to build a whole Metal program");
   add_sdk_options(sdk, sdk_options);
@@ -360,6 +392,7 @@ int execute(int argc, char** argv) {
   if (body.parsed()) return check_body(body_options, body_library);
   if (kernels.parsed()) return print_kernels(source, options);
   if (compile.parsed()) return compile_library(compile_options, options);
+  if (explain.parsed()) return explain_kernels(explain_options, options);
   if (run.parsed()) return run_kernel(run_options, options);
   fmt::print(stderr, "{}", app.help());
   return kWrongUsage;

@@ -73,10 +73,11 @@ Microseconds median_time(const Stream& stream, PreparedDispatch& plan, std::size
   return (times[(launches - 1) / 2] + times[launches / 2]) / 2;
 }
 
-int report_findings(const Stream& stream, const std::filesystem::path& json) {
+int report_findings(const Stream& stream, const std::filesystem::path& file) {
   const std::vector<Finding> findings = stream.take_findings();
   for (const Finding& finding : findings) fmt::print(stderr, "{}\n", to_string(finding));
-  if (!json.empty()) replace_file(json, to_json(findings));
+  if (!file.empty())
+    replace_file(file, file.extension() == ".sarif" ? to_sarif(findings) : to_json(findings));
   return std::ranges::all_of(findings, &Finding::is_warning) ? kSuccess : kFinding;
 }
 
@@ -108,6 +109,12 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
   // One stream needs one hardware queue, and NVIDIA's driver spends a third of a warm run on
   // setting up and closing its default eight.
   setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", /*overwrite=*/0);
+  if (!run.time_limit.empty())
+    setenv("INGOT_KERNEL_SECONDS", run.time_limit.c_str(), /*overwrite=*/1);
+  if (!run.debugged_thread.empty()) {
+    setenv("INGOT_DEBUG", "1", /*overwrite=*/1);
+    setenv("INGOT_DEBUG_THREAD", run.debugged_thread.c_str(), /*overwrite=*/1);
+  }
   const Device device = run.device.empty() ? Device::best() : Device::from_name(run.device);
   const Stream stream = device.new_stream({run.sanitize, run.suppressions});
   const Library library = Library::from_file(run.source, options);
@@ -134,6 +141,7 @@ int run_kernel(const RunOptions& run, const LibraryOptions& options) {
 
   PreparedDispatch plan = function.prepare(device, std::move(dispatch));
   if (!run.sanitize) prepare_last_words(run.kernel, device);
+  name_kernel_if_interrupted(run.kernel);
   plan.dispatch(stream);
   const int status = run.sanitize ? report_findings(stream, run.findings) : kSuccess;
   stream.synchronize();

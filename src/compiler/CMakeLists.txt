@@ -42,6 +42,8 @@ add_library(ingot_frontend OBJECT
     frontend/source_lines.cpp
     frontend/standard_library.cpp
     frontend/strict.cpp
+    frontend/strict_calls.cpp
+    frontend/strict_declarations.cpp
     frontend/target.cpp
     frontend/token_adapter.cpp
     frontend/unavailable.cpp
@@ -132,9 +134,15 @@ add_library(ingot_passes OBJECT
     cuda/warp_barriers.cpp
     cuda/warp_operations.cpp
     cuda/wrapping_indices.cpp
+    insight/debugged_thread.cpp
+    insight/library_code.cpp
+    insight/lines.cpp
+    insight/meetings.cpp
+    insight/object_file.cpp
     ir/calls.cpp
     ir/editing.cpp
     ir/entry_name.cpp
+    ir/loop_exits.cpp
     ir/narrow_stores.cpp
     ir/optimizer.cpp
     ir/origins.cpp
@@ -161,7 +169,12 @@ add_library(ingot_passes OBJECT
     passes/workspaces.cpp
     sanitize/accesses.cpp
     sanitize/copies.cpp
+    sanitize/endless_loops.cpp
     sanitize/extents.cpp
+    sanitize/hazards.cpp
+    sanitize/mark_origins.cpp
+    sanitize/marks.cpp
+    sanitize/unset_locals.cpp
     sanitize/ordering.cpp
     sanitize/phases.cpp
     sanitize/pins.cpp

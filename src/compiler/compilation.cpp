@@ -2,9 +2,10 @@
 
 namespace ingot::compiler {
 
-Compilation::Compilation(KernelModule compiled, protocol::Target wanted)
+Compilation::Compilation(KernelModule compiled, protocol::Target wanted, protocol::Insight shown)
     : kernel(std::move(compiled)),
       target(std::move(wanted)),
+      insight(shown),
       device(code_target_for(target.architecture)),
       traits(device.traits(target)),
       optimizer(device.thread_optimizer(target)) {}

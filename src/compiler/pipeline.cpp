@@ -64,6 +64,17 @@ constexpr std::array kSanitizerPasses = {
     "finish-checks",
 };
 
+constexpr std::array kDebuggerPasses = {
+    "describe-unchecked-kernel",
+    "apply-metal-semantics",
+    "define-behaviour",
+    "inline-library",
+    "lower-printing",
+    "lower-arithmetic",
+    "create-debugged-thread",
+    "name-entry",
+};
+
 void dump(StringRef heading, function_ref<void(raw_ostream&)> print) {
   const char* path = std::getenv("INGOT_DUMP_IR");
   if (!path) return;
@@ -76,11 +87,15 @@ void dump(StringRef heading, function_ref<void(raw_ostream&)> print) {
 
 }  // namespace
 
-Pipeline pipeline_for(const protocol::Target& target) {
+Pipeline pipeline_for(const protocol::Target& target, const protocol::Insight& insight) {
   Pipeline pipeline;
   const auto add = [&](ArrayRef<const char*> names) {
     for (const char* name : names) pipeline.push_back(&find_pass(name));
   };
+  if (insight.is_debugged) {
+    add(kDebuggerPasses);
+    return pipeline;
+  }
   if (target.checked) add({"describe-unchecked-kernel"});
   add(kSemanticPasses);
   if (target.checked) add(kFaultKeepingPasses);
@@ -88,6 +103,13 @@ Pipeline pipeline_for(const protocol::Target& target) {
   add(target.checked ? ArrayRef(kSanitizerPasses) : ArrayRef(kSharedPasses));
   const CodeTarget& device = code_target_for(target.architecture);
   add(device.passes());
+  if (insight.has_lines) {
+    const auto place = std::ranges::find_if(pipeline, [](const Pass* pass) {
+      return pass == &find_pass("vectorize") || pass == &find_pass("expand-tile-products");
+    });
+    pipeline.insert(place, &find_pass("explain-lines"));
+    add({"settle-lines"});
+  }
 
   const auto leave_out = [&](std::initializer_list<const char*> names) {
     for (const char* name : names) std::erase(pipeline, &find_pass(name));

@@ -11,7 +11,7 @@ using Pipeline = std::vector<const Pass*>;
 
 /// The passes that take a kernel from the front end to the code generator, but for those that the
 /// target switches off. Throws `Failure` if one of them is unknown or cannot be left out.
-Pipeline pipeline_for(const protocol::Target& target);
+Pipeline pipeline_for(const protocol::Target& target, const protocol::Insight& insight = {});
 
 /// Appends the IR after each pass to the file that `INGOT_DUMP_IR` names. Throws `Failure`.
 void run_pipeline(const Pipeline& pipeline, Compilation& compilation);

@@ -24,6 +24,7 @@
 #include "compiler/cuda/warp_operations.hpp"
 #include "compiler/cuda/wrapping_indices.hpp"
 #include "compiler/failure.hpp"
+#include "compiler/insight/insight.hpp"
 #include "compiler/ir/entry_name.hpp"
 #include "compiler/lockstep/lockstep.hpp"
 #include "compiler/passes/llvm_passes.hpp"
@@ -88,6 +89,12 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"settle-locals", lowering, run<settle_locals>},
     {"instrument-accesses", lowering, run<instrument_accesses>},
     {"finish-checks", lowering, run<finish_checks>},
+
+    // For debuggers and profilers.
+    {"inline-library", lowering, run<inline_library>},
+    {"create-debugged-thread", lowering, run<create_debugged_thread>},
+    {"explain-lines", optimization, run<explain_lines>},
+    {"settle-lines", lowering, run<settle_lines>},
 
     // For CPUs.
     {"expand-tile-transposes", lowering, run<expand_tile_transposes>},

@@ -84,7 +84,7 @@ void Plan::add_commands() {
         ports_[places.back().base].written |= effect == Effect::write;
       }
     }
-    player_.add(std::move(command.enqueue), places);
+    player_.add(command.name, std::move(command.enqueue), places);
   }
 }
 
@@ -170,7 +170,7 @@ void Plan::enqueue(std::span<const Binding> bindings) {
     };
     try {
       copy_relays(false);
-      player_.play(queue, bases);
+      player_.play(queue, bases, stream.track);
       copy_relays(true);
     } catch (...) {
       // Some steps may be running, so the timeline must still learn which memory they use.

@@ -22,8 +22,10 @@ class Player {
   /// `recorder` is null if the commands cannot be recorded.
   explicit Player(backend::Device* recorder) : recorder_(recorder) {}
 
-  void add(decltype(Command::enqueue) enqueue, std::span<const Place> places);
-  void play(backend::Queue& queue, Addresses bases);
+  void add(std::string name, decltype(Command::enqueue) enqueue, std::span<const Place> places);
+  /// A profiler's `track` gets each command, or a recording as a whole.
+  void play(backend::Queue& queue, Addresses bases,
+            const std::shared_ptr<profiler::Track>& track = {});
 
   /// Another player of the same commands, which shares their code and never records.
   [[nodiscard]] std::shared_ptr<Player> plain_copy() const;
@@ -32,6 +34,7 @@ class Player {
 
  private:
   struct Entry {
+    std::string name;
     decltype(Command::enqueue) enqueue;
     std::size_t place_count;
   };
@@ -41,7 +44,8 @@ class Player {
     std::unique_ptr<backend::Recording> recording;  ///< Null until the addresses recur.
   };
 
-  void enqueue_each(backend::Queue& queue, Addresses bases);
+  void enqueue_each(backend::Queue& queue, Addresses bases,
+                    const std::shared_ptr<profiler::Track>& track);
 
   backend::Device* recorder_;
   std::vector<Entry> entries_;

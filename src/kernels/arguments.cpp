@@ -62,6 +62,7 @@ Slot& Arguments::reset(std::uint32_t index, Slot::Kind kind) {
   slot.storage = nullptr;
   slot.strided_view.reset();
   slot.shaped = nullptr;
+  slot.dtype.reset();
   slot.offset = slot.size = slot.below = 0;
   return slot;
 }
@@ -79,6 +80,7 @@ void Arguments::bind_from(std::uint32_t index, const Array& array, std::size_t o
   const ArrayState& view = state_of(array);
   Slot& slot = reset(index, Slot::Kind::memory);
   slot.broadcast = view.broadcast;
+  slot.dtype = view.dtype;
   slot.storage = &state_of(view.buffer);
   slot.offset = offset;
   slot.size = view.end - offset;

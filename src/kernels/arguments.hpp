@@ -34,6 +34,7 @@ struct Slot {
   std::size_t size = 0;   ///< The bytes from the offset to the end of what is bound.
   std::size_t below = 0;  ///< The bytes before the offset, which negative strides reach.
   std::weak_ptr<const ArrayState> strided_view;  ///< For the sanitizer, which knows of gaps.
+  std::optional<DType> dtype;                    ///< Likewise, if an array is bound.
   const ArrayState* shaped = nullptr;            ///< For a tensor argument.
   std::vector<std::byte> data;
 };

@@ -16,7 +16,7 @@ using protocol::Binding;
 using Kind = BoundArgument::Kind;
 
 bool travels_inline(const Pipeline& pipeline, const PipelineKey& key, const Binding& binding) {
-  if (binding.is_descriptor()) return !pipeline.is_checked;
+  if (binding.is_descriptor()) return !pipeline.is_hosted;
   return pipeline.has_inline_slots && key.inline_capacity[binding.argument.index] != 0;
 }
 
@@ -34,7 +34,7 @@ class Binder {
     if (binding.is_descriptor()) return describe_tensor(binding, slot);
     if (slot.kind == Slot::Kind::memory) return bind_buffer(binding, slot);
     if (slot.kind == Slot::Kind::bytes) return bind_bytes(binding, slot.data, slot.size);
-    if (slot.kind == Slot::Kind::null && !pipeline_.is_checked) {
+    if (slot.kind == Slot::Kind::null && !pipeline_.is_hosted) {
       launch_.block.put_memory(add({.kind = Kind::buffer, .binding = &binding}, {}));
     }
   }
@@ -43,7 +43,7 @@ class Binder {
     const std::uint32_t length = given_.threadgroup_memory(binding.argument.index).value_or(0);
     if (binding.bounds_offset != 0) launch_.block.put(binding.bounds_offset, length);
     if (binding.used) launch_.block.put(binding.offset, offset);
-    if (!binding.used && !pipeline_.is_checked) return;
+    if (!binding.used && !pipeline_.is_hosted) return;
     add({.kind = Kind::threadgroup_memory, .binding = &binding, .size = length}, {});
   }
 
@@ -79,7 +79,7 @@ class Binder {
     const Binding& binding = *argument.binding;
     if (&storage.device != key_.device) return nullptr;
     const bool writes =
-        pipeline_.is_checked ? pipeline_.checked_writes[position_of(binding)] : binding.written;
+        pipeline_.is_hosted ? pipeline_.hosted_writes[position_of(binding)] : binding.written;
     BoundArgument& added = add(argument, {&storage, offset, writes ? Effect::write : Effect::read});
     if (binding.used) launch_.block.put_memory(added);
     return &added;
@@ -92,7 +92,7 @@ class Binder {
                     .size = slot.size,
                     .below = slot.below},
                    *slot.storage, slot.offset);
-    if (added == nullptr || !pipeline_.is_checked) return;
+    if (added == nullptr || !pipeline_.is_hosted) return;
     if (const auto array = slot.strided_view.lock()) {
       const std::span lengths = array->shape.lengths();
       const auto view = std::make_shared<backend::StridedView>(backend::StridedView{
@@ -114,7 +114,7 @@ class Binder {
         add({.kind = Kind::buffer, .binding = &binding, .size = size}, stager_.stage(bytes));
     added.storage_below = 0;
     added.storage_above = bytes.size();
-    if (!pipeline_.is_checked) launch_.block.put_memory(added);
+    if (!pipeline_.is_hosted) launch_.block.put_memory(added);
   }
 
   void bind_descriptor(const Binding& binding, const void* descriptor) {
@@ -139,7 +139,7 @@ class Binder {
     if (slot == nullptr) return;
     bind_descriptor(binding, &slot->bits);
     // Checked code takes the descriptor alone, as a buffer.
-    if (!pipeline_.is_checked)
+    if (!pipeline_.is_hosted)
       add({.kind = Kind::sampler, .binding = &binding, .address = slot->bits}, {});
   }
 
@@ -183,7 +183,7 @@ struct RecordedLaunch {
     for (std::size_t operand = 0; operand < addressed.size(); ++operand) {
       BoundArgument& argument = placed[addressed[operand]];
       argument.address = addresses[operand];
-      if (argument.binding != nullptr && !pipeline->is_checked) block.put_memory(argument);
+      if (argument.binding != nullptr && !pipeline->is_hosted) block.put_memory(argument);
     }
     queue.launch({*pipeline->kernel().code, geometry, placed, block.first(bytes.size()),
                   threadgroup_bytes, observer});
@@ -203,7 +203,7 @@ BoundLaunch::BoundLaunch(const Pipeline& pipeline, const PipelineKey& key,
   block.put(0, geometry);
   for (const Binding& binding : pipeline.bindings) {
     if (binding.argument.kind == protocol::ArgumentKind::threadgroup) continue;
-    if (binding.used || pipeline.is_checked) binder.bind(binding);
+    if (binding.used || pipeline.is_hosted) binder.bind(binding);
   }
   threadgroup_bytes = lay_out_threadgroup_memory(pipeline, given,
                                                  [&](const Binding& binding, std::uint32_t offset) {
@@ -245,12 +245,12 @@ std::size_t staging_bytes(const Pipeline& pipeline, const PipelineKey& key,
                           const Arguments& arguments) {
   const std::size_t ranges = pipeline.ranges_offset != 0 ? arguments.indirect_uses().size() : 0;
   std::size_t bytes = round_up(ranges * sizeof(protocol::DeclaredRange), kStagingAlignment);
-  if (arguments.byte_slots() == 0 && !pipeline.is_checked) return bytes;
+  if (arguments.byte_slots() == 0 && !pipeline.is_hosted) return bytes;
   for (const Binding& binding : pipeline.bindings) {
     const bool is_bytes = (binding.overlap_bit() & arguments.byte_slots()) != 0;
     if ((!is_bytes && !binding.is_descriptor()) || travels_inline(pipeline, key, binding)) continue;
     // Bytes may grow to the limit without a new pipeline, and a plan must not allocate then.
-    if (binding.used || pipeline.is_checked) {
+    if (binding.used || pipeline.is_hosted) {
       bytes += is_bytes ? protocol::kMaxInlineBytes : kStagingAlignment;
     }
   }

@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "kernels/cache/response_cache.hpp"
+#include "profiler/profiler.hpp"
 #include "protocol/limits.hpp"
 #include "support/fail.hpp"
 #include "support/interrupt.hpp"
@@ -110,7 +111,9 @@ protocol::Response run_compiler(protocol::Request request) {
   const std::filesystem::path compiler = compiler_path();
   const CachedResponse cached(compiler, request);
   if (std::optional<protocol::Response> response = cached.load()) return std::move(*response);
+  const auto start = profiler::Clock::now();
   protocol::Response response = ask(compiler, request);
+  profiler::note_compilation(request.kernel.empty() ? request.source.path : request.kernel, start);
   cached.store(response);
   return response;
 }

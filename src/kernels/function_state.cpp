@@ -68,9 +68,10 @@ std::unique_ptr<Pipeline> FunctionState::compile(const PipelineKey& key) const {
     const std::uint32_t capacity = key.inline_capacity[index];
     if (capacity != 0) target.inline_slots.push_back({index, capacity});
   }
-  const protocol::StoredProgram code =
-      unit_->compile(name_, constants_, std::move(target), finished_analysis_);
-  return std::make_unique<Pipeline>(*key.device, code.program, !code.target.inline_slots.empty());
+  const auto [code, commentary] =
+      unit_->compile(name_, constants_, std::move(target), key.insight, finished_analysis_);
+  return std::make_unique<Pipeline>(*key.device, code.program, commentary, key.insight,
+                                    !code.target.inline_slots.empty());
 }
 
 }  // namespace ingot::detail

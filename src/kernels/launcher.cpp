@@ -6,7 +6,10 @@
 #include <ranges>
 #include <utility>
 
+#include "debugger/choice.hpp"
+#include "kernels/binding_hazards.hpp"
 #include "kernels/bound_launch.hpp"
+#include "profiler/profiler.hpp"
 #include "sanitizer/environment.hpp"
 #include "sanitizer/finding_log.hpp"
 #include "support/fail.hpp"
@@ -85,7 +88,19 @@ class ConstantMaker final : public Stager {
 Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
     : function_(std::move(function)), device_(device) {
   // A plan is prepared before its stream is known.
-  key_.checked = device.kind == DeviceKind::cpu && sanitizer::is_requested_by_environment();
+  choose_tools(device.kind == DeviceKind::cpu && sanitizer::is_requested_by_environment());
+}
+
+void Launcher::choose_tools(bool sanitizes) {
+  const bool is_debugged = device_.kind == DeviceKind::cpu && !function_->is_trusted() &&
+                           debugger::is_requested_for(function_->name());
+  sanitizes_ = sanitizes;
+  key_ = {.device = nullptr,
+          .shape = {},
+          .checked = sanitizes && !is_debugged,
+          .insight = {.is_debugged = is_debugged}};
+  key_.insight.has_lines = profiler::wants_lines() && !key_.is_hosted() &&
+                           device_.architecture != protocol::Architecture::metal;
 }
 
 void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments) {
@@ -93,7 +108,7 @@ void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Argumen
   const bool generates_code = device_.architecture != protocol::Architecture::metal;
   // Our own kernels stay in their bounds and write to no argument that overlaps another. The
   // sanitizer sees to both as it runs, and Apple's GPUs need no help.
-  const bool forgives = !function_->is_trusted() && !key_.checked && generates_code;
+  const bool forgives = !function_->is_trusted() && !key_.is_hosted() && generates_code;
   const protocol::Overlaps overlaps = forgives ? arguments.overlaps() : protocol::Overlaps();
   const bool same_resources = !generates_code || have_resources(arguments, key_.resources);
   if (same_geometry && same_resources && byte_slots_ == 0 && arguments.byte_slots() == 0 &&
@@ -102,9 +117,10 @@ void Launcher::choose_pipeline(const protocol::Geometry& geometry, const Argumen
   }
   PipelineKey key{&device_, same_geometry ? key_.shape : device_.backend().launch_shape(geometry)};
   key.checked = key_.checked;
+  key.insight = key_.insight;
   key.overlaps = overlaps;
   if (forgives) key.threadgroup = geometry.threadgroup;
-  if (!key.checked) choose_inline_slots(arguments, key);
+  if (!key.is_hosted()) choose_inline_slots(arguments, key);
   if (!same_resources || !key.is_like(key_)) {
     if (generates_code) key.resources = resources_of(arguments);
     pipeline_ = &function_->pipeline(key);
@@ -157,15 +173,37 @@ void Launcher::record(Recorder& recorder, const StreamState& stream,
                              std::move(owners)));
 }
 
+const Pipeline& Launcher::pipeline_for_memory(const Arguments& arguments) const {
+  constexpr std::size_t kHugeBytes = std::size_t{1} << 31;
+  PipelineKey key = key_;
+  for (const protocol::CheckedVariable& variable : pipeline_->checks->variables) {
+    if (!variable.binding) continue;
+    const protocol::Binding& binding = pipeline_->bindings[*variable.binding];
+    if (binding.overlap_bit() == 0 || binding.is_texture_memory()) continue;
+    const Slot& slot = arguments.slot(binding.argument.index);
+    if (slot.kind != Slot::Kind::memory) continue;
+    key.insight.has_huge_buffers |= slot.size >= kHugeBytes;
+    const sanitizer::WrittenBytes* written = slot.storage->watched();
+    if (written == nullptr || !variable.usage.has(AccessKind::load)) continue;
+    slot.storage->uses().wait_until_finished();
+    if (written->find_gap(slot.storage->address() + slot.offset - slot.below,
+                          slot.below + slot.size))
+      key.insight.unwritten_buffers |= binding.overlap_bit();
+  }
+  return key.insight == key_.insight ? *pipeline_ : function_->pipeline(key);
+}
+
 void Launcher::launch(const StreamState& stream, const protocol::Geometry& geometry,
                       const Arguments& arguments) {
   if (&stream.device != &device_) {
     fail(ErrorKind::device_mismatch, "kernel '{}' was prepared for {}, but the stream is on {}",
          function_->name(), device_.name, stream.device.name);
   }
-  const bool checked = stream.findings != nullptr;
-  if (checked != key_.checked) key_ = {.device = nullptr, .shape = {}, .checked = checked};
+  if (const bool sanitizes = stream.findings != nullptr; sanitizes != sanitizes_)
+    choose_tools(sanitizes);
   check(geometry, arguments, Unbound::refused);
+  if (key_.checked && !function_->is_trusted())
+    stream.findings->add(check_bindings(*pipeline_, geometry, arguments));
   if (pipeline_->ranges_offset != 0) list_declared_ranges(arguments, ranges_);
   if (Recorder* recorder = recorder_of(stream)) {
     return record(*recorder, stream, geometry, arguments);
@@ -176,17 +214,25 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
   const std::span room = spare_room_.empty() ? std::span<std::byte>(stack) : spare_room_;
   std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
   Uploader uploader(stream, staging_.get());
-  const BoundLaunch bound(*pipeline_, key_, geometry, arguments, ranges_, uploader, memory);
+  const Pipeline& pipeline = key_.checked ? pipeline_for_memory(arguments) : *pipeline_;
+  BoundLaunch bound(pipeline, key_, geometry, arguments, ranges_, uploader, memory);
   std::pmr::vector<Use> uses(&memory);
   uses.reserve(bound.operands.size() + 1);
-  uses.push_back({&pipeline_->kernel().uses, Effect::read});
+  uses.push_back({&pipeline.kernel().uses, Effect::read});
   for (const auto& [storage, offset, effect] : bound.operands) {
-    if (storage != nullptr) uses.push_back(storage->use(effect));
+    if (storage != nullptr)
+      uses.push_back(key_.checked ? storage->checked_use(effect) : storage->use(effect));
+  }
+  for (std::size_t position = 0; key_.checked && position < bound.arguments.size(); ++position) {
+    if (const Storage* storage = bound.operands[position].storage)
+      bound.arguments[position].writes = storage->watched();
   }
   stream.timeline.submit(uses, [&](backend::Queue& queue) {
-    queue.launch({*pipeline_->kernel().code, geometry, bound.arguments,
-                  bound.block.first(pipeline_->argument_block_bytes), bound.threadgroup_bytes,
-                  stream.findings});
+    profiler::time(stream.track, queue, function_->name(), [&] {
+      queue.launch({*pipeline.kernel().code, geometry, bound.arguments,
+                    bound.block.first(pipeline.argument_block_bytes), bound.threadgroup_bytes,
+                    stream.findings});
+    });
   });
 }
 

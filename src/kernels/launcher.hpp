@@ -32,6 +32,11 @@ class Launcher {
   }
 
  private:
+  /// Decides whether the code is for the sanitizer, a debugger or a profiler.
+  void choose_tools(bool sanitizes);
+  /// Checked code costs less where its memory is all written, and small. To know the first, this
+  /// waits for the work on fresh memory that the kernel reads.
+  [[nodiscard]] const Pipeline& pipeline_for_memory(const Arguments& arguments) const;
   void choose_pipeline(const protocol::Geometry& geometry, const Arguments& arguments);
   void check(const protocol::Geometry& geometry, const Arguments& arguments, Unbound unbound);
   /// Makes room for all that a launch needs, so that the launch itself allocates nothing.
@@ -41,6 +46,7 @@ class Launcher {
 
   std::shared_ptr<FunctionState> function_;
   DeviceState& device_;
+  bool sanitizes_ = false;
   PipelineKey key_;
   /// What the key was made for, once it names a device.
   protocol::Geometry geometry_ = {};

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/perf.hpp"
+#include "debugger/debugged_kernel.hpp"
 #include "sanitizer/checked_kernel.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::detail {
-Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool with_inline_slots)
+Pipeline::Pipeline(DeviceState& device, const protocol::Program& program,
+                   const protocol::Commentary& commentary, const protocol::Insight& insight,
+                   bool with_inline_slots)
     : bindings(program.bindings),
-      is_checked(!program.checks.empty()),
+      is_hosted(!program.checks.empty() || insight.is_debugged),
       argument_block_bytes(program.argument_block_bytes),
       ranges_offset(program.ranges_offset),
       writable_buffers(program.writable_buffers()),
@@ -25,15 +29,23 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program, bool w
          "the textures in an argument buffer",
          argument_block_bytes, backend::kMaxArgumentBlockBytes);
   }
-  if (is_checked) {
+  if (insight.is_debugged) {
+    kernel_->code = std::make_unique<debugger::DebuggedKernel>(program, commentary);
+    for (const protocol::Binding& binding : bindings) hosted_writes.push_back(binding.written);
+  } else if (is_hosted) {
     auto code = std::make_unique<sanitizer::CheckedKernel>(program);
-    checked_writes.resize(bindings.size());
+    checks = &code->checks();
+    hosted_writes.resize(bindings.size());
     for (const protocol::CheckedVariable& variable : code->checks().variables) {
-      if (variable.binding) checked_writes.at(*variable.binding) = variable.usage.writes();
+      if (variable.binding) hosted_writes.at(*variable.binding) = variable.usage.writes();
     }
     kernel_->code = std::move(code);
   } else {
     kernel_->code = device.backend().load(program);
+    if (insight.has_lines && device.kind == DeviceKind::cpu) {
+      backend::cpu::announce_to_perf(static_cast<const backend::cpu::Image&>(*kernel_->code),
+                                     program.code.size(), commentary.lines);
+    }
   }
   max_threads = std::min(max_threads, kernel_->code->max_threads());
 }

@@ -156,27 +156,28 @@ Analysis TranslationUnit::analyze(const std::string& kernel, const ConstantBits&
   return {std::move(usage), std::move(response.parsed)};
 }
 
-protocol::StoredProgram TranslationUnit::compile(const std::string& kernel,
-                                                 const ConstantBits& values,
-                                                 protocol::Target target,
-                                                 const Analysis* analysis) const {
+Compiled TranslationUnit::compile(const std::string& kernel, const ConstantBits& values,
+                                  protocol::Target target, const protocol::Insight& insight,
+                                  const Analysis* analysis) const {
+  const bool is_plain = !target.checked && insight == protocol::Insight();
   if (const protocol::StoredFunction* stored = find_stored(kernel, values);
-      stored != nullptr && !target.checked) {
-    if (const auto* best = best_program(stored->programs, target)) return *best;
+      stored != nullptr && is_plain) {
+    if (const auto* best = best_program(stored->programs, target)) return {*best};
   }
   protocol::Request compilation = request(protocol::Action::compile, kernel, values);
-  if (analysis != nullptr && !analysis->parsed.bitcode.empty() && !target.checked &&
+  if (analysis != nullptr && !analysis->parsed.bitcode.empty() && is_plain &&
       target.architecture != protocol::Architecture::metal) {
     compilation.parsed = analysis->parsed;
     compilation.source = {};
     compilation.source.path = name();
   }
   compilation.target = std::move(target);
+  compilation.insight = insight;
   try {
-    return {compilation.target, ask_compiler(compilation).program};
+    protocol::Response response = ask_compiler(compilation);
+    return {{compilation.target, std::move(response.program)}, std::move(response.commentary)};
   } catch (const Error& error) {
-    if (!precompiled_ || compilation.target.checked ||
-        error.kind() != ErrorKind::compiler_failure) {
+    if (!precompiled_ || !is_plain || error.kind() != ErrorKind::compiler_failure) {
       throw;
     }
     fail(error.kind(),

@@ -31,6 +31,11 @@ struct Analysis {
   protocol::ParsedKernel parsed;
 };
 
+struct Compiled {
+  protocol::StoredProgram code;
+  protocol::Commentary commentary = {};
+};
+
 /// A library's source with its includes, and what parsing it once revealed. It never changes.
 class TranslationUnit {
  public:
@@ -55,9 +60,9 @@ class TranslationUnit {
   [[nodiscard]] Analysis analyze(const std::string& kernel, const ConstantBits& values) const;
   /// Precompiled code may have been made for a more general target, with no inline slots. An
   /// analysis, if there has been one, saves parsing the source.
-  [[nodiscard]] protocol::StoredProgram compile(const std::string& kernel,
-                                                const ConstantBits& values, protocol::Target target,
-                                                const Analysis* analysis) const;
+  [[nodiscard]] Compiled compile(const std::string& kernel, const ConstantBits& values,
+                                 protocol::Target target, const protocol::Insight& insight,
+                                 const Analysis* analysis) const;
 
   [[nodiscard]] protocol::Request request(protocol::Action action, const std::string& kernel,
                                           const ConstantBits& values) const;

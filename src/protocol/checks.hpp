@@ -24,6 +24,9 @@ inline constexpr std::uint64_t kAddressMask = (std::uint64_t{1} << kTagShift) - 
 
 constexpr std::uint64_t tag_of(std::size_t variable) { return (variable + 1ULL) << kTagShift; }
 
+/// What the name of a body-only kernel is given in its source.
+inline constexpr std::string_view kBodyKernelPrefix = "custom_kernel_";
+
 /// The most that one site accesses. Longer copies are loops.
 inline constexpr std::uint32_t kMaxAccessBytes = 64;
 /// A copy is judged initialized word by word, since it also moves padding.
@@ -69,12 +72,26 @@ enum class SiteRole : std::uint8_t {
   /// An index outside the texture or the tensor at the address. The value is that index, and then
   /// the extent with a `layouts::dimension` above `kDimensionShift`.
   outside,
+  hazard,      ///< The site's own finding has happened.
+  marked_use,  ///< A value with a mark, which is the call's value, decides something or is stored.
+  is_unwritten,  ///< Gives a word with a bit for each element that a load took: 1 if nothing has
+                 ///< written it.
   // For `CheckedBlock::event`.
   threadgroup_barrier,
   simdgroup_barrier,
   simdgroup_function,
   fence,
+  // These are never called.
+  origin,  ///< Where a mark comes from.
+  notice,  ///< A finding of every launch.
 };
+
+/// Beside each value that may be in doubt, checked code computes a *mark*. It is 0 for a sound
+/// value, and otherwise twice an index into `Checks::origins`. Errors have the high indices, since
+/// the greater of two marks wins. `kCopied` is added until something computes with the value.
+using Mark = std::uint8_t;
+inline constexpr Mark kCopied = 1;
+inline constexpr std::uint32_t kOrigins = 128;
 
 inline constexpr unsigned kDimensionShift = 56;
 
@@ -89,8 +106,25 @@ struct Site {
   std::uint32_t alignment = 1;
   /// For a load that is part of a copy, a bit for each word that the kernel computes with.
   std::optional<std::uint32_t> used_words = {};
-  bool may_be_padding = false;  ///< Nothing is known of what a long copy moves here.
+  /// What it moves may be padding, as in a long copy, or goes unseen, as in an exchange.
+  bool may_be_padding = false;
+  bool is_awaited = false;     ///< A loop cannot end until what this loads has changed.
+  std::uint32_t elements = 1;  ///< Of a vector.
+  /// For a write, the sites of the barriers that lead to it, and to which it leads no more.
+  std::vector<std::uint32_t> passed_barriers = {};
+  FindingKind finding = FindingKind::out_of_bounds;  ///< Of a hazard, an origin or a notice.
+  std::string detail = {};
   std::vector<SourceFrame> stack = {};
+};
+
+/// A kernel's parameter that gives a position, as it is declared.
+struct Position {
+  enum class Of : std::uint8_t { thread_in_grid, thread_in_threadgroup, threadgroup_in_grid };
+
+  std::string name;
+  Of of = Of::thread_in_grid;
+  std::uint32_t components = 1;
+  std::uint32_t bits = 32;
 };
 
 struct Checks {
@@ -98,6 +132,9 @@ struct Checks {
   std::vector<CheckedVariable> variables;
   std::vector<Site> sites;
   Usage indirect;  ///< Of memory that is reached through addresses in other memory.
+  std::vector<std::uint32_t> origins;  ///< Sites, for the marks that occur.
+  std::vector<Position> positions;
+  std::vector<SourceFrame> declaration;  ///< Of the kernel.
 };
 
 std::string encode(const Checks& checks);

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ingot/sanitizer.hpp"
 #include "protocol/launch.hpp"
 #include "protocol/overlaps.hpp"
 #include "protocol/resources.hpp"
@@ -176,6 +177,41 @@ struct Target {
   KnownResources resources;
 };
 
+/// What code is to let a tool see. No stored library has such code.
+struct Insight {
+  /// For checked code, a bit for each buffer index whose memory is partly unwritten.
+  std::uint32_t unwritten_buffers = 0;
+  bool has_huge_buffers = false;  ///< Likewise: a 32-bit offset may be too short for some buffer.
+  bool has_lines = false;         ///< The code keeps its source lines.
+  bool is_debugged = false;       ///< CPU: unoptimized code for one thread, as in `debugging.hpp`.
+
+  friend bool operator==(const Insight&, const Insight&) = default;
+};
+
+/// The code of a CPU image from this offset on.
+struct CodeLine {
+  std::uint32_t offset = 0;
+  std::string file;
+  std::uint32_t line = 0;
+};
+
+/// What the compiler made of a line.
+struct LineNote {
+  SourceFrame place;
+  std::string text;
+};
+
+/// What comes with a program for the sake of its `Insight`.
+struct Commentary {
+  std::vector<CodeLine> lines;
+  std::vector<LineNote> notes;
+  /// For a debugger, the ELF file of the image, and the offsets in it of the 64-bit words to which
+  /// the image's address is added.
+  std::string object;
+  std::vector<std::uint32_t> section_addresses;
+  std::uint32_t globals_bytes = 0;  ///< That each debugged thread needs.
+};
+
 /// A 64-bit word of a CPU image to which the loader adds an address.
 struct Relocation {
   std::uint32_t offset = 0;
@@ -199,6 +235,7 @@ struct CudaProgram {
   /// The standard library's own threadgroup memory, which does not count toward Metal's limit. It
   /// comes first in the launch's dynamic memory.
   std::uint32_t workspace_bytes = 0;
+  bool has_lines = false;  ///< The driver has to be asked to keep them.
 };
 
 struct Program {
@@ -273,6 +310,7 @@ struct Request {
   std::string kernel;
   std::vector<ConstantValue> constants;
   Target target;
+  Insight insight;
   Output output = Output::program;
   std::vector<std::string> modules;  ///< IR that `compile` gave for this target.
   ParsedKernel parsed;               ///< For `compile`, in place of the source's text.
@@ -307,6 +345,7 @@ struct Response {
   Probes probes;                          ///< From `index`.
   std::vector<Kernel> kernels;            ///< From `reflect`.
   Program program;                        ///< From `compile`.
+  Commentary commentary;                  ///< From `compile`.
   std::vector<Inclusion> inclusions;      ///< From `preprocess`.
   ParsedKernel parsed;                    ///< From `compile`, with `Output::nothing`.
 };

@@ -58,7 +58,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CpuProgram, relocations, entry_offset,
                                                 scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CudaProgram, starts_early, threadgroups_per_block,
-                                                is_relocatable, workspace_bytes)
+                                                is_relocatable, workspace_bytes, has_lines)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, cpu, cuda, bindings,
                                                 argument_block_bytes, static_threadgroup_bytes,
                                                 max_threads, checks, entry, ranges_offset,
@@ -71,18 +71,27 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Archive, source, kernel_names, c
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Usage, kinds, granule)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CheckedVariable, declared, usage, hosted, binding)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Site, role, kind, variable, size, alignment, used_words,
-                                   may_be_padding, stack)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, kernel, variables, sites, indirect)
+                                   may_be_padding, is_awaited, elements, passed_barriers, finding,
+                                   detail, stack)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, name, of, components, bits)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checks, kernel, variables, sites, indirect, origins, positions,
+                                   declaration)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TypedConstant, declared, bits)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MetalJob, text, defines, math, kernel, constants, language)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UnsetConstant, constant, symbol, guarded)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ParsedKernel, bitcode, symbol, bindings, unset_constants,
                                    max_threads)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target, output,
-                                   modules, parsed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Insight, unwritten_buffers, has_huge_buffers, has_lines,
+                                   is_debugged)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, target, insight,
+                                   output, modules, parsed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeLine, offset, file, line)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineNote, place, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Commentary, lines, notes, object, section_addresses,
+                                   globals_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inclusion, path, depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
-                                   probes, kernels, program, inclusions, parsed)
+                                   probes, kernels, program, commentary, inclusions, parsed)
 
 namespace {
 

@@ -78,10 +78,12 @@ std::shared_ptr<const ArrayState> checked_view(ArrayState view) {
 
 Buffer detail::allocate_for(const Stream& stream, std::size_t bytes) {
   const StreamState& state = state_of(stream);
-  Recorder* recorder = recorder_of(state);
-  return Access::wrap<Buffer>(
-      recorder != nullptr ? recorder->allocate(bytes)
-                          : std::make_shared<Storage>(state.device, bytes, &state.timeline));
+  if (Recorder* recorder = recorder_of(state))
+    return Access::wrap<Buffer>(recorder->allocate(bytes));
+  auto storage = std::make_shared<Storage>(state.device, bytes, &state.timeline);
+  if (state.findings)
+    storage->written = std::make_shared<sanitizer::WrittenBytes>(storage->address(), bytes);
+  return Access::wrap<Buffer>(std::move(storage));
 }
 
 std::vector<std::int64_t> detail::row_major_strides(const Shape& shape) {

@@ -97,7 +97,9 @@ void submit(const StreamState& stream, std::string_view name,
     uses[i] = operands[i].storage->use(operands[i].effect);
     addresses[i] = operands[i].storage->address() + operands[i].offset;
   }
-  stream.timeline.submit(uses, [&](backend::Queue& queue) { enqueue(queue, addresses); });
+  stream.timeline.submit(uses, [&](backend::Queue& queue) {
+    profiler::time(stream.track, queue, name, [&] { enqueue(queue, addresses); });
+  });
 }
 
 }  // namespace ingot::detail

@@ -12,6 +12,7 @@
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/vendor_libraries.hpp"
 #include "backends/metal/device.hpp"
+#include "debugger/choice.hpp"
 #include "ingot/stream.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/stream_state.hpp"
@@ -96,7 +97,7 @@ Device Device::gpu(int index) {
 }
 
 Device Device::best() {
-  if (sanitizer::is_requested_by_environment()) return cpu();
+  if (sanitizer::is_requested_by_environment() || debugger::is_requested()) return cpu();
   if (const char* name = std::getenv("INGOT_DEVICE"); name != nullptr && *name != '\0') {
     return from_name(name);
   }

@@ -8,6 +8,7 @@
 #include "runtime/allocator.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/timeline.hpp"
+#include "sanitizer/written_bytes.hpp"
 #include "support/fail.hpp"
 
 namespace ingot::detail {
@@ -57,18 +58,30 @@ class Storage : public std::enable_shared_from_this<Storage> {
   const std::size_t number = 0;  ///< A placeholder's, in the trace that made it.
   const std::optional<std::size_t> first_input_byte;  ///< Likewise.
   bool holds_arguments = false;  ///< It is a copy of what a launch was given by value.
+  /// For fresh memory of a stream that sanitizes. It is set before the storage is shared.
+  std::shared_ptr<sanitizer::WrittenBytes> written;
 
   [[nodiscard]] bool is_placeholder() const { return !block_; }
   [[nodiscard]] std::size_t allocated_size() const { return block_ ? block_->bytes : 0; }
   [[nodiscard]] backend::Address address() const { return block_ ? block_->address : 0; }
   [[nodiscard]] std::uintptr_t native_handle(std::size_t offset) const {
+    if (written) written->abandon();
     return device.backend().native_buffer(address(), offset);
   }
   [[nodiscard]] Use use(Effect effect) const {
+    if (written && effect == Effect::write) written->abandon();
+    return checked_use(effect);
+  }
+  /// For a launch that tells `written` of its writes.
+  [[nodiscard]] Use checked_use(Effect effect) const {
     if (effect == Effect::write && is_read_only()) {
       fail(ErrorKind::read_only, "the destination is another library's read-only memory");
     }
     return {&uses(), effect};
+  }
+  /// Null if every byte counts as written.
+  [[nodiscard]] sanitizer::WrittenBytes* watched() const {
+    return written && !written->is_abandoned() ? written.get() : nullptr;
   }
   [[nodiscard]] Uses& uses() const {
     check_is_real();

@@ -22,6 +22,8 @@ struct detail::EventState {
 detail::StreamState::StreamState(DeviceState& owner, std::unique_ptr<backend::Queue> queue)
     : capture(make_capture_recorder(*this)),
       device(owner),
+      track(profiler::open_track(fmt::format("{}, stream {}", owner.name, id),
+                                 owner.kind == DeviceKind::gpu)),
       timeline(owner.open_timeline(std::move(queue))) {}
 
 detail::StreamState::~StreamState() {
@@ -66,6 +68,17 @@ void wait_for(const StreamState& stream) {
   stream.timeline.synchronize_interruptibly();
   stream.device.settle();
   if (stream.findings) stream.findings->throw_errors();
+}
+
+/// What the host takes, it is going to use.
+void check_is_written(const StreamState& stream, const Storage& source, std::size_t offset,
+                      std::size_t bytes) {
+  if (!stream.findings || source.watched() == nullptr || detail::recorder_of(stream) != nullptr)
+    return;
+  stream.timeline.synchronize_interruptibly();
+  source.uses().wait_until_finished();
+  if (auto finding = source.written->check_taken(source.address() + offset, bytes))
+    stream.findings->add({std::move(*finding)});
 }
 
 void download(const StreamState& stream, std::span<std::byte> destination, const Storage& source,
@@ -202,6 +215,8 @@ void Stream::read_into(std::span<std::byte> destination, const Array& source, DT
     fail(ErrorKind::invalid_argument, "read: {} bytes are not the size of {} elements of {}",
          destination.size(), source.size(), to_string(dtype));
   }
+  if (view.contiguous)
+    check_is_written(*state_, state_of(view.buffer), view.offset, view.end - view.begin);
   if (view.contiguous && view.dtype == dtype) {
     return download(*state_, destination, state_of(view.buffer), view.offset);
   }

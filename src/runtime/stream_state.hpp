@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "profiler/profiler.hpp"
 #include "runtime/device_state.hpp"
 #include "runtime/notifier.hpp"
 #include "runtime/timeline.hpp"
@@ -25,8 +26,9 @@ class StreamState {
 
   const std::unique_ptr<Recorder> capture;  ///< For while the host captures the stream.
   DeviceState& device;
-  Timeline& timeline;
   const std::uint64_t id = ++last_id_;
+  const std::shared_ptr<profiler::Track> track;  ///< Null unless the process is profiled.
+  Timeline& timeline;
   std::shared_ptr<sanitizer::FindingLog> findings;  ///< Null unless the stream sanitizes.
   Notifier notifier;
 

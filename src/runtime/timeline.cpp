@@ -10,7 +10,14 @@ namespace ingot::detail {
 
 void await(const backend::Marker& marker) {
   if (!is_interruptible()) return marker.wait();
-  wait_interruptibly([&](auto timeout) { return marker.wait_for(timeout); });
+  try {
+    wait_interruptibly([&](auto timeout) { return marker.wait_for(timeout); });
+  } catch (const Error& error) {
+    const auto kernel = error.kind() == ErrorKind::interrupted ? marker.interrupt() : std::nullopt;
+    if (!kernel) throw;
+    throw Error(ErrorKind::interrupted,
+                "the wait was interrupted, and kernel '" + *kernel + "' was ended");
+  }
 }
 
 void Timeline::open(std::unique_ptr<backend::Queue> queue) {

@@ -8,6 +8,7 @@ namespace ingot::sanitizer {
 void BarrierWatch::begin_threadgroup() {
   waiting_ = 0;
   has_diverged_ = false;
+  writes_.clear();
   if (std::exchange(incomplete_, 0) != 0) absences_ = {};
 }
 
@@ -20,6 +21,7 @@ void BarrierWatch::arrive(Stamp stamp, std::uint32_t lanes, std::uint32_t flags)
   } else if (format_.site_of(arrival) != format_.site_of(first_arrival_)) {
     report(first_arrival_, arrival);
   }
+  for (const Stamp write : writes_) check_not_skipped(arrival, write);
   flags_ &= flags;
   waiting_ |= 1U << simdgroup;
 
@@ -33,7 +35,26 @@ void BarrierWatch::arrive(Stamp stamp, std::uint32_t lanes, std::uint32_t flags)
   }
 }
 
+void BarrierWatch::note_write(Stamp stamp, std::uint32_t lanes) {
+  const Absence& absence = absences_[StampFormat::simdgroup_of(stamp)];
+  if (const std::uint32_t late = lanes & absence.lanes; late != 0)
+    check_not_skipped(absence.arrival, stamp + std::countr_zero(late));
+  const Stamp write = stamp + std::countr_zero(lanes);
+  if (waiting_ != 0) check_not_skipped(first_arrival_, write);
+  const auto is_here = [&](Stamp known) {
+    return format_.site_of(known) == format_.site_of(write);
+  };
+  if (std::ranges::none_of(writes_, is_here)) writes_.push_back(write);
+}
+
+void BarrierWatch::check_not_skipped(Stamp arrival, Stamp write) {
+  if (std::ranges::count(sites_[format_.site_of(write)].passed_barriers,
+                         format_.site_of(arrival)) != 0)
+    report(arrival, write);
+}
+
 std::uint32_t BarrierWatch::release() {
+  writes_.clear();
   waiting_ = 0;
   return flags_;
 }

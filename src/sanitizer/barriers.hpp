@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include <optional>
+#include <span>
+#include <vector>
 
 #include "sanitizer/incidents.hpp"
 
@@ -9,15 +10,18 @@ namespace ingot::sanitizer {
 
 /// Watches the SIMD-groups of a threadgroup come to its barriers. Threads that have ended hold
 /// nothing up, as on Apple's GPUs, so missing a barrier is a fault only for one that comes to
-/// another.
+/// another, or that goes on to write memory in the code that follows it.
 class BarrierWatch {
  public:
-  BarrierWatch(const StampFormat& format, Incidents& incidents)
-      : format_(format), incidents_(incidents) {}
+  BarrierWatch(const StampFormat& format, std::span<const protocol::Site> sites,
+               Incidents& incidents)
+      : format_(format), sites_(sites), incidents_(incidents) {}
 
   void begin_threadgroup();
   /// `stamp` is that of lane 0, whether or not it is among `lanes`.
   void arrive(Stamp stamp, std::uint32_t lanes, std::uint32_t flags);
+  /// Likewise, for a write that has `Site::passed_barriers`.
+  void note_write(Stamp stamp, std::uint32_t lanes);
 
   /// A SIMD-group that runs while it counts as waiting shows that all have arrived.
   [[nodiscard]] bool is_waiting(std::uint32_t simdgroup) const {
@@ -33,14 +37,17 @@ class BarrierWatch {
   };
 
   void report(Stamp one, Stamp other);
+  void check_not_skipped(Stamp arrival, Stamp write);
 
   const StampFormat& format_;
+  std::span<const protocol::Site> sites_;
   Incidents& incidents_;
   std::uint32_t waiting_ = 0;
   std::uint32_t flags_ = 0;
   Stamp first_arrival_ = 0;
   std::uint32_t incomplete_ = 0;  ///< The SIMD-groups that have an absence.
   std::array<Absence, protocol::kMaxThreadsPerThreadgroup / protocol::kSimdWidth> absences_;
+  std::vector<Stamp> writes_;  ///< Since the last barrier, one of each site.
   bool has_diverged_ = false;
 };
 

@@ -72,7 +72,25 @@ BoundMemory memory_of(const backend::BoundArgument& argument) {
     memory.elements = ViewElements::of(view->lengths, view->strides, view->element_bytes);
   }
   if (argument.texture != nullptr) memory.texture = argument.texture->layout;
+  if (argument.writes != nullptr)
+    memory.written = static_cast<WrittenBytes*>(argument.writes)->shared_from_this();
+  if (argument.binding != nullptr) memory.element_bytes = argument.binding->argument.element_bytes;
   return memory;
+}
+
+/// Has the host's reading of what is left unwritten point to a store of this kernel.
+void note_writers(const LaunchState& launch) {
+  for (const protocol::Site& site : launch.checks.sites) {
+    if (site.role != protocol::SiteRole::access || !protocol::Usage::is_write(site.kind) ||
+        site.variable == protocol::kAnyVariable)
+      continue;
+    const LaunchVariable& variable = launch.variables[site.variable];
+    if (!variable.memory.written) continue;
+    Finding blame =
+        finding_at(launch.checks.kernel, FindingKind::uninitialized_read, site.stack, "");
+    blame.variable = variable.declared;
+    variable.memory.written->note_writer(std::move(blame), variable.memory.element_bytes);
+  }
 }
 
 Finding describe(const LaunchState& launch, const Incident& incident) {
@@ -82,6 +100,10 @@ Finding describe(const LaunchState& launch, const Incident& incident) {
                   .access = describe(launch, incident.access, incident.offset),
                   .other = std::nullopt,
                   .count = incident.count};
+  const auto site_of = [&](Stamp stamp) -> const protocol::Site& {
+    return launch.checks.sites[launch.format.site_of(stamp)];
+  };
+  finding.detail = site_of(incident.access).detail;
   std::uint64_t zero = 0;
   if (incident.variable != protocol::kAnyVariable) {
     finding.variable = launch.variables[incident.variable].declared;
@@ -93,8 +115,13 @@ Finding describe(const LaunchState& launch, const Incident& incident) {
     finding.other->offset -=
         static_cast<std::int64_t>((zero + incident.shared_offset) % finding.other->alignment);
   }
-  if (launch.checks.sites[launch.format.site_of(incident.access)].role ==
-      protocol::SiteRole::outside) {
+  if (incident.other != 0 && (site_of(incident.access).role == protocol::SiteRole::origin ||
+                              site_of(incident.other).role == protocol::SiteRole::origin)) {
+    // A mark does not say which element it came from.
+    finding.access.size = finding.other->size = 0;
+    finding.access.offset = finding.other->offset = 0;
+    if (finding.detail.empty()) finding.detail = site_of(incident.other).detail;
+  } else if (site_of(incident.access).role == protocol::SiteRole::outside) {
     name_bad_index(finding, incident);
   } else if (finding.variable) {
     if (const auto& texture = launch.variables[incident.variable].memory.texture) {
@@ -132,7 +159,8 @@ CheckedKernel::CheckedKernel(const protocol::Program& program)
       checks_(protocol::decode_checks(program.checks)),
       binding_count_(program.bindings.size()) {}
 
-std::function<void()> CheckedKernel::prepare(const backend::Launch& launch) const {
+std::function<void(backend::cpu::Stopper&)> CheckedKernel::prepare(
+    const backend::Launch& launch) const {
   CheckedLaunch checked{launch.geometry, std::vector<BoundMemory>(binding_count_)};
   for (const backend::BoundArgument& argument : launch.arguments) {
     if (argument.kind == backend::BoundArgument::Kind::indirect) {
@@ -141,12 +169,14 @@ std::function<void()> CheckedKernel::prepare(const backend::Launch& launch) cons
       checked.bindings[argument.position] = memory_of(argument);
     }
   }
-  return [this, checked = std::move(checked), log = launch.observer] {
-    run(checked, static_cast<FindingLog&>(*log));
+  return [this, checked = std::move(checked),
+          log = launch.observer](backend::cpu::Stopper& stopper) {
+    stopper.watch(checks_.kernel, [&] { run(checked, static_cast<FindingLog&>(*log), stopper); });
   };
 }
 
-void CheckedKernel::run(const CheckedLaunch& launch, FindingLog& log) const {
+void CheckedKernel::run(const CheckedLaunch& launch, FindingLog& log,
+                        const backend::cpu::Stopper& stopper) const {
   constexpr std::uint64_t kTurnsPerCore = 64;
   const LaunchState state(checks_, launch);
   const std::uint64_t groups = backend::threadgroup_count(launch.geometry);
@@ -159,17 +189,26 @@ void CheckedKernel::run(const CheckedLaunch& launch, FindingLog& log) const {
   Incidents incidents(state.format);
   backend::cpu::share_range(0, cores, 1, [&](auto... /*part*/) {
     Checker checker(image_, state);
-    for (std::uint64_t first = next.fetch_add(turn); first < groups; first = next.fetch_add(turn)) {
-      for (std::uint64_t group = first; group < std::min(first + turn, groups); ++group) {
-        checker.run_threadgroup(group);
+    stopper.run(image_, [&] {
+      for (std::uint64_t first = next.fetch_add(turn); first < groups;
+           first = next.fetch_add(turn)) {
+        for (std::uint64_t group = first;
+             group < std::min(first + turn, groups) && !state.is_abandoned; ++group) {
+          checker.run_threadgroup(group);
+        }
       }
-    }
+    });
     const std::lock_guard lock(mutex);
     recursed_too_deep |= checker.recursed_too_deep();
     checker.incidents().for_each([&](const Incident& incident) { incidents.add(incident); });
   });
 
+  note_writers(state);
   std::vector<Finding> findings;
+  for (const protocol::Site& site : checks_.sites) {
+    if (site.role == protocol::SiteRole::notice)
+      findings.push_back(finding_at(checks_.kernel, site.finding, site.stack, site.detail));
+  }
   incidents.for_each([&](const Incident& incident) {
     if (!follows_bad_subscript(state, incidents, incident)) {
       findings.push_back(describe(state, incident));

@@ -7,6 +7,7 @@
 #include "backends/cpu/image.hpp"
 #include "protocol/checks.hpp"
 #include "sanitizer/view_elements.hpp"
+#include "sanitizer/written_bytes.hpp"
 
 namespace ingot::sanitizer {
 
@@ -21,6 +22,8 @@ struct BoundMemory {
   bool is_bound = false;  ///< An empty buffer is, though it may have no address.
   std::optional<ViewElements> elements = {};  ///< If not all bytes between the ends are its own.
   std::optional<layouts::texture_layout> texture = {};
+  std::shared_ptr<WrittenBytes> written = {};  ///< Null if all of it counts as written.
+  std::uint32_t element_bytes = 1;
 
   [[nodiscard]] backend::Address begin() const { return address - below; }
   [[nodiscard]] backend::Address end() const { return address + size; }
@@ -43,11 +46,13 @@ class CheckedKernel final : public backend::cpu::HostedKernel {
   [[nodiscard]] const protocol::Checks& checks() const { return checks_; }
 
   /// The launch's observer is a `FindingLog`.
-  [[nodiscard]] std::function<void()> prepare(const backend::Launch& launch) const override;
+  [[nodiscard]] std::function<void(backend::cpu::Stopper&)> prepare(
+      const backend::Launch& launch) const override;
 
  private:
   /// Runs every threadgroup, and returns when all have finished.
-  void run(const CheckedLaunch& launch, FindingLog& log) const;
+  void run(const CheckedLaunch& launch, FindingLog& log,
+           const backend::cpu::Stopper& stopper) const;
 
   backend::cpu::Image image_;
   protocol::Checks checks_;

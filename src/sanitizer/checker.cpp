@@ -11,10 +11,16 @@ Checker::Checker(const backend::cpu::Image& image, const LaunchState& launch)
       launch_(launch),
       incidents_(launch.format),
       ordering_(launch.format, reinterpret_cast<std::atomic<Stamp>*>(launch.published.data())),
-      barriers_(launch.format, incidents_),
+      barriers_(launch.format, launch.checks.sites, incidents_),
       scratch_(image.scratch_bytes()) {
   place_variables();
   make_block();
+  ++launch_.started_cores;
+}
+
+Checker::~Checker() {
+  stop_spinning();
+  --launch_.started_cores;
 }
 
 void Checker::place_variables() {
@@ -48,6 +54,9 @@ void Checker::place_variables() {
         .tag = memory.address == 0 && !memory.is_bound ? 0 : protocol::tag_of(number),
         .elements = variable.memory.elements ? &*variable.memory.elements : nullptr,
         .device = variable.shadow});
+    if (variable.shadow != nullptr) place.recent = &recent_[variable.shadow];
+    place.written = variable.memory.written.get();
+    place.overlaps = variable.overlaps;
     place.is_texture = variable.memory.texture.has_value();
     if (!variable.hosted) continue;
     next += room_for(variable) * copies_of(variable);
@@ -125,6 +134,12 @@ void Checker::on_access(Request&& request) {
   const protocol::Site& site = request.site;
   request.variable = site.variable;
   if (site.role == SiteRole::access) {
+    if (site.is_awaited) [[unlikely]] {
+      note_spin(request);
+    } else if (spins_ != 0) [[unlikely]] {
+      stop_spinning();
+    }
+    if (!site.passed_barriers.empty()) barriers_.note_write(request.stamp, request.lanes);
     if (request.is_atomic()) {
       ordering_.note_atomic(site.kind != AccessKind::atomic_store,
                             site.kind != AccessKind::atomic_load);
@@ -134,6 +149,13 @@ void Checker::on_access(Request&& request) {
     return access_variable(request);
   }
 
+  if (site.role == SiteRole::marked_use) return on_marked_use(request);
+  if (site.role == SiteRole::is_unwritten) return find_unwritten(request);
+  if (site.role == SiteRole::hazard) {
+    return for_each_bit(request.lanes, [&](unsigned lane) {
+      incidents_.add({site.finding, protocol::kAnyVariable, request.stamp + lane});
+    });
+  }
   if (site.role == SiteRole::outside) {
     return for_each_bit(request.lanes, [&](unsigned lane) {
       std::array<std::int64_t, 2> facts{};
@@ -239,8 +261,11 @@ void Checker::access_any_variable(const Request& request) {
 
   if (place.threadgroup != nullptr) return place.threadgroup->perform(request);
   if (place.device != nullptr) {
+    if (place.written != nullptr || place.overlaps || site.is_awaited)
+      check_hazards(request, place);
     return place.device->perform(
-        request, {ordering_, incidents_, request.variable, place.zero, place.is_texture});
+        request, {ordering_, incidents_, request.variable, place.zero, place.is_texture},
+        *place.recent);
   }
   if (place.thread_stride == 0) return request.perform();
   for_each_bit(request.lanes, [&](unsigned lane) {
@@ -268,6 +293,8 @@ void Checker::refuse(const Request& request, unsigned lane, FindingKind kind, co
     place.threadgroup->count_as_written(
         {request.stamp + lane, own, static_cast<std::uint32_t>(bytes)});
   }
+  if (place.written != nullptr && protocol::Usage::is_write(site.kind))
+    place.written->set(own, bytes);
   if (request.is_atomic()) {
     decoys_[lane] = 0;
     const bool is_possible = bytes == site.size && address % site.size == 0;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
+#include <map>
 #include <vector>
 
 #include "backends/cpu/image.hpp"
@@ -16,6 +18,7 @@ class Checker {
   Checker(const backend::cpu::Image& image, const LaunchState& launch);
   Checker(const Checker&) = delete;
   Checker& operator=(const Checker&) = delete;
+  ~Checker();
 
   void run_threadgroup(std::uint64_t group);
   [[nodiscard]] const Incidents& incidents() const { return incidents_; }
@@ -35,6 +38,9 @@ class Checker {
     const ViewElements* elements = nullptr;
     const DeviceShadow* device = nullptr;
     ThreadgroupShadow* threadgroup = nullptr;
+    DeviceShadow::Recent* recent = nullptr;
+    WrittenBytes* written = nullptr;
+    bool overlaps = false;
   };
 
   void place_variables();
@@ -43,6 +49,14 @@ class Checker {
   Stamp enter(std::uint32_t site, std::uint32_t first_thread);
   void on_access(Request&& request);
   void on_event(const protocol::Site& site, Stamp stamp, std::uint32_t lanes, std::uint32_t flags);
+
+  void on_marked_use(const Request& request);
+  void find_unwritten(const Request& request) const;
+  /// Ends the launch if nothing but such loads is left to run.
+  void note_spin(const Request& request);
+  void stop_spinning();
+  /// The checks of device memory that are not about races. They come before the access.
+  void check_hazards(const Request& request, const Place& place);
 
   [[nodiscard]] std::int32_t variable_at(std::uint64_t pointer) const;
   void access_any_variable(const Request& request);
@@ -62,7 +76,10 @@ class Checker {
   backend::cpu::Pages hosted_;
   std::vector<Place> places_;
   std::deque<ThreadgroupShadow> threadgroup_shadows_;
+  std::map<const DeviceShadow*, DeviceShadow::Recent> recent_;
   std::vector<std::byte> block_;
+  std::uint64_t spins_ = 0;  ///< Since the last access of another kind.
+  std::chrono::steady_clock::time_point stuck_since_;
   std::uint32_t overflow_ = 0;
   /// What the atomic operations of refused lanes work on.
   std::array<std::uint64_t, protocol::kSimdWidth> decoys_ = {};

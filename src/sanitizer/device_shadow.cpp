@@ -4,16 +4,10 @@
 
 namespace ingot::sanitizer {
 using backend::cpu::Pages;
-namespace {
-
-constexpr std::size_t kLockStamps = 8;  ///< A cache line.
-
-}  // namespace
-
 /// Holds the lock of one stripe at a time.
 class DeviceShadow::Cursor {
  public:
-  explicit Cursor(const DeviceShadow& shadow) : shadow_(shadow) {
+  Cursor(const DeviceShadow& shadow, Recent& recent) : shadow_(shadow), recent_(recent) {
     history_.shift = std::countr_zero(shadow.usage_.granule);
   }
   Cursor(const Cursor&) = delete;
@@ -51,11 +45,12 @@ class DeviceShadow::Cursor {
   void lock(std::uint64_t stripe) {
     unlock();
     const std::uint64_t index = stripe - shadow_.first_stripe_;
-    lock_ = reinterpret_cast<Stamp*>(shadow_.common_.data()) + index * shadow_.common_stamps_;
-    while (std::atomic_ref(*lock_).exchange(1, std::memory_order_acquire) != 0) {
-      std::this_thread::yield();
+    locked_ = &shadow_.stripe_at(index);
+    while (locked_->lock.exchange(1, std::memory_order_acquire) != 0) std::this_thread::yield();
+    if (locked_->common == nullptr) [[unlikely]] {
+      shadow_.open(index, recent_);
     }
-    Stamp* common = lock_ + kLockStamps;
+    Stamp* common = locked_->common;
     Stamp* rare = reinterpret_cast<Stamp*>(shadow_.rare_.data()) + index * shadow_.rare_stamps_;
     history_.start = stripe * kStripeBytes;
     history_.lay_out(shadow_.usage_, [&](bool is_common) {
@@ -65,32 +60,85 @@ class DeviceShadow::Cursor {
   }
 
   void unlock() {
-    if (lock_ != nullptr) std::atomic_ref(*lock_).store(0, std::memory_order_release);
+    if (locked_ != nullptr) locked_->lock.store(0, std::memory_order_release);
   }
 
   const DeviceShadow& shadow_;
+  Recent& recent_;
   History history_;
-  Stamp* lock_ = nullptr;
+  Stripe* locked_ = nullptr;
 };
 
 DeviceShadow::DeviceShadow(std::uint64_t begin, std::uint64_t end, const protocol::Usage& usage)
-    : usage_(usage),
-      first_stripe_(begin / kStripeBytes),
-      granules_(kStripeBytes / usage.granule),
-      common_stamps_(kLockStamps) {
+    : usage_(usage), first_stripe_(begin / kStripeBytes), granules_(kStripeBytes / usage.granule) {
   History().lay_out(usage, [&](bool is_common) -> Stamp* {
     (is_common ? common_stamps_ : rare_stamps_) += granules_;
     return nullptr;
   });
   const std::size_t stripes = end / kStripeBytes - first_stripe_ + 1;
-  common_ = Pages(stripes * common_stamps_ * sizeof(Stamp));
-  common_.prefer_huge_pages();
-  if (rare_stamps_ != 0) rare_ = Pages(stripes * rare_stamps_ * sizeof(Stamp));
+  stripes_ = Pages(stripes * sizeof(Stripe), Pages::Sparse());
+  if (rare_stamps_ != 0) rare_ = Pages(stripes * rare_stamps_ * sizeof(Stamp), Pages::Sparse());
 }
 
-void DeviceShadow::perform(const Request& request,
-                           const RaceDetector<Memory::device>& detector) const {
-  Cursor cursor(*this);
+Stamp* DeviceShadow::fresh_stamps() const {
+  constexpr std::size_t kFirstChunkStripes = 4;
+  constexpr std::size_t kMostDoublings = 8;
+  const std::lock_guard lock(mutex_);
+  if (unused_.empty()) {
+    const std::size_t stamps = common_stamps_ * kFirstChunkStripes
+                               << std::min(chunks_.size(), kMostDoublings);
+    const Pages& chunk = chunks_.emplace_back(stamps * sizeof(Stamp));
+    chunk.prefer_huge_pages();
+    unused_ = {reinterpret_cast<Stamp*>(chunk.data()), stamps};
+  }
+  return std::exchange(unused_, unused_.subspan(common_stamps_)).data();
+}
+
+[[gnu::noinline]] void DeviceShadow::open(std::size_t index, Recent& recent) const {
+  constexpr std::size_t kOpenBytes = std::size_t{512} << 10;
+  if (recent.stripes.size() * common_stamps_ * sizeof(Stamp) >= kOpenBytes) {
+    Stripe& oldest = stripe_at(recent.stripes.front());
+    if (oldest.lock.exchange(1, std::memory_order_acquire) == 0) {
+      close(oldest, recent);
+      oldest.lock.store(0, std::memory_order_release);
+    }
+    recent.stripes.pop_front();
+  }
+  Stripe& stripe = stripe_at(index);
+  if (recent.spare.empty()) recent.spare.push_back(fresh_stamps());
+  stripe.common = recent.spare.back();
+  recent.spare.pop_back();
+  const PackedStamps none;
+  (stripe.packed != nullptr ? *stripe.packed : none).unpack({stripe.common, common_stamps_});
+  // One that the kernel keeps coming back to stays open, and sooner if that takes little room.
+  const bool is_costly = common_stamps_ * sizeof(Stamp) > 4 * kStripeBytes;
+  if (++stripe.openings <= (is_costly ? 8U : 1U)) recent.stripes.push_back(index);
+}
+
+void DeviceShadow::close(Stripe& stripe, Recent& recent) const {
+  if (stripe.packed == nullptr) {
+    const std::lock_guard lock(mutex_);
+    stripe.packed = &packed_.emplace_back();
+  }
+  if (stripe.packed->pack({stripe.common, common_stamps_}, recent.period))
+    recent.spare.push_back(std::exchange(stripe.common, nullptr));
+}
+
+Stamp DeviceShadow::last_write(std::uint64_t address, Recent& recent) const {
+  Stamp last = 0;
+  Cursor(*this, recent)
+      .visit({0, address, 0, 1, 1}, [&](const History& history, const Span& /*part*/) {
+        const Stamp* atomics = history[Witnesses::atomic_writes].last;
+        const std::size_t granule = history.granule_of(address);
+        last = atomics != nullptr && atomics[granule] != 0 ? atomics[granule]
+                                                           : history.stores[granule];
+      });
+  return last;
+}
+
+void DeviceShadow::perform(const Request& request, const RaceDetector<Memory::device>& detector,
+                           Recent& recent) const {
+  Cursor cursor(*this, recent);
   const AccessKind kind = request.site.kind;
   request.for_each_span([&](const Span& span) {
     cursor.visit(span, [&](const History& history, const Span& part) {

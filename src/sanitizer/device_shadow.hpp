@@ -1,20 +1,34 @@
 #pragma once
 
+#include <deque>
+#include <mutex>
+
 #include "backends/cpu/memory.hpp"
+#include "sanitizer/packed_stamps.hpp"
 #include "sanitizer/race_detector.hpp"
 #include "sanitizer/request.hpp"
 
 namespace ingot::sanitizer {
 
 /// The history of a range of device memory during one launch, which all threadgroups share. It
-/// takes room only where the kernel goes.
+/// takes room only where the kernel goes, and a stripe that a core has left behind is packed.
 class DeviceShadow {
  public:
+  /// What one core keeps of a shadow.
+  struct Recent {
+    std::deque<std::size_t> stripes;  ///< Those that it has opened, the oldest first.
+    std::vector<Stamp*> spare;
+    std::size_t period = 1;
+  };
+
   /// Throws `out_of_memory`.
   DeviceShadow(std::uint64_t begin, std::uint64_t end, const protocol::Usage& usage);
 
   /// Checks and carries out accesses that are in bounds. Any thread may call it.
-  void perform(const Request& request, const RaceDetector<Memory::device>& detector) const;
+  void perform(const Request& request, const RaceDetector<Memory::device>& detector,
+               Recent& recent) const;
+  /// The last write of the byte at that address, or 0.
+  [[nodiscard]] Stamp last_write(std::uint64_t address, Recent& recent) const;
 
  private:
   class Cursor;
@@ -23,14 +37,35 @@ class DeviceShadow {
   /// that stores can be compared.
   static constexpr std::uint64_t kStripeBytes = 4096;
 
+  /// All zeros until it is first opened.
+  struct alignas(64) Stripe {
+    std::atomic<std::uint32_t> lock;
+    std::uint32_t openings;
+    Stamp* common;  ///< Null unless it is open.
+    PackedStamps* packed;
+  };
+
+  [[nodiscard]] Stripe& stripe_at(std::size_t index) const {
+    return reinterpret_cast<Stripe*>(stripes_.data())[index];
+  }
+  // The caller holds that stripe's lock.
+  void open(std::size_t index, Recent& recent) const;
+  void close(Stripe& stripe, Recent& recent) const;
+  [[nodiscard]] Stamp* fresh_stamps() const;
+
   protocol::Usage usage_;
   std::uint64_t first_stripe_;
   std::size_t granules_;  ///< In a stripe.
-  // The stamps of a stripe in each mapping. The first has the lock in front of them.
-  std::size_t common_stamps_;
+  // The stamps of a stripe: those that any access needs, and those of sharing and of atomics.
+  std::size_t common_stamps_ = 0;
   std::size_t rare_stamps_ = 0;
-  backend::cpu::Pages common_;
+  backend::cpu::Pages stripes_;
   backend::cpu::Pages rare_;
+
+  mutable std::mutex mutex_;
+  mutable std::vector<backend::cpu::Pages> chunks_;
+  mutable std::span<Stamp> unused_;  ///< Of the last chunk.
+  mutable std::deque<PackedStamps> packed_;
 };
 
 }  // namespace ingot::sanitizer

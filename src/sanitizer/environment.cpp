@@ -1,7 +1,6 @@
 #include "sanitizer/environment.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -25,15 +24,11 @@ std::string setting(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-void write_json(const std::vector<Finding>& findings) {
-  std::string path = setting("INGOT_SANITIZE_JSON");
+void write_findings(const char* variable, const std::string& text) {
+  const std::string path = detail::with_process_number(setting(variable));
   if (path.empty()) return;
-  if (const std::size_t at = path.find("%p"); at != std::string::npos) {
-    path.replace(at, 2, std::to_string(getpid()));
-  }
   const detail::File file(std::fopen(path.c_str(), "we"));
-  if (!file || std::fputs(to_json(findings).c_str(), file.get()) < 0 ||
-      std::fflush(file.get()) != 0) {
+  if (!file || std::fputs(text.c_str(), file.get()) < 0 || std::fflush(file.get()) != 0) {
     std::fputs(
         fmt::format("ingot: cannot write {}: {}\n", path, detail::describe_errno(errno)).c_str(),
         stderr);
@@ -44,7 +39,8 @@ void conclude() {
   FindingLog* log = used_log.load();
   if (log == nullptr) return;
   const std::vector<Finding> findings = log->take();
-  write_json(findings);
+  write_findings("INGOT_SANITIZE_JSON", to_json(findings));
+  write_findings("INGOT_SANITIZE_SARIF", to_sarif(findings));
   const auto errors = std::ranges::count(findings, false, &Finding::is_warning);
   if (errors == 0) return;
   std::fputs(fmt::format("ingot: the sanitizer found {} error{}\n", errors, errors == 1 ? "" : "s")

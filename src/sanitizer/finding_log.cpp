@@ -21,7 +21,10 @@ std::string identity_of(const ThreadAccess& access) {
 std::string identity_of(const Finding& finding) {
   const std::string one = identity_of(finding.access);
   const std::string other = finding.other ? identity_of(*finding.other) : "";
-  return fmt::format("{}\n{}\n{}\n{}\n{}", to_string(finding.kind), finding.kernel,
+  // A line that Apple refuses is wrong once, however many kernels its file has.
+  if (finding.kind == FindingKind::unportable_source) return one + finding.detail;
+  return fmt::format("{}\n{}\n{}\n{}\n{}\n{}", to_string(finding.kind), finding.kernel,
+                     finding.variable ? "" : finding.detail,
                      finding.variable ? finding.variable->name : "", std::min(one, other),
                      std::max(one, other));
 }
@@ -29,6 +32,16 @@ std::string identity_of(const Finding& finding) {
 void print(const Finding& finding) { std::fputs((to_string(finding) + '\n').c_str(), stderr); }
 
 }  // namespace
+
+Finding finding_at(std::string kernel, FindingKind kind, std::vector<SourceFrame> stack,
+                   std::string detail) {
+  return {.kind = kind,
+          .kernel = std::move(kernel),
+          .variable = std::nullopt,
+          .access = {.kind = AccessKind::none, .stack = std::move(stack)},
+          .other = std::nullopt,
+          .detail = std::move(detail)};
+}
 
 FindingLog::~FindingLog() {
   if (delivery_ != Delivery::printed) std::ranges::for_each(findings_, print);

@@ -11,6 +11,10 @@
 
 namespace ingot::sanitizer {
 
+/// A finding that no thread has a part in.
+Finding finding_at(std::string kernel, FindingKind kind, std::vector<SourceFrame> stack,
+                   std::string detail);
+
 /// Collects the findings of launches, each once. Any thread may use it.
 class FindingLog final : public backend::Observer {
  public:

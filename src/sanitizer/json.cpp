@@ -51,7 +51,8 @@ std::string to_json(std::span<const Finding> findings) {
                     {"access", json_of(finding.access)},
                     {"other", finding.other ? json_of(*finding.other) : Json()},
                     {"count", finding.count},
-                    {"bad_index", finding.bad_index ? json_of(*finding.bad_index) : Json()}});
+                    {"bad_index", finding.bad_index ? json_of(*finding.bad_index) : Json()},
+                    {"detail", finding.detail}});
   }
   // A quoted line is in whatever encoding its file has.
   return Json{{"findings", std::move(list)}}.dump(2, ' ', false, Json::error_handler_t::replace) +

@@ -44,7 +44,10 @@ void LaunchState::add_shadows() {
     }
     const DeviceShadow* shadow =
         usage.writes() ? &shadows_.emplace_back((*first)->memory.begin(), end, usage) : nullptr;
-    for (; first != next; ++first) (*first)->shadow = shadow;
+    for (const bool overlaps = next - first > 1; first != next; ++first) {
+      (*first)->shadow = shadow;
+      (*first)->overlaps = overlaps;
+    }
   }
 }
 

@@ -15,6 +15,7 @@ struct LaunchVariable {
   bool hosted = false;
   BoundMemory memory = {};  ///< For a buffer that is bound.
   const DeviceShadow* shadow = nullptr;
+  bool overlaps = false;  ///< Another buffer of the launch.
 };
 
 /// What the cores that run a launch share.
@@ -26,6 +27,10 @@ struct LaunchState {
   const StampFormat format;
   std::vector<LaunchVariable> variables;
   backend::cpu::Pages published;  ///< For `Ordering`.
+  // Once all the cores that have started wait for other threads, none of those can be running.
+  mutable std::atomic<int> started_cores = 0;
+  mutable std::atomic<int> spinning_cores = 0;
+  mutable std::atomic<bool> is_abandoned = false;
 
  private:
   void add_shadows();

@@ -130,6 +130,12 @@ template <Memory kMemory>
 }
 
 template <Memory kMemory>
+void RaceDetector<kMemory>::check_order(const History& history, std::size_t granule, Stamp write,
+                                        const Touch& touch) const {
+  check(history, granule, write, /*was_read=*/false, touch);
+}
+
+template <Memory kMemory>
 [[gnu::always_inline]] inline void RaceDetector<kMemory>::record(const History& history,
                                                                  Witnesses kind,
                                                                  const Touch& touch) const {

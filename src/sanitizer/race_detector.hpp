@@ -25,6 +25,9 @@ class RaceDetector {
   /// Also carries them out, since a store is judged by what the one before it left.
   void store(const History& history, const Span& stores) const;
   void atomic(const History& history, const Touch& touch, bool writes) const;
+  /// Reports a race unless that earlier write is ordered before the access.
+  void check_order(const History& history, std::size_t granule, Stamp write,
+                   const Touch& touch) const;
 
  private:
   [[nodiscard]] Memory memory() const {

@@ -55,9 +55,14 @@ std::string name_access(const Finding& finding, const ThreadAccess& access) {
 }
 
 std::string summarize(const Finding& finding) {
+  if (!finding.detail.empty()) return finding.detail;
   if (finding.kind == FindingKind::barrier_divergence) {
-    return "threads of one threadgroup wait at different barriers";
+    return finding.other && finding.other->kind != AccessKind::barrier
+               ? "a thread skips a barrier that others wait at, and goes on working"
+               : "threads of one threadgroup wait at different barriers";
   }
+  if (finding.kind == FindingKind::endless_loop)
+    return "this loop waits for a write that no running thread can make, so the launch stops here";
   const std::string access = name_access(finding, finding.access);
   if (const std::optional<BadIndex>& bad = finding.bad_index) {
     if (finding.kind == FindingKind::wrong_scope) {
@@ -82,6 +87,16 @@ std::string summarize(const Finding& finding) {
                          finding.access.alignment);
     case FindingKind::uninitialized_read:
       return fmt::format("{} of what no thread has written to {}", access, variable);
+    case FindingKind::threadgroup_wait:
+      return fmt::format(
+          "a loop waits for another threadgroup's {} in {}, but Apple's GPUs do not promise that "
+          "it makes progress",
+          other, variable);
+    case FindingKind::overlapping_arguments:
+      return fmt::format(
+          "{} in {} follows the thread's {} through another argument, which Apple's compiler may "
+          "reorder",
+          access, variable, other);
     case FindingKind::missing_memory_flag:
       return fmt::format("no barrier with mem_{} orders this {} after another thread's {} in {}",
                          finding.variable->space == AddressSpace::constant
@@ -96,6 +111,7 @@ std::string summarize(const Finding& finding) {
 
 std::string describe(const Finding& finding, const ThreadAccess& access) {
   std::string text = "  " + name_access(finding, access);
+  if (access.kind == AccessKind::operation && &access != &finding.access) text = "  use";
   if (access.texel) {
     text += fmt::format(" of texel ({})", fmt::join(*access.texel, ", "));
   } else if (access.size != 0) {
@@ -108,12 +124,14 @@ std::string describe(const Finding& finding, const ThreadAccess& access) {
                       fmt::join(access.thread, ", "), fmt::join(access.threadgroup, ", "),
                       access.thread_index / protocol::kSimdWidth,
                       access.thread_index % protocol::kSimdWidth);
+  if (access.kind == AccessKind::none) text = &access == &finding.access ? "" : "  declared\n";
   for (const SourceFrame& frame : access.stack) {
     std::string_view line = frame.text;
     line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-    text += fmt::format("    {} {} in {}\n      {:.{}}\n",
-                        &frame == &access.stack.front() ? "at" : "called from", place_of(frame),
-                        frame.function, line, kMaxQuotedBytes);
+    text +=
+        fmt::format("    {} {}{}{}\n      {:.{}}\n",
+                    &frame == &access.stack.front() ? "at" : "called from", place_of(frame),
+                    frame.function.empty() ? "" : " in ", frame.function, line, kMaxQuotedBytes);
   }
   return text;
 }
@@ -136,6 +154,18 @@ std::string_view to_string(FindingKind kind) noexcept {
     case FindingKind::wrong_scope: return "wrong_scope";
     case FindingKind::missing_memory_flag: return "missing_memory_flag";
     case FindingKind::same_value_stores: return "same_value_stores";
+    case FindingKind::partial_simdgroup: return "partial_simdgroup";
+    case FindingKind::endless_loop: return "endless_loop";
+    case FindingKind::failed_assertion: return "failed_assertion";
+    case FindingKind::unportable_source: return "unportable_source";
+    case FindingKind::inactive_lane: return "inactive_lane";
+    case FindingKind::outside_domain: return "outside_domain";
+    case FindingKind::half_overflow: return "half_overflow";
+    case FindingKind::wrapped_offset: return "wrapped_offset";
+    case FindingKind::nan_exchange: return "nan_exchange";
+    case FindingKind::threadgroup_wait: return "threadgroup_wait";
+    case FindingKind::overlapping_arguments: return "overlapping_arguments";
+    case FindingKind::doubtful_binding: return "doubtful_binding";
   }
   return "unknown";
 }
@@ -159,6 +189,8 @@ std::string_view to_string(AccessKind kind) noexcept {
     case AccessKind::atomic_store: return "atomic_store";
     case AccessKind::atomic_update: return "atomic_update";
     case AccessKind::barrier: return "barrier";
+    case AccessKind::operation: return "operation";
+    case AccessKind::none: return "none";
   }
   return "unknown";
 }

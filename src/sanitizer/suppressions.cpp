@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "protocol/checks.hpp"
 #include "support/fail.hpp"
 #include "support/input_file.hpp"
 
@@ -29,7 +30,7 @@ std::string_view without_comment(std::string_view line) {
 std::optional<FindingKind> parse_kind(std::string_view name, const std::string& place) {
   if (name == "*") return std::nullopt;
   std::string known;
-  for (int number = 0; number <= static_cast<int>(FindingKind::same_value_stores); ++number) {
+  for (int number = 0; number <= static_cast<int>(FindingKind::doubtful_binding); ++number) {
     const auto kind = static_cast<FindingKind>(number);
     if (name == to_string(kind)) return kind;
     known += fmt::format("{}, ", to_string(kind));
@@ -41,6 +42,8 @@ std::optional<FindingKind> parse_kind(std::string_view name, const std::string& 
 /// What a pattern may name.
 std::vector<std::string> names_in(const Finding& finding) {
   std::vector<std::string> names = {finding.kernel};
+  if (finding.kernel.starts_with(protocol::kBodyKernelPrefix))
+    names.push_back(finding.kernel.substr(protocol::kBodyKernelPrefix.size()));
   const auto add_stack = [&](const ThreadAccess& access) {
     for (const SourceFrame& frame : access.stack) {
       names.push_back(frame.function);

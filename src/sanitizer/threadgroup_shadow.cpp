@@ -19,6 +19,7 @@ ThreadgroupShadow::ThreadgroupShadow(const Ordering& ordering, Incidents& incide
     return nullptr;
   });
   stamps_.resize(arrays * granules_);
+  if (usage.has(AccessKind::atomic_store)) first_stores_.resize(granules_);
   history_.lay_out(usage,
                    [&](bool /*is_common*/) { return stamps_.data() + --arrays * granules_; });
 }
@@ -91,6 +92,7 @@ void ThreadgroupShadow::atomic(const Request& request) {
   const bool writes = protocol::Usage::is_write(request.site.kind);
   request.for_each_span([&](const Span& span) {
     span.for_each([&](const Touch& touch) {
+      if (!first_stores_.empty()) check_first_store(request.site.kind, touch);
       if (unwritten_ != 0) {
         if (request.site.kind != AccessKind::atomic_store) check_initialized(request, touch);
         if (writes) note_written(touch);
@@ -99,6 +101,15 @@ void ThreadgroupShadow::atomic(const Request& request) {
       request.direct(touch.stamp - request.stamp, touch.address);
     });
   });
+}
+
+void ThreadgroupShadow::check_first_store(AccessKind kind, const Touch& touch) {
+  const std::size_t granule = history_.granule_of(touch.address);
+  if (kind != AccessKind::atomic_store) {
+    detector_.check_order(history_, granule, first_stores_[granule], touch);
+  } else if (!is_written(granule)) {
+    first_stores_[granule] = touch.stamp;
+  }
 }
 
 /// False may also mean that it is not quick to tell.

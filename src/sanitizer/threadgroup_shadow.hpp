@@ -36,6 +36,8 @@ class ThreadgroupShadow {
   void check_loads(const Request& request, bool may_race);
   void store(const Span& span);
   void atomic(const Request& request);
+  /// Atomics never race, but one that may come before the first store may see anything.
+  void check_first_store(AccessKind kind, const Touch& touch);
   void record_listed_loads();
 
   [[nodiscard]] bool is_written(std::size_t granule) const;
@@ -53,6 +55,7 @@ class ThreadgroupShadow {
   std::size_t granules_;
   std::vector<Stamp> stamps_;
   History history_;
+  std::vector<Stamp> first_stores_;  ///< For each granule whose first write was an atomic store.
 
   std::size_t unwritten_ = 0;  ///< Granules.
   std::uint64_t size_;

@@ -19,4 +19,9 @@ std::optional<std::string> read_file(const std::filesystem::path& path) {
   return file ? read_to_end(file.get()) : std::nullopt;
 }
 
+std::string with_process_number(std::string path) {
+  const std::size_t at = path.find("%p");
+  return at == std::string::npos ? path : path.replace(at, 2, std::to_string(getpid()));
+}
+
 }  // namespace ingot::detail

@@ -17,4 +17,7 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 std::optional<std::string> read_to_end(std::FILE* file);
 std::optional<std::string> read_file(const std::filesystem::path& path);
 
+/// Puts the number of this process in place of a `%p`.
+std::string with_process_number(std::string path);
+
 }  // namespace ingot::detail

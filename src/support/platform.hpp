@@ -24,6 +24,9 @@ std::uint64_t resident_bytes();
 /// A hint, for a range of mapped pages.
 void advise_huge_pages(void* start, std::size_t bytes);
 
+/// The instruction at which a signal came, from the third argument of its handler.
+std::uintptr_t interrupted_address(const void* context);
+
 /// Two connected stream sockets that children do not inherit. False, with `errno`, on failure.
 bool open_socket_pair(std::array<int, 2>& ends);
 

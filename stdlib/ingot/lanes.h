@@ -10,6 +10,11 @@ constexpr uint simd_width = 32;
 
 inline uint index() { return __ingot_thread_index() % simd_width; }
 
+// A shuffle wraps its lane by itself, but the sanitizer takes a large one for a mistake.
+inline uint rotated(uint distance) {
+  return __ingot_is_checked() ? (index() + distance) % simd_width : index() + distance;
+}
+
 // The types that a lane may send, and those that reductions take.
 template <class _T>
 using movable = when<is_number<scalar_of<_T>>, unpacked<_T>>;

@@ -78,12 +78,18 @@ inline float powr(float x, float y) {
   if (is_small_exponent(y)) return small_power(either(x < 0, not_a_number, fabs(x)), y);
   return large_power(x, y);
 }
-inline float pow(float x, float y) {
+inline float any_power(float x, float y) {
   if (is_small_exponent(y)) {
     // A root of -0 or of -infinity has no sign.
     return small_power(either(trunc(y) != y, either(x == -infinity, infinity, x + 0.0f), x), y);
   }
   return signed_power(x, y, large_power(fabs(x), y));
+}
+// Apple's is exp2(y * log2(x)), unless its compiler has made a product of a square.
+inline float pow(float x, float y) {
+  if (!__ingot_is_checked()) return any_power(x, y);
+  return __ingot_doubtful(any_power(x, y), (x < 0) & (trunc(y) == y) & (y != 2) | (x == 0) & (y == 0),
+                          abi::doubtful_power);
 }
 
 // x as n * pi + offset. The limit matters only where x is too large to have a meaningful phase.
@@ -141,7 +147,9 @@ inline float tanh(float x) {
       polynomial(z, 1.3419833e-08f, 2.0661271e-05f, 0.0034989966f, 0.1338398f, 1.0f);
   const float below = polynomial(z, 7.804734e-07f, 0.0003291039f, 0.025890209f, 0.467173f, 1.0f);
   // Up to this bound the true value is far enough from 1 that rounding errors cannot pass it.
-  return either(fabs(x) > 7.75f, copysign(1.0f, x), divide(x * above, below));
+  const float result = either(fabs(x) > 7.75f, copysign(1.0f, x), divide(x * above, below));
+  // Apple's is (t - 1) / (t + 1) with t = exp(2 * x), which overflows from here on.
+  return __ingot_is_checked() ? __ingot_doubtful(result, x > 44.36f, abi::large_tanh) : result;
 }
 
 }  // namespace __ingot::math::fast

@@ -3,6 +3,8 @@
 #ifndef __INGOT_PRIMITIVES_H
 #define __INGOT_PRIMITIVES_H
 
+#include "resource_layouts.h"
+
 extern "C" {
 
 // Folded before optimization, so only one side of a branch on it costs anything.
@@ -24,6 +26,10 @@ void __ingot_await_copies(unsigned pending);
 // `abi::dimension`. Call it only under `__ingot_is_checked()`.
 void __ingot_checked_access_outside(const volatile void* memory, bool writes, unsigned dimension,
                                     long index, long extent);
+// Likewise for an `abi::hazard`, which is a literal. The second gives `value` back, and the report
+// comes only if `is_doubtful` holds and that value is used.
+void __ingot_checked_access_hazard(unsigned hazard);
+float __ingot_doubtful(float value, bool is_doubtful, unsigned hazard);
 
 // NVIDIA's special function units, with the accuracy of PTX's `.approx.ftz.f32` instructions. Call
 // them only under `__ingot_on_gpu()`.

@@ -107,6 +107,16 @@ struct record {
 // What an index counts, for the sanitizer's reports. A tensor's dimensions are their own numbers.
 enum dimension : unsigned { along_x = 32, along_y, along_z, of_slices, of_levels, of_threads };
 
+// What the standard library tells the sanitizer of.
+enum hazard : unsigned {
+  bad_component,
+  failed_assertion,
+  nan_exchange,
+  partial_simdgroup,  // The compiler adds the test for this one.
+  large_tanh,
+  doubtful_power,
+};
+
 }  // namespace __ingot::abi
 
 #endif

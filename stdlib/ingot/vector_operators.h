@@ -130,6 +130,11 @@ struct vector_base : vector_operators<_T, indices<_N>> {
     if constexpr (_N == 1 || _N > 4) {
       return v.__elements[i];
     } else {
+      // The sanitizer must not see the loads of the others, which other threads may be writing.
+      if (!__builtin_is_constant_evaluated() && __ingot_is_checked()) {
+        __check(i);
+        return *(i == 0 ? &v.x : i == 1 ? &v.y : &v.x + (i == 2 && _N > 2 ? 2 : _N - 1));
+      }
       const _T x = v.x, y = v.y, z = __ingot::__get<(_N > 2 ? 2 : 0)>(v),
                last = __ingot::__get<_N - 1>(v);
       return i == 0 ? x : i == 1 ? y : i == 2 ? z : last;
@@ -140,6 +145,7 @@ struct vector_base : vector_operators<_T, indices<_N>> {
     if constexpr (_N == 1 || _N > 4) {
       return v.__elements[i];
     } else {
+      __check(i);
       _T* chosen = &v.x;
       chosen = i == 1 ? &v.y : chosen;
       if constexpr (_N > 2) chosen = i == 2 ? &v.z : chosen;
@@ -194,6 +200,9 @@ struct vector_base : vector_operators<_T, indices<_N>> {
 #undef __INGOT_SWIZZLE
 
  private:
+  static constexpr void __check(int i) {
+    if (unsigned(i) >= _N && __ingot_is_checked()) __ingot_checked_access_hazard(abi::bad_component);
+  }
   constexpr _Self& __self() { return static_cast<_Self&>(*this); }
   constexpr _T __pick(unsigned code, int i) const { return (*this)[code >> 2 * i & 3]; }
   _T __pick(unsigned code, int i) const volatile { return (*this)[code >> 2 * i & 3]; }

@@ -8,7 +8,7 @@ LAYERS = [
     {"ops"},
     {"kernels"},
     {"runtime"},
-    {"sanitizer"},
+    {"sanitizer", "debugger", "profiler"},
     {"backends"},
     {"protocol"},
     {"support"},

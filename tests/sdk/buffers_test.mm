@@ -1,10 +1,10 @@
 #include <fcntl.h>
 #include <mach/mach.h>
 
+#include <csignal>
 #include <fstream>
 #include <numeric>
 #include <random>
-#include <csignal>
 
 #include "sdk/fixture.hpp"
 #include "support/temporary_directory.hpp"

@@ -76,7 +76,8 @@ void in_parts(std::size_t bytes, const auto& work) {
 
 class Execution {
  public:
-  Execution(const Image& image, const std::byte* arguments) : image_(image), arguments_(arguments) {
+  Execution(const Image& image, const std::byte* arguments, const Stopper& stopper)
+      : image_(image), arguments_(arguments), stopper_(stopper) {
     protocol::Geometry geometry;
     std::memcpy(&geometry, arguments, sizeof geometry);
     threadgroups_ = threadgroup_count(geometry);
@@ -101,7 +102,8 @@ class Execution {
   }
 
   void run_range(std::uint64_t first, std::uint64_t end) const {
-    image_.run(arguments_, first, end, thread_scratch(image_.scratch_bytes()));
+    std::byte* memory = thread_scratch(image_.scratch_bytes());
+    stopper_.run(image_, [&] { image_.run(arguments_, first, end, memory); });
   }
 
   void run_measured(std::uint64_t first, std::uint64_t end) const {
@@ -123,6 +125,7 @@ class Execution {
 
   const Image& image_;
   const std::byte* arguments_;
+  const Stopper& stopper_;
   std::uint64_t threadgroups_;
   float threadgroup_threads_;
 };
@@ -145,11 +148,13 @@ void enlist_thread() {
   enlisted = true;
 }
 
-void execute(const Image& image, std::span<const std::byte> argument_block) {
-  if (image.overflow_offset() == 0) return Execution(image, argument_block.data()).run();
+void execute(const Image& image, std::span<const std::byte> argument_block, Stopper& stopper) {
+  const auto run = [&](const std::byte* block) {
+    stopper.watch(image.name(), [&] { Execution(image, block, stopper).run(); });
+  };
+  if (image.overflow_offset() == 0) return run(argument_block.data());
   std::uint32_t overflow = 0;
-  Execution(image, WatchedBlock(argument_block, image.overflow_offset(), &overflow).bytes.data())
-      .run();
+  run(WatchedBlock(argument_block, image.overflow_offset(), &overflow).bytes.data());
   if (overflow != 0) refuse_deep_recursion(image.name());
 }
 

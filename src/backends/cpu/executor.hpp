@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backends/cpu/image.hpp"
+#include "backends/cpu/stopper.hpp"
 
 namespace ingot::backend::cpu {
 
@@ -15,7 +16,7 @@ void enlist_thread();
 
 /// Runs every threadgroup of a launch and returns when all have finished. The calling thread takes
 /// part, and works alone if that is quicker than waking the pool.
-void execute(const Image& image, std::span<const std::byte> argument_block);
+void execute(const Image& image, std::span<const std::byte> argument_block, Stopper& stopper);
 
 /// As `memcpy` and `memset`, on several threads when that is faster.
 void copy_bytes(std::byte* destination, const std::byte* source, std::size_t bytes);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 #include <cerrno>
 #include <cstring>
@@ -37,7 +38,12 @@ float round_to_bfloat(float value) {
                                           : std::bit_cast<std::uint16_t>(BFloat16(value)));
 }
 
-Address runtime_symbol(const std::string& name) {
+using Imports = std::span<const Image::Import>;
+
+Address runtime_symbol(const std::string& name, Imports imports) {
+  if (const auto own = std::ranges::find(imports, name, &Image::Import::symbol);
+      own != imports.end())
+    return own->address;
   if (name == "__extendhfsf2") return reinterpret_cast<Address>(extend_half);
   if (name == "__truncsfhf2") return reinterpret_cast<Address>(round_to_half);
   if (name == "__truncsfbf2") return reinterpret_cast<Address>(round_to_bfloat);
@@ -48,25 +54,25 @@ Address runtime_symbol(const std::string& name) {
   return reinterpret_cast<Address>(address);
 }
 
-void relocate(const Pages& image, const protocol::Relocation& relocation) {
+void relocate(const Pages& image, const protocol::Relocation& relocation, Imports imports) {
   std::uint64_t word = 0;
   if (relocation.offset + sizeof word > image.size()) {
     fail(ErrorKind::internal, "a relocation lies outside the generated code");
   }
   std::memcpy(&word, image.data() + relocation.offset, sizeof word);
   word += relocation.symbol.empty() ? reinterpret_cast<Address>(image.data())
-                                    : runtime_symbol(relocation.symbol);
+                                    : runtime_symbol(relocation.symbol, imports);
   std::memcpy(image.data() + relocation.offset, &word, sizeof word);
 }
 
-Pages map_code(const protocol::Program& program) {
+Pages map_code(const protocol::Program& program, Imports imports) {
   if (program.cpu.entry_offset >= program.code.size()) {
     fail(ErrorKind::internal, "the entry point lies outside the generated code");
   }
   Pages image(program.code.size() + kSlackBytes);
   std::memcpy(image.data(), program.code.data(), program.code.size());
   for (const protocol::Relocation& relocation : program.cpu.relocations)
-    relocate(image, relocation);
+    relocate(image, relocation, imports);
   if (mprotect(image.data(), image.size(), PROT_READ | PROT_EXEC) != 0) {
     fail(ErrorKind::device_failure, "the system refuses to make kernel code executable: {}",
          detail::describe_errno(errno));
@@ -78,8 +84,8 @@ Pages map_code(const protocol::Program& program) {
 
 }  // namespace
 
-Image::Image(const protocol::Program& program)
-    : pages_(map_code(program)),
+Image::Image(const protocol::Program& program, Imports imports)
+    : pages_(map_code(program, imports)),
       entry_(reinterpret_cast<protocol::CpuEntry>(pages_.data() + program.cpu.entry_offset)),
       scratch_bytes_(program.cpu.scratch_bytes),
       name_(program.entry),

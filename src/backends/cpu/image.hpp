@@ -12,7 +12,13 @@ namespace ingot::backend::cpu {
 /// A kernel's machine code, mapped and ready to call.
 class Image final : public Kernel {
  public:
-  explicit Image(const protocol::Program& program);
+  struct Import {
+    std::string_view symbol;
+    Address address;
+  };
+
+  /// The code may call the C runtime, and `imports`.
+  explicit Image(const protocol::Program& program, std::span<const Import> imports = {});
 
   /// The parameters are those of `protocol::CpuEntry`.
 #ifdef __clang__
@@ -22,6 +28,8 @@ class Image final : public Kernel {
   void run(const void* arguments, std::uint64_t first, std::uint64_t end, void* scratch) const {
     entry_(arguments, first, end, scratch);
   }
+  [[nodiscard]] Address start() const { return reinterpret_cast<Address>(pages_.data()); }
+  [[nodiscard]] bool holds(Address code) const { return code - start() < pages_.size(); }
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
   [[nodiscard]] const std::string& name() const { return name_; }
   /// As in `protocol::Program`.

@@ -30,8 +30,9 @@ constexpr std::size_t kStaggerStep = 4096 + kAlignment;
 constexpr std::size_t kStaggerCount = 16;
 constexpr std::size_t kMappedSlack = kStaggerStep * kStaggerCount + kLargeSlack;
 
-std::byte* map_pages(std::size_t bytes) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+std::byte* map_pages(std::size_t bytes, int flags = 0) {
+  void* pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
   return pages == MAP_FAILED ? nullptr : static_cast<std::byte*>(pages);
 }
 
@@ -71,7 +72,7 @@ void release_buffer(Address address, std::size_t bytes) noexcept {
   }
 }
 
-Pages::Pages(std::size_t bytes) : data_(map_pages(bytes)), size_(bytes) {
+Pages::Pages(std::size_t bytes, int flags) : data_(map_pages(bytes, flags)), size_(bytes) {
   if (data_ == nullptr) {
     detail::fail(ErrorKind::out_of_memory, "cannot map {} bytes: {}", bytes,
                  detail::describe_errno(errno));

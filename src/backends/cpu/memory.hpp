@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstddef>
 
 #include "backends/backend.hpp"
@@ -20,7 +22,10 @@ class Pages {
  public:
   Pages() = default;
   /// Throws `out_of_memory`.
-  explicit Pages(std::size_t bytes);
+  explicit Pages(std::size_t bytes) : Pages(bytes, 0) {}
+  /// So little of it will be touched that the system need not have room for all.
+  struct Sparse {};
+  Pages(std::size_t bytes, Sparse /*tag*/) : Pages(bytes, MAP_NORESERVE) {}
   Pages(Pages&& other) noexcept;
   Pages& operator=(Pages&& other) noexcept;
   ~Pages();
@@ -32,6 +37,8 @@ class Pages {
   [[nodiscard]] std::size_t size() const { return size_; }
 
  private:
+  Pages(std::size_t bytes, int flags);
+
   std::byte* data_ = nullptr;
   std::size_t size_ = 0;
 };

@@ -34,8 +34,12 @@ struct RingMarker final : Marker {
   [[nodiscard]] std::chrono::duration<double> since(const Marker& start) const override {
     return time - static_cast<const RingMarker&>(start).time;
   }
+  [[nodiscard]] std::optional<std::string> interrupt() const override {
+    return stopper->interrupt();
+  }
 
   std::shared_ptr<TaskRing> ring;
+  std::shared_ptr<Stopper> stopper;
   TaskRing::Position position = 0;
   std::chrono::steady_clock::time_point time;
 };
@@ -50,13 +54,15 @@ class CpuQueue final : public Queue {
   }
 
   void launch(const Launch& launch) override {
-    if (launch.observer) {
+    Stopper* stopper = stopper_.get();
+    if (launch.kernel.is_hosted) {
       const auto& hosted = static_cast<const HostedKernel&>(launch.kernel);
-      return ring_->push([run = hosted.prepare(launch)](const std::byte*) { run(); });
+      return ring_->push(
+          [stopper, run = hosted.prepare(launch)](const std::byte*) { run(*stopper); });
     }
     const auto* image = static_cast<const Image*>(&launch.kernel);
-    ring_->push([image, bytes = launch.argument_block.size()](
-                    const std::byte* block) { execute(*image, {block, bytes}); },
+    ring_->push([image, stopper, bytes = launch.argument_block.size()](
+                    const std::byte* block) { execute(*image, {block, bytes}, *stopper); },
                 launch.argument_block);
   }
 
@@ -101,6 +107,7 @@ class CpuQueue final : public Queue {
       ring_->push([marker](const std::byte*) { marker->time = std::chrono::steady_clock::now(); });
     }
     marker->ring = ring_;
+    marker->stopper = stopper_;
     marker->position = ring_->end();
     return marker;
   }
@@ -137,6 +144,7 @@ class CpuQueue final : public Queue {
 
   Device& device_;
   std::shared_ptr<TaskRing> ring_ = std::make_shared<TaskRing>();
+  std::shared_ptr<Stopper> stopper_ = std::make_shared<Stopper>();
   std::thread worker_;
 };
 

@@ -54,7 +54,11 @@ enum class DeviceAttribute : int {
 enum class CaptureMode : int { relaxed = 2 };
 enum class CaptureStatus : int { none = 0, active = 1, invalidated = 2 };
 enum class PointerAttribute : int { memory_type = 2 };
-enum class JitOption : int { error_log_buffer = 5, error_log_buffer_bytes = 6 };
+enum class JitOption : int {
+  error_log_buffer = 5,
+  error_log_buffer_bytes = 6,
+  generate_line_info = 13
+};
 enum class FunctionAttribute : int { most_dynamic_shared_bytes = 8 };
 enum class LinkInput : int { ptx = 1 };
 

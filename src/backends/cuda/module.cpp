@@ -10,18 +10,22 @@
 namespace ingot::backend::cuda {
 namespace {
 
-/// The options that have the driver write its errors into `text`.
-struct ErrorLog {
+/// The options that have the driver write its errors into `text`, and keep any source lines.
+struct JitOptions {
+  explicit JitOptions(bool keeps_lines) : count(keeps_lines ? 3 : 2) {}
+
+  unsigned count;
   std::array<char, 8192> text{};
-  std::array<JitOption, 2> options = {JitOption::error_log_buffer,
-                                      JitOption::error_log_buffer_bytes};
-  std::array<void*, 2> values = {text.data(), reinterpret_cast<void*>(text.size() - 1)};
+  std::array<JitOption, 3> options = {JitOption::error_log_buffer,
+                                      JitOption::error_log_buffer_bytes,
+                                      JitOption::generate_line_info};
+  std::array<void*, 3> values = {text.data(), reinterpret_cast<void*>(text.size() - 1),
+                                 reinterpret_cast<void*>(1)};
 };
 
-Result link_and_load(ModuleHandle& module, const std::string& ptx, ErrorLog& log) {
+Result link_and_load(ModuleHandle& module, const std::string& ptx, JitOptions& jit) {
   LinkHandle link = nullptr;
-  Result result =
-      driver().link_create(log.options.size(), log.options.data(), log.values.data(), &link);
+  Result result = driver().link_create(jit.count, jit.options.data(), jit.values.data(), &link);
   if (result != Result::success) return result;
   void* image = nullptr;
   std::size_t bytes = 0;
@@ -41,13 +45,12 @@ Module::Module(Context context, const protocol::Program& program)
       needs_(program.cuda),
       overflow_offset_(program.overflow_offset) {
   const RelaxedScope scope(context_);
-  ErrorLog log;
-  const Result loaded =
-      program.cuda.is_relocatable
-          ? link_and_load(module_, program.code, log)
-          : driver().module_load(&module_, program.code.c_str(), log.options.size(),
-                                 log.options.data(), log.values.data());
-  const std::string_view messages = log.text.data();
+  JitOptions jit(program.cuda.has_lines);
+  const Result loaded = program.cuda.is_relocatable
+                            ? link_and_load(module_, program.code, jit)
+                            : driver().module_load(&module_, program.code.c_str(), jit.count,
+                                                   jit.options.data(), jit.values.data());
+  const std::string_view messages = jit.text.data();
   if (loaded == Result::invalid_ptx) {
     detail::fail(ErrorKind::internal, "the NVIDIA driver rejected the generated PTX:\n{}",
                  messages);

@@ -13,6 +13,8 @@ void inline_small_calls(Compilation& compilation);
 /// Computes what it can of the initializers of program-scope variables, and runs the rest at the
 /// kernel's start.
 void evaluate_initializers(Compilation& compilation);
+/// The second half of that.
+void call_initializers(llvm::Function& kernel);
 
 /// Makes each function's address a small number, and a call through a pointer a choice among the
 /// functions of its type. Lanes that choose differently then part as at any other branch, and a

@@ -6,18 +6,6 @@ namespace ingot::compiler {
 using namespace llvm;
 namespace {
 
-/// What derives from a function constant folds away again once it is part of the kernel.
-void call_initializers(Function& kernel) {
-  GlobalVariable* list = kernel.getParent()->getNamedGlobal("llvm.global_ctors");
-  if (!list) return;
-  IRBuilder<> builder(start_of(kernel));
-  for (Value* entry : list->getInitializer()->operands()) {
-    auto* initializer = dyn_cast<Function>(cast<Constant>(entry)->getAggregateElement(1));
-    if (initializer) builder.CreateCall(initializer)->setCallingConv(initializer->getCallingConv());
-  }
-  list->eraseFromParent();
-}
-
 void localize(GlobalVariable& global, Function& kernel) {
   expose_uses(global);
   IRBuilder<> builder(&kernel.getEntryBlock().front());
@@ -34,8 +22,20 @@ void localize(GlobalVariable& global, Function& kernel) {
 
 }  // namespace
 
+void call_initializers(Function& kernel) {
+  GlobalVariable* list = kernel.getParent()->getNamedGlobal("llvm.global_ctors");
+  if (!list) return;
+  IRBuilder<> builder(start_of(kernel));
+  for (Value* entry : list->getInitializer()->operands()) {
+    auto* initializer = dyn_cast<Function>(cast<Constant>(entry)->getAggregateElement(1));
+    if (initializer) builder.CreateCall(initializer)->setCallingConv(initializer->getCallingConv());
+  }
+  list->eraseFromParent();
+}
+
 void evaluate_initializers(Compilation& compilation) {
   compilation.optimizer.run(compilation.module(), "globalopt");
+  // What derives from a function constant folds away again once it is part of the kernel.
   call_initializers(*compilation.kernel.function);
   compilation.optimizer.run(compilation.module(), "always-inline,globaldce");
 }

@@ -33,18 +33,18 @@ class ImageMemory final : public JITLinkMemoryManager {
     for (auto& [group, segment] : layout.segments()) {
       segment.WorkingMem = image_.data() + (segment.Addr.getValue() - kImageAddress);
     }
-    if (Error error = layout.apply()) return done(std::move(error));
+    if (llvm::Error error = layout.apply()) return done(std::move(error));
     done(std::make_unique<Allocation>());
   }
 
   void deallocate(std::vector<FinalizedAlloc> allocations, OnDeallocatedFunction done) override {
     for (FinalizedAlloc& allocation : allocations) allocation.release();
-    done(Error::success());
+    done(llvm::Error::success());
   }
 
  private:
   struct Allocation final : InFlightAlloc {
-    void abandon(OnAbandonedFunction done) override { done(Error::success()); }
+    void abandon(OnAbandonedFunction done) override { done(llvm::Error::success()); }
     void finalize(OnFinalizedFunction done) override {
       done(FinalizedAlloc(orc::ExecutorAddr(kImageAddress)));
     }
@@ -55,12 +55,16 @@ class ImageMemory final : public JITLinkMemoryManager {
 
 class ImageLinker final : public JITLinkContext {
  public:
-  ImageLinker(protocol::Program& program, std::string& problem)
-      : JITLinkContext(nullptr), program_(program), problem_(problem), memory_(program.code) {}
+  ImageLinker(protocol::Program& program, SectionOffsets& sections, std::string& problem)
+      : JITLinkContext(nullptr),
+        program_(program),
+        sections_(sections),
+        problem_(problem),
+        memory_(program.code) {}
 
   JITLinkMemoryManager& getMemoryManager() override { return memory_; }
-  void notifyFailed(Error error) override { problem_ = toString(std::move(error)); }
-  Error notifyResolved(LinkGraph& /*graph*/) override { return Error::success(); }
+  void notifyFailed(llvm::Error error) override { problem_ = toString(std::move(error)); }
+  llvm::Error notifyResolved(LinkGraph& /*graph*/) override { return llvm::Error::success(); }
   void notifyFinalized(JITLinkMemoryManager::FinalizedAlloc allocation) override {
     allocation.release();
   }
@@ -74,12 +78,12 @@ class ImageLinker final : public JITLinkContext {
     continuation->run(std::move(addresses));
   }
 
-  Error modifyPassConfig(LinkGraph& /*graph*/, PassConfiguration& passes) override {
+  llvm::Error modifyPassConfig(LinkGraph& /*graph*/, PassConfiguration& passes) override {
     passes.PostFixupPasses.emplace_back([this](LinkGraph& graph) {
       record(graph);
-      return Error::success();
+      return llvm::Error::success();
     });
-    return Error::success();
+    return llvm::Error::success();
   }
 
  private:
@@ -92,6 +96,11 @@ class ImageLinker final : public JITLinkContext {
       }
     }
     for (Block* block : graph.blocks()) {
+      // Debug information is no part of the image.
+      if (block->getSection().getMemLifetime() == orc::MemLifetime::NoAlloc) continue;
+      sections_.try_emplace(
+          block->getSection().getName(),
+          SectionRange(block->getSection()).getStart().getValue() - kImageAddress);
       for (const Edge& edge : block->edges()) {
         if (StringRef(graph.getEdgeKindName(edge.getKind())) != "Pointer64") continue;
         const bool imported = edge.getTarget().isExternal();
@@ -106,19 +115,22 @@ class ImageLinker final : public JITLinkContext {
   }
 
   protocol::Program& program_;
+  SectionOffsets& sections_;
   std::string& problem_;
   ImageMemory memory_;
 };
 
 }  // namespace
 
-void link_image(StringRef object, protocol::Program& program) {
+SectionOffsets link_image(StringRef object, protocol::Program& program) {
   auto graph = createLinkGraphFromObject(MemoryBufferRef(object, "kernel"),
                                          std::make_shared<orc::SymbolStringPool>());
   if (!graph) internal_error("cannot read the object file: " + toString(graph.takeError()));
   std::string problem;
-  jitlink::link(std::move(*graph), std::make_unique<ImageLinker>(program, problem));
+  SectionOffsets sections;
+  jitlink::link(std::move(*graph), std::make_unique<ImageLinker>(program, sections, problem));
   if (!problem.empty()) internal_error("cannot link the kernel: " + problem);
+  return sections;
 }
 
 }  // namespace ingot::compiler

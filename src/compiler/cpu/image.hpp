@@ -1,12 +1,16 @@
 #pragma once
 
+#include <llvm/ADT/StringMap.h>
 #include <llvm/ADT/StringRef.h>
 
 #include "protocol/messages.hpp"
 
 namespace ingot::compiler {
 
+/// Where each section of the object file lies in the image.
+using SectionOffsets = llvm::StringMap<std::uint64_t>;
+
 /// Links an object file into one position-independent block, so that loading it needs no linker.
-void link_image(llvm::StringRef object, protocol::Program& program);
+SectionOffsets link_image(llvm::StringRef object, protocol::Program& program);
 
 }  // namespace ingot::compiler

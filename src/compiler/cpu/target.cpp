@@ -4,6 +4,7 @@
 
 #include "compiler/compilation.hpp"
 #include "compiler/cpu/image.hpp"
+#include "compiler/insight/object_file.hpp"
 
 namespace ingot::compiler {
 
@@ -58,7 +59,11 @@ class CpuTarget final : public CodeTarget {
   }
 
   void generate_code(Compilation& compilation) const override {
-    link_image(compilation.machine().object_file(compilation.module()), compilation.program);
+    std::string object = compilation.machine().object_file(compilation.module());
+    const SectionOffsets sections = link_image(object, compilation.program);
+    if (compilation.insight.has_lines) read_lines(object, sections, compilation.commentary);
+    if (compilation.insight.is_debugged)
+      keep_object(std::move(object), sections, compilation.commentary);
   }
 };
 

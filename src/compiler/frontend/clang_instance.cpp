@@ -99,7 +99,12 @@ std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
   }
 
   auto clang = std::make_unique<CompilerInstance>(std::move(invocation));
-  if (purpose == Purpose::user_source) define_language(*clang, source.language);
+  if (purpose != Purpose::precompile_library) {
+    define_language(*clang, source.language);
+    clang->getPreprocessorOpts().addMacroDef(purpose == Purpose::checked_source
+                                                 ? "__INGOT_ASSERT=__INGOT_CHECKED_ASSERT"
+                                                 : "__INGOT_ASSERT(...)=((void)0)");
+  }
   add_search_paths_and_macros(*clang, source, library.headers);
   clang->setVirtualFileSystem(create_source_files(source, library, recorded));
   clang->createDiagnostics(new TextDiagnosticPrinter(diagnostics, clang->getDiagnosticOpts()));
@@ -113,7 +118,7 @@ std::unique_ptr<CompilerInstance> create_clang(const protocol::Source& source,
   if (!clang->InitializeSourceManager(FrontendInputFile(source.path, Language::CXX))) {
     throw Failure(protocol::Status::invalid_source, "cannot name a source '" + source.path + "'");
   }
-  clang->createPreprocessor(purpose == Purpose::user_source ? TU_Complete : TU_Prefix);
+  clang->createPreprocessor(purpose == Purpose::precompile_library ? TU_Prefix : TU_Complete);
   Preprocessor& preprocessor = clang->getPreprocessor();
   clang->getDiagnosticClient().BeginSourceFile(clang->getLangOpts(), &preprocessor);
   clang->createASTContext();

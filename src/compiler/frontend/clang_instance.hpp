@@ -9,7 +9,7 @@ namespace ingot::compiler {
 /// How many errors a compilation reports.
 inline constexpr unsigned kMaxErrors = 20;
 
-enum class Purpose : std::uint8_t { user_source, precompile_library };
+enum class Purpose : std::uint8_t { user_source, checked_source, precompile_library };
 
 /// A Clang that is set up for MSL, with its preprocessor and AST context but no consumer or Sema.
 /// `recorded` is as for `create_source_files`.

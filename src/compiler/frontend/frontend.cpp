@@ -81,12 +81,29 @@ class KernelCollector final : public ASTConsumer {
   llvm::SetVector<const FunctionDecl*> kernels_;
 };
 
-/// The sanitizer's reports need lines, columns and the names of variables.
-void describe_source(CodeGenOptions& options) {
-  options.setDebugInfo(llvm::codegenoptions::DebugInfoConstructor);
-  options.DebugColumnInfo = true;
+bool has_debug_information(const protocol::Request& request) {
+  return request.target.checked || request.insight.has_lines || request.insight.is_debugged;
+}
+
+/// The sanitizer's reports need lines, columns and the names of variables, and a debugger all
+/// types.
+void describe_source(const protocol::Request& request, CodeGenOptions& options) {
+  using namespace llvm::codegenoptions;
+  options.setDebugInfo(request.target.checked        ? DebugInfoConstructor
+                       : request.insight.is_debugged ? FullDebugInfo
+                                                     : DebugLineTablesOnly);
+  options.DebugColumnInfo = !request.insight.is_debugged;
+  options.DwarfVersion = 4;
   // Clang shortens a path by what it shares with this one, unless that is only the root.
   options.DebugCompilationDir = "/";
+}
+
+std::optional<protocol::Position::Of> position_named(StringRef attribute) {
+  using enum protocol::Position::Of;
+  if (attribute == "thread_position_in_grid") return thread_in_grid;
+  if (attribute == "thread_position_in_threadgroup") return thread_in_threadgroup;
+  if (attribute == "threadgroup_position_in_grid") return threadgroup_in_grid;
+  return std::nullopt;
 }
 
 class Frontend {
@@ -96,13 +113,14 @@ class Frontend {
       : request_(request),
         response_(response),
         diagnostics_(response.diagnostics),
-        clang_(create_clang(request.source, library, Purpose::user_source,
+        clang_(create_clang(request.source, library,
+                            request.target.checked ? Purpose::checked_source : Purpose::user_source,
                             request.action == Action::index ? &response : nullptr, diagnostics_)) {
     std::vector<std::unique_ptr<ASTConsumer>> consumers;
     consumers.push_back(std::make_unique<KernelCollector>(request.kernel));
     collector_ = static_cast<KernelCollector*>(consumers.back().get());
     if (request.action == Action::compile) {
-      if (request.target.checked) describe_source(clang_->getCodeGenOpts());
+      if (has_debug_information(request)) describe_source(request, clang_->getCodeGenOpts());
       consumers.push_back(
           std::make_unique<DeferredGenerator>(CreateLLVMCodeGen(*clang_, "kernel", context)));
       generator_ = static_cast<DeferredGenerator*>(consumers.back().get());
@@ -116,7 +134,11 @@ class Frontend {
   std::optional<KernelModule> run() {
     parse();
     if (!failed()) check_address_spaces(clang_->getASTContext(), *unavailable_);
-    if (!failed() && request_.source.strict) refuse_extensions(clang_->getASTContext(), written_);
+    if (!failed() && is_strict()) refusals_ = find_refusals(clang_->getASTContext(), written_);
+    if (request_.source.strict) {
+      for (const auto& [location, reason] : refusals_)
+        report_error(clang_->getDiagnostics(), location, reason);
+    }
     if (failed()) return std::nullopt;
     const std::vector<std::string> names = kernel_names();
     if (request_.action == Action::index) response_.kernel_names = names;
@@ -139,6 +161,8 @@ class Frontend {
   [[nodiscard]] bool failed() const { return clang_->getDiagnostics().hasErrorOccurred(); }
 
  private:
+  [[nodiscard]] bool is_strict() const { return request_.source.strict || request_.target.checked; }
+
   void parse() {
     Sema& sema = clang_->getSema();
     parsed_language = request_.source.language;
@@ -147,12 +171,9 @@ class Frontend {
       clang_->getDiagnostics().setSeverity(diag::warn_unused_comma_left_operand,
                                            diag::Severity::Ignored, {});
     }
-    if (request_.source.strict && parsed_language == protocol::Language::metal_3_2) {
-      refuse_newer_cpp(clang_->getDiagnostics());
-    }
     const auto adapt = [&](std::vector<Token> tokens) {
       if (!request_.kernel.empty()) remove_other_kernels(tokens, request_.kernel);
-      if (request_.source.strict) written_ = tokens;
+      if (is_strict()) written_ = tokens;
       const AdaptedSource adapted = adapt_tokens(sema.getPreprocessor(), tokens);
       if (adapted.has_unavailable_marks) unavailable_->note_marks();
       tokens = without_other_instantiations(adapted);
@@ -261,6 +282,31 @@ class Frontend {
     }
   }
 
+  void describe_for_sanitizer(KernelModule& kernel, const FunctionDecl& declaration,
+                              const Signature& signature) const {
+    const auto frame_at = [&](SourceLocation location, std::string function) {
+      const PresumedLoc place = clang_->getSourceManager().getPresumedLoc(location);
+      return SourceFrame{std::move(function), place.getFilename(), place.getLine(),
+                         place.getColumn(),
+                         kernel.source_line(place.getFilename(), place.getLine()).value_or("")};
+    };
+    protocol::Checks& checks = kernel.source_checks;
+    checks.declaration = {frame_at(declaration.getLocation(), declaration.getNameAsString())};
+    for (const auto& [location, reason] : refusals_) {
+      checks.sites.push_back({.role = protocol::SiteRole::notice,
+                              .kind = AccessKind::none,
+                              .finding = FindingKind::unportable_source,
+                              .detail = reason,
+                              .stack = {frame_at(location, "")}});
+    }
+    for (const Parameter& parameter : signature.parameters) {
+      if (const auto of = position_named(parameter.argument.builtin)) {
+        checks.positions.push_back(
+            {parameter.argument.name, *of, parameter.components, parameter.component_bits});
+      }
+    }
+  }
+
   std::optional<KernelModule> generate(const FunctionDecl& declaration,
                                        const Signature& signature) {
     refuse_escaping_handles(declaration, signature);
@@ -275,7 +321,10 @@ class Frontend {
     const std::string symbol = generator_->symbol_of(declaration);
     kernel.module = generator_->generate(declaration, *unavailable_);
     if (failed()) return std::nullopt;
-    if (request_.target.checked) kernel.source_line = SourceLines(clang_->getSourceManager());
+    if (has_debug_information(request_))
+      kernel.source_line = SourceLines(clang_->getSourceManager());
+    kernel.directory = request_.source.working_directory;
+    if (request_.target.checked) describe_for_sanitizer(kernel, declaration, signature);
     create_entry_point(kernel, *kernel.module->getFunction(symbol), signature,
                        request_.target.resources,
                        [&](const VarDecl& variable) { return generator_->symbol_of(variable); });
@@ -294,6 +343,7 @@ class Frontend {
   std::vector<NamedInstantiation> parsed_;
   std::vector<NamedInstantiation> unparsed_;
   std::vector<Token> written_;  ///< Before adaptation; kept only for the strict check.
+  std::vector<Refusal> refusals_;
 };
 
 }  // namespace

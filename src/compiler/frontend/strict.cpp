@@ -1,38 +1,26 @@
+// The rules for types, statements and conversions.
 #include "compiler/frontend/strict.hpp"
 
-#include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/Expr.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/AST/StmtCXX.h>
 #include <clang/AST/TypeLoc.h>
-#include <clang/Basic/DiagnosticSema.h>
-#include <clang/Basic/SourceManager.h>
 
-#include "compiler/frontend/diagnostics.hpp"
-#include "compiler/frontend/value_types.hpp"
+#include "compiler/frontend/language.hpp"
+#include "compiler/frontend/strict_check.hpp"
 
 namespace ingot::compiler {
 using namespace clang;
 namespace {
 
-class ExtensionCheck final : public DynamicRecursiveASTVisitor {
+class LanguageCheck final : public StrictVisitor {
  public:
-  ExtensionCheck(ASTContext& context, ArrayRef<Token> written)
-      : context_(context), written_(written) {
-    ShouldVisitTemplateInstantiations = true;
-    for (const auto& [index, token] : llvm::enumerate(written))
-      positions_[token.getLocation()] = index;
-  }
-
-  bool TraverseDecl(Decl* declaration) override {
-    // The standard library stands in for Apple's, and may use anything.
-    return (declaration && is_library(declaration->getLocation())) ||
-           DynamicRecursiveASTVisitor::TraverseDecl(declaration);
-  }
+  using StrictVisitor::StrictVisitor;
 
   bool VisitDeclRefExpr(DeclRefExpr* reference) override {
     const NamedDecl& named = *reference->getDecl();
-    if (!is_library(named.getLocation()) || !named.getIdentifier() ||
-        !is_written(reference->getLocation(), named.getName())) {
+    if (!source.is_library(named.getLocation()) || !named.getIdentifier() ||
+        !source.is_written(reference->getLocation(), named.getName())) {
       return true;
     }
     if (named.getName() == "printf" || named.getName().starts_with("__ingot")) {
@@ -42,43 +30,61 @@ class ExtensionCheck final : public DynamicRecursiveASTVisitor {
   }
 
   bool VisitImplicitCastExpr(ImplicitCastExpr* cast) override {
-    if (cast->getCastKind() == CK_FloatingCast && cast->getType()->isBFloat16Type() &&
-        !cast->isPartOfExplicitCast()) {
-      refuse(cast->getExprLoc(), "Apple's compiler converts to bfloat only in a cast");
+    if (cast->getCastKind() != CK_FloatingCast || cast->isPartOfExplicitCast()) return true;
+    if (cast->getType()->isBFloat16Type())
+      return refuse(cast->getExprLoc(), "Apple's compiler converts to bfloat only in a cast");
+    if (cast->getType()->isFloat16Type() && cast->getSubExpr()->getType()->isBFloat16Type()) {
+      return refuse(cast->getExprLoc(), "Apple's compiler converts bfloat to half only in a cast");
     }
     return true;
   }
 
-  bool VisitCallExpr(CallExpr* call) override {
-    const FunctionDecl* callee = call->getDirectCallee();
-    if (!callee || !is_library(callee->getBeginLoc())) return true;
-    const StringRef name = callee->getIdentifier() ? callee->getName() : "";
-    for (const Expr* argument : call->arguments()) {
-      const QualType element = value_type(argument->getType(), context_).element;
-      if (name == "as_type" && (is_struct(argument->getType()) || is_struct(call->getType()))) {
-        refuse(call->getExprLoc(), "Apple's as_type takes only scalars and vectors");
-      } else if ((name.starts_with("simd_") || name.starts_with("quad_")) &&
-                 argument == call->getArg(0) && element->isIntegerType() &&
-                 context_.getTypeSize(element) == 64) {
-        refuse(call->getExprLoc(), "Apple's SIMD-group functions take no 64-bit integers");
-      } else if (callee->getOverloadedOperator() != OO_Subscript) {
-        check_is_not_whole_tile(*argument);
-      }
-    }
+  bool VisitBinaryOperator(BinaryOperator* operation) override {
+    const auto has = [&](bool (Type::*is_wanted)() const) {
+      return std::invoke(is_wanted, *operation->getLHS()->IgnoreImpCasts()->getType()) ||
+             std::invoke(is_wanted, *operation->getRHS()->IgnoreImpCasts()->getType());
+    };
+    if (operation->isCommaOp() || operation->isLogicalOp() || !has(&Type::isFloat16Type) ||
+        !has(&Type::isBFloat16Type))
+      return true;
+    return refuse(operation->getOperatorLoc(), "Apple's compiler does not mix half and bfloat");
+  }
+
+  bool VisitStmt(Stmt* statement) override {
+    const auto lacks = [&](StringRef feature) {
+      return refuse(statement->getBeginLoc(), "Apple's compiler has no " + feature);
+    };
+    if (isa<GotoStmt, IndirectGotoStmt, LabelStmt>(statement)) return lacks("goto or labels");
+    if (isa<CXXNewExpr, CXXDeleteExpr>(statement)) return lacks("new or delete");
+    if (isa<CXXDynamicCastExpr>(statement)) return lacks("dynamic_cast");
+    if (isa<CXXNoexceptExpr>(statement)) return lacks("noexcept operator");
     return true;
   }
 
-  bool VisitCXXConstructExpr(CXXConstructExpr* construction) override {
-    for (const Expr* argument : construction->arguments()) check_is_not_whole_tile(*argument);
-    return true;
+  bool VisitBuiltinTypeLoc(BuiltinTypeLoc type) override {
+    using enum BuiltinType::Kind;
+    if (!llvm::is_contained({LongLong, ULongLong, Double, LongDouble, Int128, UInt128},
+                            type.getTypePtr()->getKind()))
+      return true;
+    return refuse(type.getBeginLoc(),
+                  "Apple's compiler has no '" + type.getType().getAsString() + "'");
   }
 
-  bool VisitUnaryExprOrTypeTraitExpr(UnaryExprOrTypeTraitExpr* trait) override {
-    if (trait->getKind() == UETT_SizeOf && holds_tile(trait->getTypeOfArgument())) {
-      refuse(trait->getExprLoc(),
-             "Apple's simdgroup_matrix has another size, with all 64 elements");
-    }
-    return true;
+  bool VisitTemplateSpecializationTypeLoc(TemplateSpecializationTypeLoc type) override {
+    const TemplateDecl* named = type.getTypePtr()->getTemplateName().getAsTemplateDecl();
+    if (type.getQualifierLoc() || !named || !source.is_library(named->getLocation()) ||
+        !source.is_written(type.getTemplateNameLoc(), "vec") || sees_metal_namespace_)
+      return true;
+    return refuse(type.getTemplateNameLoc(), "Apple's 'vec' is in the namespace metal");
+  }
+
+  bool VisitDeducedTemplateSpecializationTypeLoc(
+      DeducedTemplateSpecializationTypeLoc type) override {
+    return needs_cpp17(type.getBeginLoc(), "class template argument deduction");
+  }
+  bool VisitNonTypeTemplateParmDecl(NonTypeTemplateParmDecl* parameter) override {
+    return !parameter->getType()->getContainedAutoType() ||
+           needs_cpp17(parameter->getBeginLoc(), "a template parameter of type 'auto'");
   }
 
   bool VisitPointerTypeLoc(PointerTypeLoc pointer) override {
@@ -88,60 +94,31 @@ class ExtensionCheck final : public DynamicRecursiveASTVisitor {
     return check_address_space(reference.getPointeeLoc().getType(), reference.getSigilLoc());
   }
 
-  void check_namespaces() {
-    for (const Token& token : written_) {
-      if (is_word(token, "__ingot") && !is_library(token.getLocation())) {
+  void check_tokens() {
+    const Token* previous = nullptr;
+    for (const Token& token : source.written) {
+      if (StrictSource::is_word(token, "__ingot"))
         refuse(token.getLocation(), "'__ingot' is an extension of Ingot's");
-      }
+      sees_metal_namespace_ |= StrictSource::is_word(token, "metal") && previous &&
+                               previous->isOneOf(tok::kw_namespace, tok::kw_using);
+      previous = &token;
     }
   }
 
  private:
-  static bool is_word(const Token& token, StringRef word) {
-    return token.is(tok::identifier) && token.getIdentifierInfo()->getName() == word;
-  }
-
-  /// The library's vectors, and the types that it packs or swizzles them in, are none.
-  [[nodiscard]] bool is_struct(QualType type) const {
-    const CXXRecordDecl* record = type->getAsCXXRecordDecl();
-    return record &&
-           (!is_library(record->getLocation()) || record->getName() == "array" || holds_tile(type));
-  }
-
-  [[nodiscard]] bool holds_tile(QualType type) const {
-    const CXXRecordDecl* record = context_.getBaseElementType(type)->getAsCXXRecordDecl();
-    if (!record || !record->hasDefinition()) return false;
-    return (record->getName() == "simdgroup_matrix" && is_library(record->getLocation())) ||
-           llvm::any_of(record->getDefinition()->fields(),
-                        [&](const FieldDecl* field) { return holds_tile(field->getType()); });
-  }
-
-  void check_is_not_whole_tile(const Expr& operand) {
-    const auto* call = dyn_cast<CXXMemberCallExpr>(operand.IgnoreParenImpCasts());
-    const CXXMethodDecl* method = call ? call->getMethodDecl() : nullptr;
-    if (method && method->getIdentifier() && method->getName() == "thread_elements" &&
-        is_library(method->getLocation())) {
-      refuse(call->getExprLoc(), "Apple's thread_elements() is no vector of 2; subscript it");
-    }
-  }
-
-  [[nodiscard]] bool is_library(SourceLocation location) const {
-    const SourceManager& sources = context_.getSourceManager();
-    return location.isValid() && sources.isInSystemHeader(sources.getSpellingLoc(location));
-  }
-
-  [[nodiscard]] bool is_written(SourceLocation location, StringRef word) const {
-    const auto found = positions_.find(location);
-    return found != positions_.end() && is_word(written_[found->second], word);
+  /// Metal 3.2 is C++14, plus whatever of C++17 Clang allows there with a warning.
+  bool needs_cpp17(SourceLocation location, StringRef feature) {
+    return parsed_language != protocol::Language::metal_3_2 ||
+           refuse(location, feature + " is incompatible with Metal 3.2, which is C++14");
   }
 
   /// Whether `thread` stands in the type that ends just before this token.
   [[nodiscard]] bool follows_thread(std::size_t position) const {
     int depth = 0;
     // A reference to an array has its own parentheses.
-    if (position > 0 && written_[position - 1].is(tok::l_paren)) --position;
-    for (const Token& token : llvm::reverse(written_.take_front(position))) {
-      if (depth == 0 && is_word(token, "thread")) return true;
+    if (position > 0 && source.written[position - 1].is(tok::l_paren)) --position;
+    for (const Token& token : llvm::reverse(source.written.take_front(position))) {
+      if (depth == 0 && StrictSource::is_word(token, "thread")) return true;
       depth += token.isOneOf(tok::greater, tok::r_paren) + 2 * token.is(tok::greatergreater) -
                token.isOneOf(tok::less, tok::l_paren);
       if (depth < 0 || token.isOneOf(tok::semi, tok::l_brace, tok::r_brace) ||
@@ -153,46 +130,69 @@ class ExtensionCheck final : public DynamicRecursiveASTVisitor {
   }
 
   bool check_address_space(QualType pointee, SourceLocation sigil) {
-    const auto found = positions_.find(sigil);
+    const std::optional<std::size_t> position = source.position_of(sigil);
     // An alias or `auto` may bring an address space along.
-    if (found == positions_.end() || pointee.getCanonicalType().hasAddressSpace() ||
-        context_.getBaseElementType(pointee).hasAddressSpace() || pointee->isFunctionType() ||
+    if (!position || pointee.getCanonicalType().hasAddressSpace() ||
+        source.context.getBaseElementType(pointee).hasAddressSpace() || pointee->isFunctionType() ||
         pointee->getContainedAutoType() ||
         isa<TypedefType, SubstTemplateTypeParmType, TemplateTypeParmType>(pointee)) {
       return true;
     }
-    if (!follows_thread(found->second)) {
-      refuse(sigil, "Apple's compiler needs an address space here, such as 'thread'");
-    }
-    return true;
+    return follows_thread(*position) ||
+           refuse(sigil, "Apple's compiler needs an address space here, such as 'thread'");
   }
 
-  /// A template's instantiations share its places.
-  void refuse(SourceLocation location, const Twine& message) {
-    if (!is_library(location) && reported_.insert(location).second) {
-      report_error(context_.getDiagnostics(), location, message.str());
-    }
-  }
-
-  ASTContext& context_;
-  ArrayRef<Token> written_;
-  llvm::DenseMap<SourceLocation, std::size_t> positions_;
-  llvm::DenseSet<SourceLocation> reported_;
+  bool sees_metal_namespace_ = source.is_body_only();
 };
 
 }  // namespace
 
-void refuse_newer_cpp(DiagnosticsEngine& diagnostics) {
-  for (const unsigned feature : {diag::warn_cxx14_compat_class_template_argument_deduction,
-                                 diag::warn_cxx14_compat_template_nontype_parm_auto_type}) {
-    diagnostics.setSeverity(feature, diag::Severity::Error, {});
-  }
+StrictSource::StrictSource(ASTContext& ast, ArrayRef<Token> tokens)
+    : context(ast), written(tokens) {
+  for (const auto& [index, token] : llvm::enumerate(written))
+    positions_[token.getLocation()] = index;
 }
 
-void refuse_extensions(ASTContext& context, ArrayRef<Token> written) {
-  ExtensionCheck check(context, written);
-  check.check_namespaces();
-  check.TraverseAST(context);
+std::optional<std::size_t> StrictSource::position_of(SourceLocation location) const {
+  const auto found = positions_.find(location);
+  return found == positions_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool StrictSource::is_written(SourceLocation location, StringRef word) const {
+  const std::optional<std::size_t> position = position_of(location);
+  return position && is_word(written[*position], word);
+}
+
+bool StrictSource::is_library(SourceLocation location) const {
+  const SourceManager& sources = context.getSourceManager();
+  return location.isValid() && sources.isInSystemHeader(sources.getSpellingLoc(location));
+}
+
+bool StrictSource::is_library_class(QualType type, StringRef name) const {
+  const CXXRecordDecl* record = context.getBaseElementType(type)->getAsCXXRecordDecl();
+  return record && record->getName() == name && is_library(record->getLocation());
+}
+
+bool StrictSource::is_body_only() const {
+  return context.Idents.get("__INGOT_BODY_KERNEL_H").hadMacroDefinition();
+}
+
+void StrictSource::refuse(SourceLocation location, const Twine& reason) {
+  if (location.isValid() && !is_library(location) && reported_.insert(location).second)
+    refusals.push_back({location, reason.str()});
+}
+
+std::vector<Refusal> find_refusals(ASTContext& context, ArrayRef<Token> written) {
+  StrictSource source(context, written);
+  LanguageCheck language(source);
+  language.check_tokens();
+  language.TraverseAST(context);
+  check_declarations(source);
+  check_calls(source);
+  std::ranges::sort(source.refusals, [&](const Refusal& one, const Refusal& other) {
+    return context.getSourceManager().isBeforeInTranslationUnit(one.location, other.location);
+  });
+  return std::move(source.refusals);
 }
 
 }  // namespace ingot::compiler

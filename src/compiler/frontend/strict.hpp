@@ -1,16 +1,21 @@
-// Strict mode: errors for what Ingot's compiler takes and Apple's, at Metal 3.2, does not.
+// Strict mode: what Ingot's compiler takes and Apple's does not.
 #pragma once
 
 #include <clang/AST/ASTContext.h>
 #include <clang/Lex/Token.h>
 
+#include <string>
+#include <vector>
+
 namespace ingot::compiler {
 
-/// Metal 3.2 is C++14, plus whatever of C++17 Clang allows there with a warning. Call it before
-/// parsing.
-void refuse_newer_cpp(clang::DiagnosticsEngine& diagnostics);
+struct Refusal {
+  clang::SourceLocation location;
+  std::string reason;
+};
 
 /// `written` is the source's tokens before adaptation, which still have the word `thread`.
-void refuse_extensions(clang::ASTContext& context, llvm::ArrayRef<clang::Token> written);
+std::vector<Refusal> find_refusals(clang::ASTContext& context,
+                                   llvm::ArrayRef<clang::Token> written);
 
 }  // namespace ingot::compiler

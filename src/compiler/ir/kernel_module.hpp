@@ -1,5 +1,6 @@
 #pragma once
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 
 #include <functional>
@@ -8,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/checks.hpp"
 #include "protocol/messages.hpp"
 
 namespace ingot::compiler {
@@ -55,14 +57,27 @@ struct KernelModule {
   std::vector<protocol::Binding> bindings;
   std::vector<UnsetConstant> unset_constants;
   std::uint32_t max_threads = protocol::kMaxThreadsPerThreadgroup;
-  /// For checked code, which has debug information. Nothing for a line of the standard library.
+  /// For code with debug information. Nothing for a line of the standard library.
   std::function<std::optional<std::string>(llvm::StringRef file, unsigned line)> source_line;
+  std::string directory = {};  ///< Where the relative paths of those lines start.
+  /// What the front end has for the sanitizer: notices, positions and the declaration.
+  protocol::Checks source_checks = {};
 
   /// Null unless the value is one of the function's parameters, while those are the bindings.
   [[nodiscard]] const protocol::Binding* binding_of(const llvm::Value* value) const {
     const auto* parameter = llvm::dyn_cast<llvm::Argument>(value);
     return parameter && parameter->getParent() == function ? &bindings[parameter->getArgNo()]
                                                            : nullptr;
+  }
+
+  /// Adds the user's own lines of a location: the statement, then each call that it is inlined in.
+  void add_frames(const llvm::DILocation* at, std::vector<SourceFrame>& stack) const {
+    for (; at; at = at->getInlinedAt()) {
+      std::optional<std::string> text = source_line(at->getFilename(), at->getLine());
+      if (!text) continue;
+      stack.push_back({at->getScope()->getSubprogram()->getName().str(), at->getFilename().str(),
+                       at->getLine(), at->getColumn(), std::move(*text)});
+    }
   }
 
   [[nodiscard]] bool is_threadgroup_memory(const llvm::Value* object) const {

@@ -117,7 +117,7 @@ class PassRunner {
   template <class Manager>
   Manager parse(StringRef passes) {
     Manager manager;
-    if (Error error = builder_.parsePassPipeline(manager, passes)) {
+    if (llvm::Error error = builder_.parsePassPipeline(manager, passes)) {
       internal_error(toString(std::move(error)));
     }
     return manager;

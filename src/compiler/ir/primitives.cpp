@@ -65,6 +65,8 @@ constexpr std::array kTraits = std::to_array<Traits>({
     {Primitive::call_too_deep, "call_too_deep", Kind::effect},
     {Primitive::checked_access, "checked_access_", Kind::check},
     {Primitive::checked_event, "checked_event", Kind::check},
+    {Primitive::unset, "unset_", Kind::pure},
+    {Primitive::doubtful, "doubtful", Kind::pure},
     {Primitive::yield, "yield", Kind::threadgroup_wait},
     {Primitive::threadgroup_barrier, "threadgroup_barrier", Kind::threadgroup_wait},
     {Primitive::simdgroup_barrier, "simdgroup_barrier", Kind::lane_barrier},
@@ -104,7 +106,8 @@ void describe(Function& function, Primitive primitive) {
   const Kind kind = traits_of(primitive).kind;
   if (kind == Kind::pure || kind == Kind::geometry) {
     function.setDoesNotAccessMemory();
-    function.setSpeculatable();
+    // A call that is moved loses its source line.
+    if (primitive != Primitive::doubtful) function.setSpeculatable();
     if (kind == Kind::geometry) function.addRetAttr(Attribute::NoUndef);
     if (const auto range = range_of(primitive, *function.getParent())) {
       function.addRangeRetAttr(*range);

@@ -46,6 +46,9 @@ enum class Primitive : std::uint8_t {
   // Calls of the sanitizer, made for all active lanes at once. The first operand is the site.
   checked_access,  ///< Then whether lanes have their own memory, the address, and any value.
   checked_event,
+  // Sources of the sanitizer's marks.
+  unset,     ///< What a local holds before it is set.
+  doubtful,  ///< Gives its first operand back.
 
   yield,  ///< On a CPU, lets the threadgroup's other SIMD-groups run.
   threadgroup_barrier,

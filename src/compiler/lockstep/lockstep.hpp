@@ -31,4 +31,7 @@ void keep_locks_in_loops(Compilation& compilation);
 /// that waits on an atomic or volatile variable `yield` to the others in each round.
 void yield_in_waiting_loops(Compilation& compilation);
 
+/// The atomic and volatile loads of those loops that do nothing but wait for another thread.
+llvm::SmallVector<llvm::Instruction*> find_spinning_loads(llvm::Function& function);
+
 }  // namespace ingot::compiler

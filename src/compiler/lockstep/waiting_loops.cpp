@@ -5,6 +5,7 @@
 
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/ir/loop_exits.hpp"
 #include "compiler/ir/paths.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/lockstep/lockstep.hpp"
@@ -48,7 +49,7 @@ class Waiting {
       }
     }
     if (reads.empty()) return {};
-    const SetVector<Instruction*> deciding = find_deciding(loop);
+    const SetVector<Instruction*> deciding = find_deciding(loop, dominators);
     // What was read may come back out of a private array, or out of a call.
     const bool is_hidden = any_of(deciding, [](Instruction* step) {
       return step->mayReadFromMemory() && !polls(*step) &&
@@ -62,12 +63,6 @@ class Waiting {
   LoopInfo loops;
 
  private:
-  [[nodiscard]] bool runs_every_round(const BasicBlock* block, const Loop& loop) const {
-    SmallVector<BasicBlock*> latches;
-    loop.getLoopLatches(latches);
-    return all_of(latches, [&](BasicBlock* latch) { return dominators.dominates(block, latch); });
-  }
-
   /// An exchange that expects what it last saw fails only because another has succeeded, so a loop
   /// that ends with its success waits for nobody.
   [[nodiscard]] bool is_retry(Instruction& instruction, const Loop& loop) const {
@@ -77,32 +72,9 @@ class Waiting {
       return any_of(success->users(), [&](User* user) {
         const auto* branch = dyn_cast<BranchInst>(user);
         return branch && !loop.contains(branch->getSuccessor(0)) &&
-               runs_every_round(branch->getParent(), loop);
+               runs_every_round(branch->getParent(), loop, dominators);
       });
     });
-  }
-
-  /// All in the loop that its exits depend on.
-  [[nodiscard]] SetVector<Instruction*> find_deciding(const Loop& loop) const {
-    SetVector<Instruction*> deciding;
-    const auto add_every_branch = [&] {
-      for (BasicBlock* block : loop.blocks()) deciding.insert(block->getTerminator());
-    };
-    for (BasicBlock* block : loop.blocks()) {
-      if (!loop.isLoopExiting(block)) continue;
-      deciding.insert(block->getTerminator());
-      if (!runs_every_round(block, loop)) add_every_branch();
-    }
-    // NOLINTNEXTLINE(modernize-loop-convert): the set grows meanwhile.
-    for (std::size_t next = 0; next < deciding.size(); ++next) {
-      const auto* phi = dyn_cast<PHINode>(deciding[next]);
-      if (phi && (phi->getParent() != loop.getHeader() || !loop.getLoopLatch())) add_every_branch();
-      for (Value* operand : deciding[next]->operands()) {
-        auto* step = dyn_cast<Instruction>(operand);
-        if (step && loop.contains(step)) deciding.insert(step);
-      }
-    }
-    return deciding;
   }
 
   FunctionSet polling_;
@@ -194,6 +166,31 @@ void keep_locks_in_loops(Compilation& compilation) {
       compilation.optimizer.run(*function, "mem2reg");
     }
   }
+}
+
+SmallVector<Instruction*> find_spinning_loads(Function& function) {
+  if (none_of(instructions(function), polls)) return {};
+  const Waiting waiting(function);
+  SmallVector<Instruction*> loads;
+  for (const Loop* loop : waiting.loops.getLoopsInPreorder()) {
+    const auto advances = [&](Instruction* step) {
+      return (step->mayReadFromMemory() && !polls(*step) &&
+              !loop->hasLoopInvariantOperands(step)) ||
+             (isa<BinaryOperator, GetElementPtrInst>(step) && !step->getType()->isIntegerTy(1) &&
+              any_of(step->operands(), [&](Value* operand) {
+                return isa<PHINode>(operand) && !loop->isLoopInvariant(operand) &&
+                       !was_read(operand);
+              }));
+    };
+    const auto writes = [](BasicBlock* block) {
+      return any_of(*block, IsaPred<StoreInst, AtomicRMWInst, AtomicCmpXchgInst>);
+    };
+    if (any_of(loop->blocks(), writes) ||
+        any_of(find_deciding(*loop, waiting.dominators), advances))
+      continue;
+    copy_if(waiting.awaited_reads(*loop), std::back_inserter(loads), IsaPred<LoadInst>);
+  }
+  return loads;
 }
 
 void yield_in_waiting_loops(Compilation& compilation) {

@@ -9,6 +9,7 @@
 
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
+#include "compiler/lockstep/lockstep.hpp"
 #include "compiler/sanitize/passes.hpp"
 
 namespace ingot::compiler {
@@ -50,21 +51,24 @@ void hide_tags(Function& function, Variables& variables) {
 
 class CheckedAccess {
  public:
-  CheckedAccess(Use& address, Variables& variables, Sites& sites)
+  CheckedAccess(Use& address, bool is_awaited, Variables& variables, Sites& sites)
       : access_(*cast<Instruction>(address.getUser())),
         address_(address),
         extent_(*extent_of(address)),
         origin_(variables.origin_of(address)),
         number_(variables.number_of(origin_)),
+        is_awaited_(is_awaited),
         variables_(variables),
         sites_(sites) {}
 
   [[nodiscard]] bool is_checked_in_place(const DenseSet<const Use*>& contested) const {
     if (variables_.is_own(origin_)) return true;
+    if (is_awaited_) return false;
     // `note_used_words` needs a copy's value to come from the call alone.
     if (is_threadgroup()) return !contested.contains(&address_) && !access_.hasMetadata(kWholeCopy);
     return isa_and_nonnull<Argument>(origin_) && extent_.kind == AccessKind::load &&
-           !variables_[number_].hosted && !variables_[number_].usage.writes();
+           !variables_.may_be_unwritten(origin_) && !variables_[number_].hosted &&
+           !variables_[number_].usage.writes();
   }
 
   void find_offset(PointerOffsets& offsets) { offset_ = offsets(address_); }
@@ -89,7 +93,10 @@ class CheckedAccess {
   Value* call(IRBuilderBase& builder, Type* result, Value* stored = nullptr) {
     protocol::Site site = Sites::describe(SiteRole::access, extent_, number_);
     if (access_.hasMetadata(kWholeCopy)) site.used_words = 0;
-    site.may_be_padding = access_.hasMetadata(kPieceOfCopy);
+    const auto* update = dyn_cast<AtomicRMWInst>(&access_);
+    site.may_be_padding = access_.hasMetadata(kPieceOfCopy) ||
+                          (update && update->getOperation() == AtomicRMWInst::Xchg);
+    site.is_awaited = is_awaited_;
     return sites_.call_access(builder, std::move(site), !origin_ || isa<AllocaInst>(origin_),
                               builder.CreatePtrToInt(address_, builder.getInt64Ty()), result,
                               stored);
@@ -220,6 +227,7 @@ class CheckedAccess {
   Extent extent_;
   Value* origin_;
   std::int32_t number_;
+  bool is_awaited_;
   Variables& variables_;
   Sites& sites_;
   Value* offset_ = nullptr;  ///< From the origin, for a check in place.
@@ -245,8 +253,11 @@ void check_accesses(ArrayRef<Function*> functions, Variables& variables, Sites& 
   const DenseSet<const Use*> contested = functions.size() == 1
                                              ? find_contested(*functions.front(), variables)
                                              : DenseSet<const Use*>(from_range, addresses);
+  DenseSet<const User*> awaited;
+  for (Function* function : functions) awaited.insert_range(find_spinning_loads(*function));
   for (Use* address : addresses) {
-    CheckedAccess& access = accesses.emplace_back(*address, variables, sites);
+    CheckedAccess& access =
+        accesses.emplace_back(*address, awaited.contains(address->getUser()), variables, sites);
     if (access.is_checked_in_place(contested)) access.find_offset(offsets);
   }
   // From the end, so that splitting a block moves little.

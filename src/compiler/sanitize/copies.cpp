@@ -83,7 +83,7 @@ void copy_in_pieces(MemIntrinsic& call) {
   for (Instruction* added : collect(function)) {
     if (before.contains(added)) continue;
     added->setDebugLoc(location);
-    if (isa<LoadInst>(added)) mark(*added, kPieceOfCopy);
+    if (isa<LoadInst, StoreInst>(added)) mark(*added, kPieceOfCopy);
   }
   call.eraseFromParent();
 }

@@ -45,7 +45,11 @@ DenseSet<const Use*> find_contested(Function& function, Variables& variables) {
       Usage others = usages.lookup(variables.origin_of(*address));
       others.include(usages.lookup(nullptr));
       const bool is_atomic = cast<Instruction>(address->getUser())->isAtomic();
-      if (is_atomic ? has_fence || others.has(AccessKind::load) || others.has(AccessKind::store)
+      // One of these may come before the store that was to give the variable its first value.
+      const bool may_come_early = others.has(AccessKind::atomic_store) &&
+                                  others.kinds != Usage::bit(AccessKind::atomic_store);
+      if (is_atomic ? has_fence || may_come_early || others.has(AccessKind::load) ||
+                          others.has(AccessKind::store)
                     : others.writes()) {
         contested.insert(address);
       }

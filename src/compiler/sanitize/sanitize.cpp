@@ -42,11 +42,16 @@ void expose_addresses(Function& function) {
 
 void preserve_faults(Compilation& compilation) {
   Module& module = compilation.module();
+  for (Function* function : defined_functions(module))
+    mark_unset_locals(compilation.kernel, *function);
   remember_names(module);
   for (Function* function : defined_functions(module)) {
     // It stops loads from being speculated.
     function->addFnAttr(Attribute::SanitizeThread);
+    // This one stops branches from being moved to where their condition may be unset.
+    function->addFnAttr(Attribute::SanitizeMemory);
     allow_stray_addresses(*function);
+    allow_endless_loops(*function);
   }
   hide_tables(module, true);
 }
@@ -76,13 +81,15 @@ void settle_locals(Compilation& compilation) {
 void instrument_accesses(Compilation& compilation) {
   KernelModule& kernel = compilation.kernel;
   const SmallVector<Function*> functions = defined_functions(*kernel.module);
-  protocol::Checks checks;
+  protocol::Checks checks = kernel.source_checks;
   checks.kernel = kernel.name;
   Sites sites(kernel, checks.sites);
-  Variables variables(kernel, checks);
+  Variables variables(kernel, checks, compilation.insight.unwritten_buffers);
   for (Function* function : functions) {
     expose_addresses(*function);
     report_subscripts(*function, variables, sites);
+    report_hazards(*function, sites);
+    if (compilation.insight.has_huge_buffers) report_wrapped_offsets(*function, sites);
   }
   variables.find_escapes();
   for (Function* function : functions) report_bad_indices(*function, variables, sites);
@@ -93,10 +100,10 @@ void instrument_accesses(Compilation& compilation) {
   check_accesses(functions, variables, sites);
   for (Function* function : functions) {
     check_ordering(*function, sites);
+    test_for_all_lanes(*function, sites);
     function->removeFnAttr(Attribute::SanitizeThread);
     function->removeFnAttr(Attribute::Memory);
   }
-  StripDebugInfo(*kernel.module);
   compilation.program.checks = encode(checks);
 }
 
@@ -108,6 +115,12 @@ void finish_checks(Compilation& compilation) {
   protocol::Checks checks = protocol::decode_checks(compilation.program.checks);
   Sites sites(kernel, checks.sites);
   for (Function* function : defined_functions(*kernel.module)) note_used_words(*function, sites);
+  follow_marks(compilation, checks, sites);
+  for (Function* function : defined_functions(*kernel.module)) {
+    end_endless_loops(*function, sites);
+    function->removeFnAttr(Attribute::SanitizeMemory);
+  }
+  StripDebugInfo(*kernel.module);
   compilation.program.checks = encode(checks);
 }
 

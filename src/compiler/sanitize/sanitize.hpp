@@ -24,7 +24,8 @@ void settle_locals(Compilation& compilation);
 /// Gives each access its check, and the program its `protocol::Checks`.
 void instrument_accesses(Compilation& compilation);
 
-/// Takes the optimized kernel, in which it shows which words of a copy the kernel computes with.
+/// Takes the optimized kernel, in which it shows which words of a copy the kernel computes with,
+/// which values may be unset, and which loops may never end.
 void finish_checks(Compilation& compilation);
 
 }  // namespace ingot::compiler

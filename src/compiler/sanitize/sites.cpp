@@ -2,6 +2,8 @@
 
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
@@ -54,30 +56,43 @@ Site Sites::describe(protocol::SiteRole role, const Extent& extent, std::int32_t
           .alignment = static_cast<std::uint32_t>(extent.alignment)};
 }
 
-Value* Sites::add(IRBuilderBase& builder, Site site) {
-  const auto add_frames = [&](const DILocation* at) {
-    for (; at; at = at->getInlinedAt()) {
-      std::optional<std::string> text = kernel_.source_line(at->getFilename(), at->getLine());
-      if (!text) continue;
-      site.stack.push_back({at->getScope()->getSubprogram()->getName().str(),
-                            at->getFilename().str(), at->getLine(), at->getColumn(),
-                            std::move(*text)});
-    }
-  };
+std::uint32_t Sites::add(IRBuilderBase& builder, Site site) {
+  if (site.stack.empty()) find_stack(builder, site);
+  sites_.push_back(std::move(site));
+  return sites_.size() - 1;
+}
+
+void Sites::find_stack(IRBuilderBase& builder, Site& site) const {
+  const auto add_frames = [&](const DILocation* at) { kernel_.add_frames(at, site.stack); };
   add_frames(location_at(builder));
   // The stack goes on for as long as there is only one way to have come here.
   for (auto calls = calls_of(*builder.GetInsertBlock()->getParent()); calls.size() == 1;
        calls = calls_of(*calls.front()->getFunction())) {
     add_frames(calls.front()->getDebugLoc());
   }
-  sites_.push_back(std::move(site));
-  return builder.getInt32(sites_.size() - 1);
+}
+
+void Sites::report(IRBuilderBase& builder, FindingKind kind, StringRef detail) {
+  call_access(builder,
+              {.role = protocol::SiteRole::hazard,
+               .kind = AccessKind::operation,
+               .finding = kind,
+               .detail = detail.str()},
+              /*per_thread=*/false, builder.getInt64(0), builder.getVoidTy());
+}
+
+void enter_rare_branch(IRBuilderBase& builder, Value* condition) {
+  const DebugLoc location = builder.getCurrentDebugLocation();
+  builder.SetInsertPoint(
+      SplitBlockAndInsertIfThen(condition, builder.GetInsertPoint(), /*Unreachable=*/false,
+                                MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
+  builder.SetCurrentDebugLocation(location);
 }
 
 CallInst* Sites::call_access(IRBuilderBase& builder, Site site, bool per_thread, Value* pointer,
                              Type* result, Value* stored) {
-  SmallVector<Value*> arguments = {add(builder, std::move(site)), builder.getInt1(per_thread),
-                                   pointer};
+  SmallVector<Value*> arguments = {builder.getInt32(add(builder, std::move(site))),
+                                   builder.getInt1(per_thread), pointer};
   if (stored) arguments.push_back(stored);
   std::string form = stored ? "store " : "";
   raw_string_ostream(form) << *(stored ? stored->getType() : result);
@@ -86,11 +101,13 @@ CallInst* Sites::call_access(IRBuilderBase& builder, Site site, bool per_thread,
 
 void Sites::call_event(IRBuilderBase& builder, protocol::SiteRole role, Value* flags) {
   create_primitive_call(builder, Primitive::checked_event, builder.getVoidTy(),
-                        {add(builder, {.role = role}), flags});
+                        {builder.getInt32(add(builder, {.role = role})), flags});
 }
 
-Site& Sites::site_of(const CallInst& call) {
-  return sites_[cast<ConstantInt>(call.getArgOperand(0))->getZExtValue()];
+Site& Sites::site_of(const CallInst& call) { return sites_[number_of(call)]; }
+
+std::uint32_t Sites::number_of(const CallInst& call) {
+  return cast<ConstantInt>(call.getArgOperand(0))->getZExtValue();
 }
 
 }  // namespace ingot::compiler

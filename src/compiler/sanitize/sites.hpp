@@ -23,6 +23,9 @@ struct Extent {
 /// Nothing unless `use` is the address of a load, store, atomic operation, copy or fill.
 std::optional<Extent> extent_of(const llvm::Use& use);
 
+/// Moves the builder into a new block that runs only if the condition holds.
+void enter_rare_branch(llvm::IRBuilderBase& builder, llvm::Value* condition);
+
 /// Numbers the places that call the sanitizer, and makes those calls.
 class Sites {
  public:
@@ -40,10 +43,15 @@ class Sites {
 
   /// Of one of those calls.
   protocol::Site& site_of(const llvm::CallInst& call);
+  static std::uint32_t number_of(const llvm::CallInst& call);
+
+  /// Has the threads that come to the builder's place make a finding.
+  void report(llvm::IRBuilderBase& builder, FindingKind kind, llvm::StringRef detail);
+  /// A site without a stack gets that of the builder's place.
+  std::uint32_t add(llvm::IRBuilderBase& builder, protocol::Site site);
+  void find_stack(llvm::IRBuilderBase& builder, protocol::Site& site) const;
 
  private:
-  llvm::Value* add(llvm::IRBuilderBase& builder, protocol::Site site);
-
   const KernelModule& kernel_;
   std::vector<protocol::Site>& sites_;
 };

@@ -20,7 +20,8 @@ std::uint64_t size_of(const llvm::Value& object);
 /// a function that stays a call is one way to escape.
 class Variables {
  public:
-  Variables(KernelModule& kernel, protocol::Checks& checks) : kernel_(kernel), checks_(checks) {}
+  Variables(KernelModule& kernel, protocol::Checks& checks, std::uint32_t unwritten_buffers)
+      : kernel_(kernel), checks_(checks), unwritten_buffers_(unwritten_buffers) {}
 
   void find_escapes();
 
@@ -28,6 +29,10 @@ class Variables {
   /// for each other while they are the code's own.
   llvm::Value* origin_of(llvm::Value* pointer);
   [[nodiscard]] bool is_own(const llvm::Value* origin) const;
+  [[nodiscard]] bool may_be_unwritten(const llvm::Value* origin) const {
+    const protocol::Binding* binding = origin ? kernel_.binding_of(origin) : nullptr;
+    return binding && (binding->overlap_bit() & unwritten_buffers_) != 0;
+  }
   /// Whether an access needs no check, since it lies at a fixed place in the code's own memory.
   bool is_safe(const llvm::Use& address);
 
@@ -56,6 +61,7 @@ class Variables {
 
   KernelModule& kernel_;
   protocol::Checks& checks_;
+  std::uint32_t unwritten_buffers_;
   llvm::DenseMap<llvm::Value*, Roots> roots_;
   llvm::DenseSet<const llvm::Value*> escaped_;
   llvm::MapVector<llvm::Value*, std::int32_t> numbers_;

@@ -43,11 +43,11 @@ protocol::MetalJob metal_job(const protocol::Request& request,
 
 protocol::Program compile(KernelModule kernel, const protocol::Request& request,
                           llvm::ArrayRef<protocol::Constant> constants,
-                          const StandardLibrary& library) {
-  Compilation compilation(std::move(kernel), request.target);
+                          const StandardLibrary& library, protocol::Commentary& commentary) {
+  Compilation compilation(std::move(kernel), request.target, request.insight);
   annotate_kernel(compilation.kernel);
   compilation.optimizer.adopt(compilation.module());
-  run_pipeline(pipeline_for(request.target), compilation);
+  run_pipeline(pipeline_for(request.target, request.insight), compilation);
   if (request.output == protocol::Output::nothing) return std::move(compilation.program);
   if (request.output == protocol::Output::ir) {
     compilation.program.code = print_module(compilation.module());
@@ -56,6 +56,7 @@ protocol::Program compile(KernelModule kernel, const protocol::Request& request,
   } else {
     generate_code(compilation);
   }
+  commentary = std::move(compilation.commentary);
   return std::move(compilation.program);
 }
 
@@ -71,10 +72,12 @@ protocol::Response answer(const protocol::Request& request, const StandardLibrar
     } else if (request.action == protocol::Action::preprocess) {
       preprocess(request.source, library, response);
     } else if (!request.parsed.bitcode.empty()) {
-      response.program = compile(unpack_kernel(request, context), request, {}, library);
+      response.program =
+          compile(unpack_kernel(request, context), request, {}, library, response.commentary);
     } else if (auto kernel = run_frontend(request, library, context, response)) {
       if (request.output == protocol::Output::nothing) response.parsed = pack_kernel(*kernel);
-      response.program = compile(std::move(*kernel), request, response.constants, library);
+      response.program =
+          compile(std::move(*kernel), request, response.constants, library, response.commentary);
     }
   } catch (const Failure& failure) {
     response.status = failure.status();

@@ -59,6 +59,8 @@ void add_options(CLI::App& app, Options& options) {
   add_list("--threadgroup", options.threadgroup, "X[,Y[,Z]] of the launch (default: 256)")
       ->check(CLI::Range(1U, protocol::kMaxThreadsPerThreadgroup));
   add_list("--threadgroups", options.threadgroups, "X[,Y[,Z]] of the launch (default: 64)");
+  app.add_flag("--lines", request.insight.has_lines, "Keep source lines");
+  app.add_flag("--debug", request.insight.is_debugged, "Compile for a debugger");
   app.add_flag("--ragged", options.ragged, "The grid's last threadgroup is not whole");
   add_list("--overlap", options.overlap, "The indices of buffers that share storage")
       ->check(CLI::Range(0U, protocol::kBufferSlots - 1));
@@ -121,7 +123,7 @@ Pipeline choose_passes(const Options& options, const protocol::Target& target) {
   Pipeline pipeline;
   for (const std::string& name : options.passes) pipeline.push_back(&find_pass(name));
   if (!pipeline.empty()) return pipeline;
-  pipeline = pipeline_for(target);
+  pipeline = pipeline_for(target, options.request.insight);
   const auto find_in = [](auto&& passes, const std::string& name) {
     const auto found = std::ranges::find(passes, &find_pass(name));
     if (found != passes.end()) return found;
@@ -162,7 +164,8 @@ void describe_program(const protocol::Program& program) {
 
 void optimize(const Options& options, const StandardLibrary& library) {
   llvm::LLVMContext context;
-  Compilation compilation(read_kernel(options, library, context), target_of(options));
+  Compilation compilation(read_kernel(options, library, context), target_of(options),
+                          options.request.insight);
   if (options.file.ends_with(".metal") || compilation.module().getTargetTriple().empty()) {
     compilation.optimizer.adopt(compilation.module());
   }
@@ -174,6 +177,9 @@ void optimize(const Options& options, const StandardLibrary& library) {
   } else {
     llvm::outs() << print_module(compilation.module());
     describe_program(compilation.program);
+    for (const auto& [place, text] : compilation.commentary.notes) {
+      llvm::outs() << "; line " << place.line << ": " << text << '\n';
+    }
   }
 }
 

@@ -28,6 +28,7 @@ std::optional<std::string> current_or_last_build(const std::filesystem::path& co
 
 bool depends_on_working_directory(const protocol::Request& request) {
   const protocol::Source& source = request.source;
+  if (request.insight.has_lines || request.insight.is_debugged) return true;
   const bool reads_disk = request.action == Action::index || request.action == Action::preprocess;
   if (!reads_disk && source.includes.empty()) return false;
   const auto is_relative = [](const std::string& path) { return !path.starts_with('/'); };

@@ -28,6 +28,7 @@ struct Job {
   std::size_t function;  ///< In `Archive::functions`.
   protocol::StoredProgram result;
   std::string omission;
+  std::vector<protocol::LineNote> notes = {};
 };
 
 std::vector<protocol::StoredFunction> list_functions(const TranslationUnit& unit,
@@ -53,14 +54,17 @@ std::vector<protocol::StoredFunction> list_functions(const TranslationUnit& unit
 }
 
 void compile(const TranslationUnit& unit, const protocol::StoredFunction& function,
-             protocol::Output output, Job& job) try {
+             protocol::Output output, bool has_lines, Job& job) try {
   protocol::Request request = unit.request(Action::compile, function.kernel.name, {});
   request.constants = function.constants;
   request.target = job.result.target;
   request.output = output;
-  job.result.program = detail::run_compiler(request).program;
+  request.insight.has_lines = has_lines;
+  protocol::Response response = detail::run_compiler(request);
+  job.result.program = std::move(response.program);
+  job.notes = std::move(response.commentary.notes);
 } catch (const Error& error) {
-  if (output != protocol::Output::program) throw;
+  if (output != protocol::Output::program || has_lines) throw;
   if (error.kind() != ErrorKind::missing_constant && error.kind() != ErrorKind::limit_exceeded)
     throw;
   job.omission = error.what();
@@ -103,7 +107,7 @@ protocol::Archive plan_archive(const TranslationUnit& unit, const PrecompileOpti
 
 std::vector<Job> compile_all(const TranslationUnit& unit, const protocol::Archive& archive,
                              std::span<const protocol::Target> targets, protocol::Output output,
-                             const PrecompileOptions& options) {
+                             const PrecompileOptions& options, bool has_lines = false) {
   std::vector<Job> jobs;
   for (std::size_t function = 0; function < archive.functions.size(); ++function) {
     for (const protocol::Target& target : targets) jobs.push_back({function, {target, {}}, {}});
@@ -111,26 +115,50 @@ std::vector<Job> compile_all(const TranslationUnit& unit, const protocol::Archiv
   std::mutex mutex;
   std::size_t done = 0;
   for_each_in_parallel(jobs, [&](Job& job) {
-    compile(unit, archive.functions[job.function], output, job);
+    compile(unit, archive.functions[job.function], output, has_lines, job);
     const std::lock_guard lock(mutex);
     if (options.progress) options.progress(++done, jobs.size());
   });
   return jobs;
 }
 
+protocol::Target only_target(std::string_view caller, const PrecompileOptions& options) {
+  if (options.targets.size() != 1 || options.constants.size() > 1) {
+    detail::fail(ErrorKind::invalid_argument,
+                 "{} needs one target and at most one set of constants, not {} and {}", caller,
+                 options.targets.size(), options.constants.size());
+  }
+  return detail::portable_targets(options.targets).front();
+}
+
 }  // namespace
+
+std::vector<Explanation> explain(const Library& library, const PrecompileOptions& options) {
+  const protocol::Target target = only_target("explain", options);
+  const TranslationUnit& unit = checked_unit(library, options);
+  const protocol::Archive archive = plan_archive(unit, options);
+  std::vector<Explanation> explanations;
+  for (Job& job : compile_all(unit, archive, {&target, 1}, protocol::Output::program, options,
+                              /*has_lines=*/true)) {
+    Explanation& explanation =
+        explanations.emplace_back(Explanation{archive.functions[job.function].kernel.name, {}, {}});
+    for (auto& [place, text] : job.notes)
+      explanation.notes.push_back({std::move(place), std::move(text)});
+    std::ranges::sort(explanation.notes, {}, [](const LineNote& note) {
+      return std::tie(note.place.file, note.place.line, note.text);
+    });
+    if (target.architecture == protocol::Architecture::cuda)
+      explanation.ptx = std::move(job.result.program.code);
+  }
+  return explanations;
+}
 
 std::string generated_code(const Library& library, CodeForm form,
                            const PrecompileOptions& options) {
-  if (options.targets.size() != 1 || options.constants.size() > 1) {
-    detail::fail(ErrorKind::invalid_argument,
-                 "generated_code needs one target and at most one set of constants, not {} and {}",
-                 options.targets.size(), options.constants.size());
-  }
   protocol::Request request;
   request.action = Action::join;
   request.source.path = library.name();
-  request.target = detail::portable_targets(options.targets).front();
+  request.target = only_target("generated_code", options);
   request.output = form == CodeForm::ir ? protocol::Output::ir : protocol::Output::assembly;
   const TranslationUnit& unit = checked_unit(library, options);
   for (Job& job : compile_all(unit, plan_archive(unit, options), {&request.target, 1},

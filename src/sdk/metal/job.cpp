@@ -25,9 +25,11 @@ class Binder {
         usage_.used ? batch_.acquire(place.memory, usage_.written) : place.memory->buffer();
     const std::size_t offset = std::min(place.offset, place.memory->size());
     if (batch_.stream().sanitizes()) {
-      // A kernel may touch the padding, but should be told that it has left the buffer.
-      dispatch_.buffer(index_,
-                       Array(buffer, DType::uint8, {place.memory->size() - offset}, offset));
+      // A kernel may touch the padding, but should be told that it has left the buffer. The first
+      // axis leads back to the buffer's start, as negative strides do.
+      dispatch_.buffer(
+          index_, Array::strided(buffer, DType::uint8, {offset + 1, place.memory->size() - offset},
+                                 {-1, 1}, offset));
     } else {
       dispatch_.buffer(index_, buffer, offset);
     }

@@ -1,6 +1,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/ucontext.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -12,6 +13,15 @@
 namespace ingot::detail {
 
 std::filesystem::path executable_path() { return std::filesystem::canonical("/proc/self/exe"); }
+
+std::uintptr_t interrupted_address(const void* context) {
+  const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#ifdef __x86_64__
+  return machine.gregs[REG_RIP];
+#else
+  return machine.pc;
+#endif
+}
 
 char** environment() { return environ; }
 

@@ -5,6 +5,7 @@
 #include <mach/mach.h>
 #include <sys/socket.h>
 #include <sys/sysctl.h>
+#include <sys/ucontext.h>
 
 #include "support/platform.hpp"
 
@@ -16,6 +17,15 @@ std::filesystem::path executable_path() {
   std::string path(size, '\0');
   _NSGetExecutablePath(path.data(), &size);
   return std::filesystem::canonical(path.c_str());
+}
+
+std::uintptr_t interrupted_address(const void* context) {
+  const auto& registers = static_cast<const ucontext_t*>(context)->uc_mcontext->__ss;
+#ifdef __x86_64__
+  return registers.__rip;
+#else
+  return __darwin_arm_thread_state64_get_pc(registers);
+#endif
 }
 
 char** environment() { return *_NSGetEnviron(); }

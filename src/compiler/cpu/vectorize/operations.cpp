@@ -157,6 +157,7 @@ bool acts_once(const Lanes& lanes, Instruction& instruction) {
 
 void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
   lanes.release_buffers();
+  if (instruction.getDebugLoc()) lanes.builder.SetCurrentDebugLocation(instruction.getDebugLoc());
   if (lanes.analysis.shape(&instruction).lanes) return;
   const bool is_scalar = lanes.analysis.is_scalar(&instruction);
   const auto primitive = called_primitive(&instruction);

@@ -1,0 +1,65 @@
+#include "sanitizer/packed_stamps.hpp"
+
+#include <array>
+
+namespace ingot::sanitizer {
+namespace {
+
+constexpr std::array<std::size_t, 9> kPeriods = {1, 2, 3, 4, 6, 8, 16, 32, 64};
+/// An exception takes the room of two stamps.
+constexpr std::size_t kStampsPerException = 16;
+
+Stamp expected(std::span<const Stamp> stamps, std::size_t index, std::size_t period) {
+  return index < 2 * period ? 0 : 2 * stamps[index - period] - stamps[index - 2 * period];
+}
+
+}  // namespace
+
+bool PackedStamps::try_period(std::span<const Stamp> stamps) {
+  constexpr std::size_t kBlock = 32;
+  const std::size_t period = period_;
+  exceptions_.clear();
+  for (std::size_t first = 0; first < stamps.size(); first += kBlock) {
+    if (first >= 2 * period) {
+      // Without a branch, this is vector code.
+      const Stamp* block = &stamps[first];
+      Stamp differs = 0;
+      for (const Stamp* at = block; at != block + kBlock; ++at)
+        differs |= *at + *(at - 2 * period) - 2 * *(at - period);
+      if (differs == 0) continue;
+    }
+    for (std::size_t index = first; index < first + kBlock; ++index) {
+      if (stamps[index] != expected(stamps, index, period))
+        exceptions_.push_back({static_cast<std::uint32_t>(index), stamps[index]});
+    }
+    if (exceptions_.size() * kStampsPerException > stamps.size()) return false;
+  }
+  return true;
+}
+
+bool PackedStamps::pack(std::span<const Stamp> stamps, std::size_t& period) {
+  period_ = period;
+  for (std::size_t next = 0; !try_period(stamps); period_ = kPeriods[next++]) {
+    if (next != kPeriods.size()) continue;
+    *this = {};
+    return false;
+  }
+  period = period_;
+  exceptions_.shrink_to_fit();
+  return true;
+}
+
+void PackedStamps::unpack(std::span<Stamp> stamps) const {
+  if (exceptions_.empty()) {
+    std::ranges::fill(stamps, 0);
+    return;
+  }
+  auto next = exceptions_.begin();
+  for (std::size_t index = 0; index < stamps.size(); ++index) {
+    stamps[index] = next != exceptions_.end() && next->index == index
+                        ? next++->stamp
+                        : expected(stamps, index, period_);
+  }
+}
+
+}  // namespace ingot::sanitizer
