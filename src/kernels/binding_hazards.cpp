@@ -38,7 +38,8 @@ class BindingCheck {
       : pipeline_(pipeline), arguments_(arguments) {
     for (const Binding& binding : pipeline.bindings) {
       const protocol::ArgumentKind kind = binding.argument.kind;
-      if (binding.used && (kind == protocol::ArgumentKind::device || kind == protocol::ArgumentKind::constant))
+      if (binding.used &&
+          (kind == protocol::ArgumentKind::device || kind == protocol::ArgumentKind::constant))
         buffers_.push_back(&binding.argument);
     }
   }

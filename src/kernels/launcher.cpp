@@ -94,10 +94,15 @@ Launcher::Launcher(std::shared_ptr<FunctionState> function, DeviceState& device)
 void Launcher::choose_tools(bool sanitizes) {
   const bool is_debugged = device_.kind == DeviceKind::cpu && !function_->is_trusted() &&
                            debugger::is_requested_for(function_->name());
+  if (sanitizes && is_debugged) {
+    fail(ErrorKind::invalid_argument,
+         "kernel '{}' cannot run under both the sanitizer and INGOT_DEBUG; choose one",
+         function_->name());
+  }
   sanitizes_ = sanitizes;
   key_ = {.device = nullptr,
           .shape = {},
-          .checked = sanitizes && !is_debugged,
+          .checked = sanitizes,
           .insight = {.is_debugged = is_debugged}};
   key_.insight.has_lines = profiler::wants_lines() && !key_.is_hosted() &&
                            device_.architecture != protocol::Architecture::metal;

@@ -44,7 +44,7 @@ Pipeline::Pipeline(DeviceState& device, const protocol::Program& program,
     kernel_->code = device.backend().load(program);
     if (insight.has_lines && device.kind == DeviceKind::cpu) {
       backend::cpu::announce_to_perf(static_cast<const backend::cpu::Image&>(*kernel_->code),
-                                     program.code.size(), commentary.lines);
+                                     commentary);
     }
   }
   max_threads = std::min(max_threads, kernel_->code->max_threads());

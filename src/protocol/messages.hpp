@@ -204,6 +204,9 @@ struct LineNote {
 /// What comes with a program for the sake of its `Insight`.
 struct Commentary {
   std::vector<CodeLine> lines;
+  /// The offsets between which a CPU image has instructions. Its constants lie outside them.
+  std::uint32_t code_start = 0;
+  std::uint32_t code_end = 0;
   std::vector<LineNote> notes;
   /// For a debugger, the ELF file of the image, and the offsets in it of the 64-bit words to which
   /// the image's address is added.

@@ -87,8 +87,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, source, kernel, constants, t
                                    output, modules, parsed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CodeLine, offset, file, line)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LineNote, place, text)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Commentary, lines, notes, object, section_addresses,
-                                   globals_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Commentary, lines, code_start, code_end, notes, object,
+                                   section_addresses, globals_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Inclusion, path, depth)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Response, status, diagnostics, kernel_names, constants, includes,
                                    probes, kernels, program, commentary, inclusions, parsed)

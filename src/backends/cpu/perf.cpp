@@ -80,17 +80,16 @@ struct PerfFiles {
 
 }  // namespace
 
-void announce_to_perf(const Image& image, std::size_t code_bytes,
-                      std::span<const protocol::CodeLine> lines) {
+void announce_to_perf(const Image& image, const protocol::Commentary& commentary) {
+  const auto& lines = commentary.lines;
+  const std::size_t code_bytes = commentary.code_end - commentary.code_start;
   PerfFiles& files = detail::process_wide([] { return PerfFiles(); });
   const std::lock_guard lock(files.mutex);
-  const std::uint64_t start = image.start();
+  const std::uint64_t start = image.start() + commentary.code_start;
   files.map.append(fmt::format("{:x} {:x} {}\n", start, code_bytes, image.name()));
-  // `perf inject` puts the code after an ELF header, and does not move the lines along.
-  constexpr std::uint64_t kElfHeaderBytes = 0x40;
   std::string entries = packed(start, std::uint64_t{lines.size()});
   for (const auto& [offset, file, line] : lines)
-    entries += packed(start + offset + kElfHeaderBytes, line, 0U) + file + '\0';
+    entries += packed(image.start() + offset, line, 0U) + file + '\0';
   if (!lines.empty()) files.dump.append(record(Record::debug_info, entries));
   files.dump.append(
       record(Record::code_load, packed(files.process, files.process, start, start,

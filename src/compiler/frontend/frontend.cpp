@@ -136,8 +136,8 @@ class Frontend {
     if (!failed()) check_address_spaces(clang_->getASTContext(), *unavailable_);
     if (!failed() && is_strict()) refusals_ = find_refusals(clang_->getASTContext(), written_);
     if (request_.source.strict) {
-      for (const auto& [location, reason] : refusals_)
-        report_error(clang_->getDiagnostics(), location, reason);
+      for (const auto& [location, reason, is_future] : refusals_)
+        (is_future ? report_warning : report_error)(clang_->getDiagnostics(), location, reason);
     }
     if (failed()) return std::nullopt;
     const std::vector<std::string> names = kernel_names();
@@ -292,7 +292,8 @@ class Frontend {
     };
     protocol::Checks& checks = kernel.source_checks;
     checks.declaration = {frame_at(declaration.getLocation(), declaration.getNameAsString())};
-    for (const auto& [location, reason] : refusals_) {
+    for (const auto& [location, reason, is_future] : refusals_) {
+      if (is_future) continue;
       checks.sites.push_back({.role = protocol::SiteRole::notice,
                               .kind = AccessKind::none,
                               .finding = FindingKind::unportable_source,

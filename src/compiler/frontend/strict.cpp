@@ -91,7 +91,9 @@ class LanguageCheck final : public StrictVisitor {
     return check_address_space(pointer.getPointeeLoc().getType(), pointer.getSigilLoc());
   }
   bool VisitReferenceTypeLoc(ReferenceTypeLoc reference) override {
-    return check_address_space(reference.getPointeeLoc().getType(), reference.getSigilLoc());
+    // Apple's compiler lets `device float*&` pass, and MLX relies on that.
+    const QualType referred = reference.getPointeeLoc().getType();
+    return referred->isPointerType() || check_address_space(referred, reference.getSigilLoc());
   }
 
   void check_tokens() {
@@ -166,6 +168,10 @@ bool StrictSource::is_written(SourceLocation location, StringRef word) const {
 bool StrictSource::is_library(SourceLocation location) const {
   const SourceManager& sources = context.getSourceManager();
   return location.isValid() && sources.isInSystemHeader(sources.getSpellingLoc(location));
+}
+
+bool StrictSource::is_library(const Decl& declaration) const {
+  return is_library(context.getSourceManager().getExpansionLoc(declaration.getLocation()));
 }
 
 bool StrictSource::is_library_class(QualType type, StringRef name) const {

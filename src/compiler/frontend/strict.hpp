@@ -12,6 +12,8 @@ namespace ingot::compiler {
 struct Refusal {
   clang::SourceLocation location;
   std::string reason;
+  /// The language that is being compiled takes it, and a later one does not.
+  bool is_future = false;
 };
 
 /// `written` is the source's tokens before adaptation, which still have the word `thread`.

@@ -29,7 +29,7 @@ class CallCheck final : public StrictVisitor {
          llvm::zip(callee->parameters(), llvm::drop_begin(call->arguments(), objects))) {
       check_reference(parameter->getType(), *argument);
     }
-    if (!source.is_library(callee->getBeginLoc())) return true;
+    if (!source.is_library(*callee)) return true;
     if (callee->getOverloadedOperator() != OO_Subscript) {
       for (const Expr* argument : call->arguments()) check_is_not_whole_tile(*argument);
     }

@@ -22,6 +22,8 @@ class StrictSource {
   [[nodiscard]] std::optional<std::size_t> position_of(clang::SourceLocation location) const;
   [[nodiscard]] bool is_written(clang::SourceLocation location, llvm::StringRef word) const;
   [[nodiscard]] bool is_library(clang::SourceLocation location) const;
+  /// Goes by where macros are used, since both sides declare functions with the other's macros.
+  [[nodiscard]] bool is_library(const clang::Decl& declaration) const;
   /// Whether it is that class of the standard library, or an array of them.
   [[nodiscard]] bool is_library_class(clang::QualType type, llvm::StringRef name) const;
   /// MLX puts its own overloads, and `using namespace metal`, before a body-only kernel.

@@ -1,6 +1,7 @@
 // Strict mode's rules for names, variables and a kernel's parameters.
 #include <clang/AST/Attr.h>
 #include <clang/AST/DeclCXX.h>
+#include <clang/AST/ExprCXX.h>
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Support/Regex.h>
 
@@ -44,16 +45,22 @@ class DeclarationCheck final : public StrictVisitor {
           place,
           "Apple's compiler wants a variable at program scope in the address space 'constant'");
     }
-    if (variable->isStaticLocal() && !variable->getType().isConstant(source.context) &&
-        space != LangAS::opencl_constant) {
-      return refuse(place, "Apple's compiler has no static local variables");
-    }
     return true;
   }
 
   bool VisitCXXMethodDecl(CXXMethodDecl* method) override {
     if (method->isVirtual())
       return refuse(method->getLocation(), "Apple's compiler has no virtual functions");
+    const QualType result = method->getReturnType()->getPointeeType();
+    if (method->isInstance() && method->hasBody() && !method->isTemplateInstantiation() &&
+        !result.isNull() && returns_member(*method->getBody()) &&
+        follows_thread(method->getLocation()) &&
+        !follows_thread(method->getBody()->getBeginLoc())) {
+      source.refusals.push_back({method->getLocation(),
+                                 "Metal 4.1 wants 'thread' after the parameters of a member "
+                                 "function that returns a member as 'thread'",
+                                 /*is_future=*/true});
+    }
     return true;
   }
 
@@ -65,6 +72,35 @@ class DeclarationCheck final : public StrictVisitor {
   }
 
  private:
+  /// Whether `thread` is among the words and sigils just before this place.
+  [[nodiscard]] bool follows_thread(SourceLocation place) const {
+    for (const Token& token :
+         llvm::reverse(source.written.take_front(source.position_of(place).value_or(0)))) {
+      if (token.isOneOf(tok::r_paren, tok::semi, tok::l_brace, tok::r_brace)) break;
+      if (StrictSource::is_word(token, "thread")) return true;
+    }
+    return false;
+  }
+
+  /// Whether it names the object, a part of it, or the address of either.
+  static bool is_in_object(const Expr& expression) {
+    const Expr* inner = expression.IgnoreParenImpCasts();
+    if (const auto* member = dyn_cast<MemberExpr>(inner))
+      return !member->getType()->isPointerType() && is_in_object(*member->getBase());
+    if (const auto* element = dyn_cast<ArraySubscriptExpr>(inner))
+      return is_in_object(*element->getLHS());
+    if (const auto* unary = dyn_cast<UnaryOperator>(inner))
+      return is_in_object(*unary->getSubExpr());
+    return isa<CXXThisExpr>(inner);
+  }
+
+  static bool returns_member(const Stmt& statement) {
+    if (const auto* exit = dyn_cast<ReturnStmt>(&statement))
+      return exit->getRetValue() && is_in_object(*exit->getRetValue());
+    return llvm::any_of(statement.children(),
+                        [](const Stmt* child) { return child && returns_member(*child); });
+  }
+
   bool check_threadgroup_variable(const VarDecl& variable) {
     const auto* function = dyn_cast<FunctionDecl>(variable.getDeclContext());
     if (!function || !is_kernel(*function)) {

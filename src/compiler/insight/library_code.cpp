@@ -17,14 +17,16 @@ void tidy_library_types(const KernelModule& kernel) {
   finder.processModule(*kernel.module);
   for (DIType* type : finder.types()) {
     auto* record = dyn_cast<DICompositeType>(type);
-    if (!record ||
+    if (!record || !record->getRawElements() ||
         !(record->getName().starts_with("vec<") || record->getName().starts_with("packed_vec<")))
       continue;
     SmallVector<Metadata*> members;
     copy_if(record->getElements(), std::back_inserter(members),
             [](const DINode* each) { return each->getTag() == dwarf::DW_TAG_member; });
-    constexpr unsigned kElementsOperand = 4;
-    record->replaceOperandWith(kElementsOperand, MDTuple::get(type->getContext(), members));
+    // `replaceElements` only lets the list grow.
+    const auto* elements = find(record->operands(), record->getRawElements());
+    record->replaceOperandWith(elements - record->op_begin(),
+                               MDTuple::get(type->getContext(), members));
   }
 }
 
@@ -49,8 +51,12 @@ void find_sources(const KernelModule& kernel) {
 void inline_library(Compilation& compilation) {
   const KernelModule& kernel = compilation.kernel;
   for (Function* function : defined_functions(*kernel.module)) {
-    const DISubprogram* described = function->getSubprogram();
-    if (described && kernel.source_line(described->getFilename(), described->getLine())) continue;
+    DISubprogram* described = function->getSubprogram();
+    if (described && kernel.source_line(described->getFilename(), described->getLine())) {
+      // A debugger would spell the mangled name's address spaces as OpenCL does.
+      described->replaceLinkageName(nullptr);
+      continue;
+    }
     stripDebugInfo(*function);
     if (!is_kernel(*function) && !function->hasFnAttribute(Attribute::NoInline))
       function->addFnAttr(Attribute::AlwaysInline);

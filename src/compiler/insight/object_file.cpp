@@ -12,17 +12,30 @@ void read_lines(StringRef object, const SectionOffsets& sections,
       expectedToOptional(object::ELF64LEObjectFile::create(MemoryBufferRef(object, "kernel")));
   if (!file) return;
   const std::unique_ptr<DWARFContext> dwarf = DWARFContext::create(*file);
+  DenseMap<std::uint64_t, std::uint64_t> starts;
+  commentary.code_start = UINT32_MAX;
   for (const object::SectionRef& section : file->sections()) {
-    if (!section.isText()) continue;
-    const std::uint64_t start = sections.lookup(cantFail(section.getName()));
-    const DILineInfoSpecifier wanted(DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath);
-    for (const auto& [address, place] :
-         dwarf->getLineInfoForAddressRange({0, section.getIndex()}, section.getSize(), wanted)) {
-      if (place.Line != 0)
-        commentary.lines.push_back(
-            {static_cast<std::uint32_t>(start + address), place.FileName, place.Line});
+    if (!section.isText() || section.getSize() == 0) continue;
+    const std::uint32_t start = sections.lookup(cantFail(section.getName()));
+    starts[section.getIndex()] = start;
+    commentary.code_start = std::min(commentary.code_start, start);
+    commentary.code_end = std::max<std::uint32_t>(commentary.code_end, start + section.getSize());
+  }
+  for (const std::unique_ptr<DWARFUnit>& unit : dwarf->compile_units()) {
+    const DWARFDebugLine::LineTable* table = dwarf->getLineTableForUnit(unit.get());
+    if (!table) continue;
+    for (const DWARFDebugLine::Row& row : table->Rows) {
+      protocol::CodeLine line{
+          static_cast<std::uint32_t>(starts.lookup(row.Address.SectionIndex) + row.Address.Address),
+          "", row.Line};
+      if (row.Line != 0 && !row.EndSequence &&
+          table->getFileNameByIndex(row.File, unit->getCompilationDir(),
+                                    DILineInfoSpecifier::FileLineInfoKind::AbsoluteFilePath,
+                                    line.file))
+        commentary.lines.push_back(std::move(line));
     }
   }
+  std::ranges::sort(commentary.lines, {}, &protocol::CodeLine::offset);
 }
 
 void keep_object(std::string object, const SectionOffsets& sections,
