@@ -10,7 +10,7 @@ packages() {
         libzstd-dev lld-22 llvm-22-dev ninja-build nlohmann-json3-dev python3-pip zlib1g-dev
       ;;
     apt/bench) echo ocl-icd-libopencl1 opencl-c-headers pocl-opencl-icd ;;
-    apt/test) echo llvm-22-tools qemu-user ;;
+    apt/test) echo gdb llvm-22-tools qemu-user ;;
     apt/instrumented) echo libclang-rt-22-dev ;;
     apt/lint) echo clang-format-22 clang-tidy-22 git ;;
     apt/python) echo python3-dev python3-venv ;;

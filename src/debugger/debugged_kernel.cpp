@@ -1,5 +1,9 @@
 #include "debugger/debugged_kernel.hpp"
 
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
 #include "debugger/choice.hpp"
 #include "debugger/threadgroup.hpp"
 #include "support/arithmetic.hpp"
@@ -23,6 +27,13 @@ DebuggedKernel::DebuggedKernel(const protocol::Program& program,
 
 std::function<void(backend::cpu::Stopper&)> DebuggedKernel::prepare(
     const backend::Launch& launch) const {
+  if (!std::ranges::equal(chosen_thread_, launch.geometry.threads, std::less()) &&
+      !has_warned_.test_and_set()) {
+    fmt::print(stderr,
+               "ingot: warning: a launch of '{}' has {} threads, and none at ({}) to debug\n",
+               chosen_image_.name(), fmt::join(launch.geometry.threads, "x"),
+               fmt::join(chosen_thread_, ", "));
+  }
   return [this, geometry = launch.geometry,
           arguments = std::vector(launch.arguments.begin(), launch.arguments.end())](
              backend::cpu::Stopper& stopper) {

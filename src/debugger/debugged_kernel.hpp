@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "backends/cpu/hosted_kernel.hpp"
 #include "debugger/registration.hpp"
 
@@ -21,6 +23,7 @@ class DebuggedKernel final : public backend::cpu::HostedKernel {
   protocol::Extent chosen_thread_;
   std::size_t binding_count_;
   std::uint32_t globals_bytes_;
+  mutable std::atomic_flag has_warned_;
 };
 
 }  // namespace ingot::debugger

@@ -5,8 +5,8 @@ if(NOT INGOT_PYTEST)
   return()
 endif()
 
-foreach(subject IN ITEMS cache check_body compile constants emit faults inspect limits npy run
-                         sanitize sources strict textures usage)
+foreach(subject IN ITEMS cache check_body compile constants debug emit faults inspect limits npy
+                         profile run sanitize sources strict textures usage)
   add_test(NAME cli.${subject}
     COMMAND ${INGOT_PYTEST} --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${subject}.py)
   set_tests_properties(cli.${subject} PROPERTIES

@@ -71,6 +71,7 @@ def test_json_has_every_field(ingot):
             },
             "other": None,
             "bad_index": None,
+            "detail": "",
             "count": 1,
         }
     ]

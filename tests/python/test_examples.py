@@ -55,3 +55,10 @@ def test_the_reference_is_that_of_the_headers_and_stubs(python, tmp_path):
         written = (tmp_path / name).read_text()
         assert "gather_mxfp4(" in written
         assert written == (ROOT / "docs" / name).read_text(), "run ./dev reference"
+
+
+@pytest.mark.parametrize("options", [[], ["--by-columns"]])
+def test_both_layouts_of_the_slow_line_give_the_scores(python, options):
+    result = python("", ROOT / "examples/slow_line/scores.py", *options, INGOT_PROFILE="trace.json")
+    assert "4096 scores are right" in result.stdout
+    assert re.search(r"200 .* score\n +200 .* squash\n", result.stderr)

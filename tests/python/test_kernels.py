@@ -146,3 +146,15 @@ def test_strict_mode_refuses_what_only_ingot_takes():
     assert ingot.Library.from_source(source).kernel_names == ["say"]
     with pytest.raises(ingot.CompileError, match="printf"):
         ingot.Library.from_source(source, strict=True)
+
+
+def test_generated_code_is_that_of_the_target_and_the_constants():
+    library = ingot.Library.from_source("""
+        constant int kStep [[function_constant(0)]];
+        kernel void bump(device int* x, uint i [[thread_position_in_grid]]) { x[i] += kStep; }""")
+    ptx = ingot.generated_code(library, "sm_90", "bump", constants={"kStep": 12345})
+    assert ".entry bump(" in ptx
+    assert "12345" in ptx
+    assert "vpaddd" in ingot.generated_code(library, "x86-64-v3", constants={0: 3})
+    with pytest.raises(ingot.Error, match="kStep"):
+        ingot.generated_code(library, "sm_90")

@@ -162,7 +162,7 @@ def test_a_gradient_is_refused_rather_than_dropped(torch, place):
 def test_a_warning_in_a_body_is_one_of_python():
     kernel = ingot.metal_kernel("wide", [], ["y"], "y[0] = T(1) << 40;")
     one = (1, 1, 1)
-    with pytest.warns(ingot.CompileWarning, match=r"wide\.body:1:.*shift"):
+    with pytest.warns(ingot.CompileWarning, match=r"test_metal_kernel\.py:\d+:.*shift"):
         kernel(
             inputs=[],
             output_shapes=[(1,)],

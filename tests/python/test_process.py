@@ -101,6 +101,45 @@ except KeyboardInterrupt:
     assert python(INTERRUPT_SOON + program).stdout == "7\n"
 
 
+def test_ctrl_c_ends_and_names_the_kernel_and_the_stream_goes_on(python):
+    program = f"""
+stream = ingot.Device.cpu().new_stream()
+flags = ingot.zeros(stream, 2, ingot.int32)
+ingot.compile_shader({WAIT_FOR_FLAG!r}).wait_for(flags, threads=1)
+interrupt_soon()
+for expected in (KeyboardInterrupt, ingot.DeviceError):
+    try:
+        stream.synchronize()
+    except expected as error:
+        print(error, *getattr(error, "__notes__", []))
+print(flags.tolist())
+"""
+    interrupt, failure, flags = python(INTERRUPT_SOON + program).stdout.splitlines()
+    assert "'wait_for'" in interrupt
+    assert "'wait_for' was ended by an interrupt" in failure
+    assert flags == "[1, 0]"
+
+
+def test_a_time_limit_holds_in_threads_and_in_a_forked_child(python):
+    program = f"""
+import os, threading, numpy, ingot
+wait_for = ingot.compile_shader({WAIT_FOR_FLAG!r}).wait_for
+def hang():
+    try:
+        wait_for(numpy.zeros(2, "i4"), threads=4096, stream=ingot.Device.cpu().new_stream())
+    except ingot.Error as error:
+        print("'wait_for' was ended after 0.1 s" in str(error), flush=True)
+for _ in range(2):
+    (thread := threading.Thread(target=hang)).start()
+    thread.join()
+if os.fork() == 0:
+    hang()
+    os._exit(0)
+os.wait()
+"""
+    assert python(program, INGOT_KERNEL_SECONDS="0.1").stdout.split() == ["True"] * 3
+
+
 def test_ctrl_c_ends_a_wait_for_a_gpu(python, cuda):
     program = """
 stream = ingot.Device.gpu().new_stream()

@@ -84,7 +84,8 @@ TEST_F(Bounds, BytesAndNullBuffersHaveBoundsToo) {
   EXPECT_THAT(std::span(values).first(4), ElementsAre(5, 6, 7, 0));
 
   copy.dispatch(stream_, bindings().null_buffer(0));
-  EXPECT_THAT(summarize(stream_.take_findings()), ElementsAre("out_of_bounds x load:1"));
+  EXPECT_THAT(summarize(stream_.take_findings()),
+              ElementsAre("doubtful_binding none:101", "out_of_bounds x load:1"));
 }
 
 TEST_F(Bounds, AThreadgroupArrayCannotReachItsNeighbour) {

@@ -202,7 +202,7 @@ TEST_F(Divergence, ItIsFoundWithinOneSimdgroup) {
   kernel_with("if (t < 7) SYNC;\ny[i] = 1;\nSYNC;", kShorthand)
       .dispatch(stream_, bindings().rebind(Threads(32), 32));
   const auto findings = stream_.take_findings();
-  ASSERT_THAT(summarize(findings), ElementsAre("barrier_divergence barrier:1 barrier:3"));
+  ASSERT_THAT(summarize(findings), ElementsAre("barrier_divergence barrier:1 store:2"));
   EXPECT_EQ(findings[0].access.thread_index, 0);
   EXPECT_EQ(findings[0].other->thread_index, 7);
 }

@@ -5,7 +5,6 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstdlib>
-#include <list>
 #include <utility>
 
 #include "support/fail.hpp"
@@ -20,55 +19,77 @@ using namespace std::chrono_literals;
 /// By default it is ignored, and programs that use it expect it for no reason too.
 constexpr int kStopSignal = SIGURG;
 
-/// A thread that has run kernels.
+/// A thread that has run kernels. These form a list, so that a launch allocates nothing.
 struct Runner {
-  pthread_t thread = pthread_self();
+  pthread_t thread = {};
   std::atomic<const Stopper*> stopper = nullptr;  ///< Null unless it runs one now.
   const Image* image = nullptr;
   sigjmp_buf exit = {};
+  Runner* next = nullptr;
+  std::optional<std::uint32_t> generation;  ///< Of the process whose list has it.
 };
 
-struct Runners {
-  Runners() {
-    if (pthread_key_create(&key, forget) != 0)
-      detail::fail(ErrorKind::out_of_memory, "the process has no thread-specific key left");
-  }
-  static void forget(void* runner);
-
-  pthread_key_t key = {};
-  detail::ForkSafeMutex mutex;
-  std::list<Runner> all;
-};
-
-thread_local Runner* this_runner = nullptr;
+constinit thread_local Runner this_runner;
 struct sigaction programs_action;
 
-Runners& runners() {
-  return detail::process_wide([] { return Runners(); });
-}
+class Runners {
+ public:
+  static Runners& all() {
+    return detail::process_wide([] { return Runners(); });
+  }
 
-void Runners::forget(void* runner) {
-  this_runner = nullptr;
-  const std::lock_guard lock(runners().mutex);
-  runners().all.remove_if([&](const Runner& each) { return &each == runner; });
-}
+  [[gnu::noinline]] void enlist_this_thread() {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, kStopSignal);
+    pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
+    const std::lock_guard lock(mutex_);
+    this_runner.thread = pthread_self();
+    this_runner.generation = detail::fork_generation();
+    this_runner.next = std::exchange(first(), &this_runner);
+    pthread_setspecific(key_, &this_runner);
+  }
 
-[[gnu::noinline]] void enlist_runner() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, kStopSignal);
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);
-  Runners& known = runners();
-  const std::lock_guard lock(known.mutex);
-  this_runner = &known.all.emplace_back();
-  pthread_setspecific(known.key, this_runner);
-}
+  void signal_those_of(const Stopper& stopper) {
+    const std::lock_guard lock(mutex_);
+    for (const Runner* runner = first(); runner != nullptr; runner = runner->next) {
+      if (runner->stopper.load() == &stopper) pthread_kill(runner->thread, kStopSignal);
+    }
+  }
+
+ private:
+  Runners() {
+    if (pthread_key_create(&key_, forget) != 0)
+      detail::fail(ErrorKind::out_of_memory, "the process has no thread-specific key left");
+  }
+
+  static void forget(void* ending) {
+    auto* runner = static_cast<Runner*>(ending);
+    const std::lock_guard lock(all().mutex_);
+    Runner** link = &all().first();
+    while (*link != nullptr && *link != runner) link = &(*link)->next;
+    if (*link != nullptr) *link = runner->next;
+    runner->generation.reset();
+  }
+
+  /// A forked child has none of its parent's threads.
+  Runner*& first() {
+    const std::uint32_t now = detail::fork_generation();
+    if (std::exchange(generation_, now) != now) first_ = nullptr;
+    return first_;
+  }
+
+  pthread_key_t key_ = {};
+  detail::ForkSafeMutex mutex_;
+  Runner* first_ = nullptr;
+  std::uint32_t generation_ = 0;
+};
 
 void on_stop_signal(int signal, siginfo_t* details, void* context) {
-  const Stopper* stopper = this_runner != nullptr ? this_runner->stopper.load() : nullptr;
+  const Stopper* stopper = this_runner.stopper.load();
   if (stopper != nullptr && stopper->is_stopping()) {
     // In the C library or the sanitizer, the thread may hold a lock. The signal comes again.
-    if (this_runner->image->holds(detail::interrupted_address(context))) Stopper::leave();
+    if (this_runner.image->holds(detail::interrupted_address(context))) Stopper::leave();
   } else if ((programs_action.sa_flags & SA_SIGINFO) != 0) {
     programs_action.sa_sigaction(signal, details, context);
   } else if (programs_action.sa_handler != SIG_DFL && programs_action.sa_handler != SIG_IGN) {
@@ -86,6 +107,8 @@ bool handle_stop_signal() {
 }  // namespace
 
 Stopper::Stopper() {
+  // Made now, and not during a launch.
+  Runners::all();
   const char* setting = std::getenv("INGOT_KERNEL_SECONDS");
   if (setting == nullptr || *setting == '\0') return;
   char* end = nullptr;
@@ -108,17 +131,17 @@ Stopper::~Stopper() {
 }
 
 void Stopper::run(const Image& image, void (*part)(const void*), const void* closure) const {
-  if (this_runner == nullptr) enlist_runner();
-  Runner& runner = *this_runner;
+  Runner& runner = this_runner;
+  if (runner.generation != detail::fork_generation()) Runners::all().enlist_this_thread();
   runner.image = &image;
   if (!is_stopping() && sigsetjmp(runner.exit, /*savemask=*/0) == 0) {
     runner.stopper.store(this, std::memory_order_release);
     part(closure);
   }
-  this_runner->stopper.store(nullptr, std::memory_order_release);
+  this_runner.stopper.store(nullptr, std::memory_order_release);
 }
 
-void Stopper::leave() { siglongjmp(this_runner->exit, 1); }
+void Stopper::leave() { siglongjmp(this_runner.exit, 1); }
 
 void Stopper::report(const std::string& kernel) {
   const std::lock_guard lock(mutex_);
@@ -135,12 +158,8 @@ void Stopper::stop(std::uint64_t turn, ErrorKind kind, std::string cause) {
     ended_kernel_.reset();
   }
   stopped_turn_ = turn;
-  for (; turn_.load() == turn; std::this_thread::sleep_for(200us)) {
-    const std::lock_guard lock(runners().mutex);
-    for (const Runner& runner : runners().all) {
-      if (runner.stopper.load() == this) pthread_kill(runner.thread, kStopSignal);
-    }
-  }
+  for (; turn_.load() == turn; std::this_thread::sleep_for(200us))
+    Runners::all().signal_those_of(*this);
 }
 
 std::optional<std::string> Stopper::interrupt() {

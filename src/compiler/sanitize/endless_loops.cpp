@@ -20,15 +20,30 @@ struct WatchedLoop {
   DebugLoc location;
 };
 
-/// Nothing if the loop surely ends, or if memory or other threads have a say in that.
-std::optional<WatchedLoop> state_of(const Loop& loop, Evolution& evolution) {
+/// Whether plain loads in the loop always find the same. What other threads may write between two
+/// barriers is never loaded plainly.
+bool leaves_plain_memory_alone(const Loop& loop) {
+  return all_of(loop.blocks(), [](const BasicBlock* block) {
+    return all_of(*block, [](const Instruction& step) {
+      return !step.mayWriteToMemory() || called_primitive(&step) == Primitive::checked_access;
+    });
+  });
+}
+
+/// Nothing if the loop surely ends, or if changing memory or other threads have a say in that.
+std::optional<WatchedLoop> state_of(const Loop& loop, Evolution& evolution,
+                                    function_ref<bool(const CallInst&)> is_steady) {
   if (!loop.getLoopLatch() ||
       !isa<SCEVCouldNotCompute>(evolution.scalars.getSymbolicMaxBackedgeTakenCount(&loop)))
     return std::nullopt;
   WatchedLoop watched{loop.getHeader(), loop.getLoopLatch(), {}, loop.getStartLoc()};
+  const bool has_steady_loads = leaves_plain_memory_alone(loop);
   for (Instruction* step : find_deciding(loop, evolution.dominators)) {
-    if (step->mayReadOrWriteMemory() || step->getType()->isVectorTy() ||
-        step->getType()->isAggregateType())
+    const bool repeats =
+        called_primitive(step) == Primitive::checked_access
+            ? is_steady(cast<CallInst>(*step))
+            : !step->mayReadOrWriteMemory() || (isa<LoadInst>(step) && has_steady_loads);
+    if (!repeats || step->getType()->isVectorTy() || step->getType()->isAggregateType())
       return std::nullopt;
     if (isa<PHINode>(step) && step->getParent() == loop.getHeader())
       watched.state.push_back(cast<PHINode>(step));
@@ -88,12 +103,13 @@ void allow_endless_loops(Function& function) {
   }
 }
 
-void end_endless_loops(Function& function, Sites& sites) {
+void end_endless_loops(Function& function, Sites& sites,
+                       function_ref<bool(const CallInst&)> is_steady) {
   SmallVector<WatchedLoop> loops;
   {
     Evolution evolution(function);
     for (const Loop* loop : evolution.loops.getLoopsInPreorder()) {
-      if (const auto watched = state_of(*loop, evolution)) loops.push_back(*watched);
+      if (const auto watched = state_of(*loop, evolution, is_steady)) loops.push_back(*watched);
     }
   }
   // Inner loops come first here. Splitting a header changes no other loop's latch.

@@ -30,7 +30,9 @@ void report_wrapped_offsets(llvm::Function& function, Sites& sites);
 /// Keeps LLVM from deleting a loop that cannot end.
 void allow_endless_loops(llvm::Function& function);
 /// Takes the optimized kernel. A thread that finds itself in such a loop reports it, and returns.
-void end_endless_loops(llvm::Function& function, Sites& sites);
+/// `is_steady` says whether a checked access gives the same whenever it has the same address.
+void end_endless_loops(llvm::Function& function, Sites& sites,
+                       llvm::function_ref<bool(const llvm::CallInst&)> is_steady);
 
 /// Takes Clang's output, and gives each local without an initializer a call of `unset` for one.
 void mark_unset_locals(const KernelModule& kernel, llvm::Function& function);

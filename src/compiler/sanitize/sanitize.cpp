@@ -116,8 +116,13 @@ void finish_checks(Compilation& compilation) {
   Sites sites(kernel, checks.sites);
   for (Function* function : defined_functions(*kernel.module)) note_used_words(*function, sites);
   follow_marks(compilation, checks, sites);
+  const auto is_steady = [&](const CallInst& access) {
+    const protocol::Site& site = sites.site_of(access);
+    return site.kind == AccessKind::load && site.variable != protocol::kAnyVariable &&
+           !checks.variables[site.variable].usage.writes() && compilation.target.overlaps.empty();
+  };
   for (Function* function : defined_functions(*kernel.module)) {
-    end_endless_loops(*function, sites);
+    end_endless_loops(*function, sites, is_steady);
     function->removeFnAttr(Attribute::SanitizeMemory);
   }
   StripDebugInfo(*kernel.module);

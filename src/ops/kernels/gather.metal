@@ -9,7 +9,7 @@ struct IndexedAxis {
   template <typename Index>
   long position(Index index) const constant {
     if (!is_signed_v<Index>) return min(ulong(index), ulong(length - 1));
-    return clamp(index < 0 ? index + length : long(index), 0L, length - 1);
+    return clamp(long(index) + (index < 0 ? length : 0), 0L, length - 1);
   }
 };
 

@@ -35,7 +35,12 @@ struct sigaction programs_action;
 constinit std::atomic<bool> handles_faults = false;
 
 int set_action(int signal, const struct sigaction* action, struct sigaction* previous) {
-  static auto* const next = reinterpret_cast<decltype(&set_action)>(dlsym(RTLD_NEXT, "sigaction"));
+  static auto* const next = [] {
+    // There is no next one where this library comes after the C library, as when it is a plugin's.
+    void* after = dlsym(RTLD_NEXT, "sigaction");
+    return reinterpret_cast<decltype(&set_action)>(
+        after != nullptr ? after : dlsym(RTLD_DEFAULT, "sigaction"));
+  }();
   return next(signal, action, previous);
 }
 
