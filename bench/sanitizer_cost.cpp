@@ -10,8 +10,9 @@
 namespace bench {
 namespace {
 
-constexpr double kMostTime = 30;
-constexpr double kMostMemory = 10;
+constexpr double kMostTime = 35;
+constexpr double kMostMeanTime = 12;
+constexpr double kMostMemory = 6;
 
 double status_bytes(std::string_view field) {
   std::ifstream status("/proc/self/status");
@@ -30,7 +31,7 @@ double peak_growth(Runner& runner) {
 }
 
 void compare(benchmark::State& state, const Kernel& kernel, const std::filesystem::path& data,
-             Table& table) {
+             Table& times, Table& sizes) {
   const Workload workload = kernel.make_workload(Scale::cpu);
   const auto plain = open_ingot(ingot::Device::cpu(), Plan::general, data);
   const auto checked = open_ingot(ingot::Device::cpu(), Plan::sanitized, data);
@@ -44,19 +45,25 @@ void compare(benchmark::State& state, const Kernel& kernel, const std::filesyste
     buffers += static_cast<double>(values.bytes().size());
   const double memory = buffers + peak_growth(*with);
   const Timing timing = measure(state, Measure::kernel, Scale::cpu, *with, without.get());
-  table.figures.push_back(timing.figure(fmt::format("{}, time", kernel.name), kMostTime));
-  table.figures.push_back({fmt::format("{}, memory", kernel.name), "MiB", memory / kMebibyte,
-                           buffers / kMebibyte, kMostMemory});
+  times.figures.push_back(timing.figure(kernel.name, kMostTime));
+  sizes.figures.push_back(
+      {kernel.name, "MiB", memory / kMebibyte, buffers / kMebibyte, kMostMemory});
 }
 
 }  // namespace
 
 void register_sanitizer_costs(const std::filesystem::path& data, Report& report) {
-  Table& table = report.add_table({"sanitizer", ingot::Device::cpu().description(),
-                                   "the unchecked time and the buffers' size", Ratio::cost});
-  for (const Kernel& kernel : timed_kernels()) {
-    report.add_case(table.id + "/" + kernel.name, kRounds,
-                    [=, &table](benchmark::State& state) { compare(state, kernel, data, table); });
+  const std::string cpu = ingot::Device::cpu().description();
+  Table& times =
+      report.add_table({"sanitizer/time", cpu, "the unchecked time", Ratio::cost, kMostMeanTime});
+  Table& sizes = report.add_table({"sanitizer/memory", cpu, "the buffers' size", Ratio::cost});
+  for (const std::span<const Kernel> kernels : {timed_kernels(), byte_kernels()}) {
+    for (const Kernel& kernel : kernels) {
+      report.add_case(fmt::format("sanitizer/{}", kernel.name), kRounds,
+                      [=, &times, &sizes](benchmark::State& state) {
+                        compare(state, kernel, data, times, sizes);
+                      });
+    }
   }
 }
 

@@ -61,6 +61,9 @@ struct Kernel {
 /// The kernels whose speed is compared.
 std::span<const Kernel> timed_kernels();
 
+/// Those that update single bytes in place, which gives the sanitizer the most to remember.
+std::span<const Kernel> byte_kernels();
+
 /// Those that work on textures.
 std::span<const Kernel> image_kernels();
 

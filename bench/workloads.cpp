@@ -243,6 +243,20 @@ Workload histogram(Scale scale) {
           .expectations = {{1, [=](size_t bin) { return static_cast<double>(counts[bin]); }}}};
 }
 
+Workload inverted_bytes(uint32_t per_thread) {
+  constexpr uint32_t kBytes = 1 << 24;
+  const Values x = Values::random(DType::uint8, kBytes, 1, 256);
+  return {.buffers = {x},
+          .scalars = {per_thread},
+          .groups = {kBytes / per_thread / kGroup, 1},
+          .expectations = {{0, [=](size_t i) { return 255 - x[i]; }}}};
+}
+
+constexpr Kernel kByteKernels[] = {
+    {"invert_bytes", [](Scale) { return inverted_bytes(1); }},
+    {"invert_runs", [](Scale) { return inverted_bytes(16); }},
+};
+
 constexpr Kernel kTimedKernels[] = {
     {"saxpy", saxpy, 3},
     {"residual_half4", residual_half4, 3},
@@ -263,6 +277,8 @@ constexpr Kernel kTimedKernels[] = {
 }  // namespace
 
 std::span<const Kernel> timed_kernels() { return kTimedKernels; }
+
+std::span<const Kernel> byte_kernels() { return kByteKernels; }
 
 Kernel trivial_kernel() { return {"bump", bump}; }
 

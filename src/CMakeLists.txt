@@ -151,6 +151,7 @@ add_library(ingot SHARED
   sanitizer/json.cpp
   sanitizer/launch_state.cpp
   sanitizer/ordering.cpp
+  sanitizer/narrow_stamps.cpp
   sanitizer/packed_stamps.cpp
   sanitizer/race_detector.cpp
   sanitizer/report.cpp

@@ -257,3 +257,16 @@ kernel void resize(texture2d<float> in, texture2d<float, access::write> out,
   constexpr sampler smooth(address::clamp_to_edge, filter::linear);
   out.write(in.sample(smooth, (float2(p) + 0.5f) / float2(size)), p);
 }
+
+// These two measure the sanitizer, and have no twins.
+kernel void invert_bytes(device uchar* x [[buffer(0)]],
+                         constant uint& per_thread [[buffer(1)]],
+                         uint i [[thread_position_in_grid]]) {
+  x[i] = ~x[i];
+}
+
+kernel void invert_runs(device uchar* x [[buffer(0)]],
+                        constant uint& per_thread [[buffer(1)]],
+                        uint i [[thread_position_in_grid]]) {
+  for (uint k = 0; k < per_thread; ++k) x[i * per_thread + k] = ~x[i * per_thread + k];
+}

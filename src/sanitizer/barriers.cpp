@@ -18,10 +18,10 @@ void BarrierWatch::arrive(Stamp stamp, std::uint32_t lanes, std::uint32_t flags)
   if (waiting_ == 0) {
     first_arrival_ = arrival;
     flags_ = flags;
+    for (const Stamp write : writes_) check_not_skipped(arrival, write);
   } else if (format_.site_of(arrival) != format_.site_of(first_arrival_)) {
     report(first_arrival_, arrival);
   }
-  for (const Stamp write : writes_) check_not_skipped(arrival, write);
   flags_ &= flags;
   waiting_ |= 1U << simdgroup;
 
@@ -40,7 +40,7 @@ void BarrierWatch::note_write(Stamp stamp, std::uint32_t lanes) {
   if (const std::uint32_t late = lanes & absence.lanes; late != 0)
     check_not_skipped(absence.arrival, stamp + std::countr_zero(late));
   const Stamp write = stamp + std::countr_zero(lanes);
-  if (waiting_ != 0) check_not_skipped(first_arrival_, write);
+  if (waiting_ != 0) return check_not_skipped(first_arrival_, write);
   const auto is_here = [&](Stamp known) {
     return format_.site_of(known) == format_.site_of(write);
   };

@@ -47,7 +47,7 @@ class BarrierWatch {
   Stamp first_arrival_ = 0;
   std::uint32_t incomplete_ = 0;  ///< The SIMD-groups that have an absence.
   std::array<Absence, protocol::kMaxThreadsPerThreadgroup / protocol::kSimdWidth> absences_;
-  std::vector<Stamp> writes_;  ///< Since the last barrier, one of each site.
+  std::vector<Stamp> writes_;  ///< Before the first arrival, one of each site.
   bool has_diverged_ = false;
 };
 

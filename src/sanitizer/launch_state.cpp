@@ -43,7 +43,8 @@ void LaunchState::add_shadows() {
       end = std::max<std::uint64_t>(end, (*next)->memory.end());
     }
     const DeviceShadow* shadow =
-        usage.writes() ? &shadows_.emplace_back((*first)->memory.begin(), end, usage) : nullptr;
+        usage.writes() ? &shadows_.emplace_back((*first)->memory.begin(), end, usage, codes_)
+                       : nullptr;
     for (const bool overlaps = next - first > 1; first != next; ++first) {
       (*first)->shadow = shadow;
       (*first)->overlaps = overlaps;

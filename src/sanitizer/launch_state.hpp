@@ -35,6 +35,8 @@ struct LaunchState {
  private:
   void add_shadows();
 
+  NarrowStamps codes_{format, backend::threadgroup_count(geometry),
+                      geometry.threadgroup[0] * geometry.threadgroup[1] * geometry.threadgroup[2]};
   std::deque<DeviceShadow> shadows_;
 };
 

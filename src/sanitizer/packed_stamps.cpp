@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "sanitizer/wide_vectors.hpp"
+
 namespace ingot::sanitizer {
 namespace {
 
@@ -39,7 +41,8 @@ bool PackedStamps::try_period(std::span<const Stamp> stamps) {
 
 bool PackedStamps::pack(std::span<const Stamp> stamps, std::size_t& period) {
   period_ = period;
-  for (std::size_t next = 0; !try_period(stamps); period_ = kPeriods[next++]) {
+  for (std::size_t next = 0; !with_wide_vectors([&] { return try_period(stamps); });
+       period_ = kPeriods[next++]) {
     if (next != kPeriods.size()) continue;
     *this = {};
     return false;

@@ -1,5 +1,7 @@
 #include "sanitizer/race_detector.hpp"
 
+#include "sanitizer/wide_vectors.hpp"
+
 namespace ingot::sanitizer {
 namespace {
 
@@ -16,16 +18,6 @@ constexpr Stamp kVariedEver = kSecondFlag;
     visit(granule);
   }
 }
-
-/// Runs `work`, which folds stamps, with vectors twice as wide as the build's where there are any.
-#if defined(__x86_64__)
-[[gnu::target("avx2"), gnu::flatten]] bool with_avx2(const auto& work) { return work(); }
-bool with_wide_vectors(const auto& work) {
-  return __builtin_cpu_supports("avx2") ? with_avx2(work) : work();
-}
-#else
-bool with_wide_vectors(const auto& work) { return work(); }
-#endif
 
 [[gnu::always_inline]] inline void mark(const Granules& granules, Stamp* stamps) {
   granules.fold(stamps, [](Stamp& stamp, Stamp access) { return stamp = access; });

@@ -101,6 +101,24 @@ def test_history_costs_only_what_is_touched(checked):
     assert (finding.kind, finding.count) == ("data_race", 5)
 
 
+@pytest.mark.parametrize("place", ["i", "i % 64 * 4096 + i / 64", "i * 2654435761u % (1 << 18)"])
+@pytest.mark.parametrize("intrusion", ["", "y[0] = x[PLACE(77)];", "x[PLACE(77)] = 9;"])
+def test_the_history_of_bytes_survives_any_order(checked, place, intrusion):
+    """Between the two accesses, the history is packed, or narrowed, and for a load widened."""
+    x, y = np.arange(1 << 18).astype("u1"), np.zeros(1, "u1")
+    body = f"""
+        #define PLACE(n) ([](uint i) {{ return {place}; }}(n))
+        if (i == (1 << 18) - 1) {{ {intrusion} }}
+        uchar old = x[PLACE(i)];
+        if (old % 3) x[PLACE(i)] = old + 1; else x[PLACE(i)] = old + 2;
+    """
+    expected = x + np.where(x % 3, 1, 2).astype("u1")
+    findings = findings_of(checked, "device uchar* x, device uchar* y", body, x, y)
+    races = {(f.kind, *sorted([f.access.thread[0], f.other.thread[0]])) for f in findings}
+    assert races == ({("data_race", 77, (1 << 18) - 1)} if intrusion else set())
+    assert np.count_nonzero(x != expected) <= ("= 9" in intrusion)
+
+
 @pytest.mark.parametrize(("wide", "expected"), [("uint", ["wrapped_offset"]), ("ulong", [])])
 def test_an_offset_into_a_huge_buffer_needs_64_bits(checked, wide, expected):
     huge = ingot.empty(checked, 5 << 30, ingot.uint8)
