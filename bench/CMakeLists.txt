@@ -15,6 +15,7 @@ add_executable(ingot-bench
   gemm.cpp
   image_workloads.cpp
   ingot_runner.cpp
+  ispc.cpp
   main.cpp
   measure.cpp
   report.cpp
@@ -36,6 +37,21 @@ if(INGOT_OPENCL_INCLUDE_DIR)
   target_sources(ingot-bench PRIVATE pocl_runner.cpp)
   target_include_directories(ingot-bench SYSTEM PRIVATE ${INGOT_OPENCL_INCLUDE_DIR})
   set_property(SOURCE contest.cpp APPEND PROPERTY COMPILE_DEFINITIONS BENCH_WITH_OPENCL)
+endif()
+
+find_program(INGOT_ISPC ispc)
+if(INGOT_ISPC AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  foreach(target IN ITEMS avx2-i32x8 avx2-i32x16 avx512skx-i32x8 avx512skx-i32x16)
+    set(twins ${PROJECT_BINARY_DIR}/share/ingot/bench/${target}.so)
+    add_custom_command(OUTPUT ${twins}
+      COMMAND ${INGOT_ISPC} -O3 --opt=fast-math --math-lib=fast --pic --wno-perf --target=${target}
+        ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.ispc -o ${target}.o
+      COMMAND ${CMAKE_CXX_COMPILER} -shared ${target}.o -o ${twins}
+      DEPENDS kernels/kernels.ispc
+      VERBATIM)
+    install(FILES ${twins} DESTINATION share/ingot/bench COMPONENT extras EXCLUDE_FROM_ALL)
+    target_sources(ingot-bench PRIVATE ${twins})
+  endforeach()
 endif()
 
 find_package(CUDAToolkit QUIET)

@@ -22,7 +22,7 @@ struct Picture {
 };
 
 /// `color` takes a pixel's x and y and a channel.
-Workload filter(const Picture& source, auto color, double tolerance) {
+Workload filter(const Picture& source, const auto& color, double tolerance) {
   const auto expected = [=](std::size_t i) {
     const std::size_t row = i / kChannels / kOutput.width;
     return color(static_cast<double>(i / kChannels % kOutput.width), static_cast<double>(row),

@@ -9,6 +9,7 @@
 #include "contest.hpp"
 #include "gemm.hpp"
 #include "ingot/error.hpp"
+#include "ispc.hpp"
 #include "sanitizer_cost.hpp"
 #include "scaling.hpp"
 #include "streaming.hpp"
@@ -39,6 +40,7 @@ void register_cases(bool check_only, Report& report) {
   const std::filesystem::path data =
       ingot::detail::executable_path().parent_path() / "../share/ingot/bench";
   register_contest(ingot::Device::cpu(), data, check_only, report);
+  register_ispc(data, report);
   register_streaming(data, report);
   register_scaling(ingot::Device::cpu(), "cpu", report);
   register_sanitizer_costs(data, report);

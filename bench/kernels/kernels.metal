@@ -1,5 +1,5 @@
-// The benchmark's kernels. kernels.cl and kernels.cu hold their twins, which take the same arguments
-// and follow the same algorithms; change all three together.
+// The benchmark's kernels. kernels.cl, kernels.cu and kernels.ispc hold their twins, which take the
+// same arguments and follow the same algorithms; change all four together.
 #include <metal_stdlib>
 using namespace metal;
 

@@ -111,7 +111,7 @@ template <class Managed>
 struct Export {
   Array array;
   detail::Timeline* outside;
-  Managed managed = {};
+  Managed managed = {};  // NOLINT(bugprone-invalid-enum-default-initialization): it is set later.
 
   static void release(Managed* managed) noexcept {
     const std::unique_ptr<Export> self(static_cast<Export*>(managed->manager_ctx));

@@ -52,9 +52,9 @@ def test_gdb_steps_one_thread_and_prints_its_variables(ingot):
     commands = ["set breakpoint pending on", "break k.metal:11", "run", "print i", "print pair"]
     commands += ["step", "next", "print product", "backtrace 2", "finish", "until 14"]
     commands += ["print total", "print tile[63]", "continue"]
+    program = [INGOT, *f"run k.metal sums {LAUNCH} --debug 70".split()]
     output = subprocess.run(
-        ["gdb", "-nx", "-batch", *(f"-ex={each}" for each in commands), "--args", INGOT]
-        + f"run k.metal sums {LAUNCH} --debug 70".split(),
+        ["gdb", "-nx", "-batch", *(f"-ex={each}" for each in commands), "--args", *program],
         cwd=ingot.folder,
         env=ingot.environment,
         stdout=subprocess.PIPE,

@@ -35,8 +35,7 @@ void wrap(const char* class_name, const char* selector, Hook /*hook*/) {
     }
     return Hook()([&] { return original(self, name, arguments...); }, self, arguments...);
   };
-  const Method method =
-      class_getInstanceMethod(objc_getClass(class_name), sel_registerName(selector));
+  Method method = class_getInstanceMethod(objc_getClass(class_name), sel_registerName(selector));
   original = reinterpret_cast<decltype(original)>(
       method_setImplementation(method, reinterpret_cast<IMP>(replacement)));
 }

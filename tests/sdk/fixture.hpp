@@ -58,7 +58,8 @@ class MetalTest : public ::testing::Test {
   template <class T = int>
   static std::vector<T> read(id<MTLBuffer> from) {
     const auto* values = static_cast<const T*>(from.contents);
-    return {values, values + from.length / sizeof(T)};
+    const std::size_t count = from.length / sizeof(T);
+    return {values, values + count};
   }
 
   static void dispatch(id<MTLComputeCommandEncoder> encoder, NSUInteger threads) {

@@ -105,7 +105,7 @@ TEST_F(Libraries, APipelineDescribesItself) {
 }
 
 TEST_F(Libraries, HandlersGetWhatWasCompiledInTheBackground) {
-  const dispatch_semaphore_t done = dispatch_semaphore_create(0);
+  dispatch_semaphore_t done = dispatch_semaphore_create(0);
   __block NSUInteger width = 0;
   [device_
       newLibraryWithSource:@"kernel void k() {}"

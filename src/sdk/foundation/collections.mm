@@ -28,9 +28,10 @@ NSUInteger enumerate_copy(NSFastEnumerationState* state, id __unsafe_unretained 
                           NSUInteger count, unsigned long* changes, const auto& make_copy) {
   if (state->state == 0) {
     __autoreleasing NSArray* made = make_copy();
-    state->extra[0] = reinterpret_cast<unsigned long>((__bridge void*)made);
+    state->extra[0] = reinterpret_cast<unsigned long>(made);
   }
-  NSArray* copy = (__bridge NSArray*)reinterpret_cast<void*>(state->extra[0]);
+  void* address = reinterpret_cast<void*>(state->extra[0]);
+  NSArray* copy = (__bridge NSArray*)address;
   const NSUInteger given = [copy countByEnumeratingWithState:state objects:room count:count];
   state->mutationsPtr = changes;
   return given;

@@ -140,10 +140,10 @@ id refuse_file(NSError** error, NSString* path, std::error_code cause) {
   return [NSURL fileURLWithPath:@"."].path.stringByDeletingLastPathComponent;
 }
 - (BOOL)fileExistsAtPath:(NSString*)path {
-  return access(sdk::text_of(path).data(), F_OK) == 0;
+  return access(std::string(sdk::text_of(path)).c_str(), F_OK) == 0;
 }
 - (BOOL)isReadableFileAtPath:(NSString*)path {
-  return access(sdk::text_of(path).data(), R_OK) == 0;
+  return access(std::string(sdk::text_of(path)).c_str(), R_OK) == 0;
 }
 
 - (BOOL)removeItemAtPath:(NSString*)path error:(NSError**)error {

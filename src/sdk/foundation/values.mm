@@ -69,10 +69,12 @@ Type number_as(const Number& number) {
 }
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): these are methods.
 #define INGOT_DEFINE_NUMBER(Name, name, Type)                                                  \
   + (NSNumber*)numberWith##Name:(Type)value { return [[self alloc] initWith##Name:value]; }    \
   - (instancetype)initWith##Name:(Type)value { return _value = to_number(value), self; }       \
   - (Type)name##Value { return number_as<Type>(_value); }
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 INGOT_NUMBER_TYPES(INGOT_DEFINE_NUMBER)
 

@@ -279,7 +279,7 @@ INGOT_SDK_CLASS
 - (id<MTLLibrary>)newLibraryWithData:(dispatch_data_t)data error:(NSError**)error {
   const void* bytes = nullptr;
   std::size_t size = 0;
-  const dispatch_data_t whole = dispatch_data_create_map(data, &bytes, &size);
+  dispatch_data_t whole = dispatch_data_create_map(data, &bytes, &size);
   id<MTLLibrary> library =
       [[IngotMTLLibrary alloc] initWithBytes:{static_cast<const char*>(bytes), size}
                                         name:"the library's data"

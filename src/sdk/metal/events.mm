@@ -12,8 +12,7 @@ using namespace ingot::sdk;
 
 @implementation MTLSharedEventListener
 - (instancetype)init {
-  const dispatch_queue_t queue =
-      dispatch_queue_create("ingot.metal.listener", DISPATCH_QUEUE_SERIAL);
+  dispatch_queue_t queue = dispatch_queue_create("ingot.metal.listener", DISPATCH_QUEUE_SERIAL);
   self = [self initWithDispatchQueue:queue];
   dispatch_release(queue);
   return self;

@@ -1,6 +1,7 @@
 #include "sdk/metal/hazards.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "sdk/metal/platform.hpp"
 
@@ -101,16 +102,16 @@ void PassOrder::add(const Pass& pass, std::shared_ptr<const Flight> flight) {
   std::erase_if(entries_, [](const Entry& entry) { return entry.flight->is_over(); });
   const std::uint64_t oldest = entries_.empty() ? 0 : entries_.front().number;
   std::set<std::uint64_t> followed;
-  for (auto earlier = entries_.rbegin(); earlier != entries_.rend(); ++earlier) {
-    if (followed.contains(earlier->number)) continue;
-    if (pass.follows_everything || earlier->pass.follows_everything ||
-        has_tracked_dependency(earlier->pass, pass) ||
-        std::ranges::find_first_of(earlier->pass.updated_fences, pass.awaited_fences) !=
-            earlier->pass.updated_fences.end()) {
-      followed.insert(earlier->number);
-      followed.insert(earlier->followed.lower_bound(oldest), earlier->followed.end());
+  for (const auto& earlier : std::views::reverse(entries_)) {
+    if (followed.contains(earlier.number)) continue;
+    if (pass.follows_everything || earlier.pass.follows_everything ||
+        has_tracked_dependency(earlier.pass, pass) ||
+        std::ranges::find_first_of(earlier.pass.updated_fences, pass.awaited_fences) !=
+            earlier.pass.updated_fences.end()) {
+      followed.insert(earlier.number);
+      followed.insert(earlier.followed.lower_bound(oldest), earlier.followed.end());
     } else {
-      check_unordered(earlier->pass, pass);
+      check_unordered(earlier.pass, pass);
     }
   }
   entries_.push_back({++count_, pass, std::move(flight), std::move(followed)});

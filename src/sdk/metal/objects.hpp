@@ -191,6 +191,7 @@ MTLTextureType to_metal(TextureType type);
 
 }  // namespace ingot::sdk
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these are methods.
 /// The accessors of the three fields that a descriptor's `resourceOptions` also holds.
 #define INGOT_RESOURCE_OPTION_FIELD(Type, getter, setter, shift, mask)              \
   -(Type)getter {                                                                   \
@@ -200,6 +201,7 @@ MTLTextureType to_metal(TextureType type);
     self.resourceOptions =                                                          \
         (self.resourceOptions & ~(NSUInteger{mask} << (shift))) | value << (shift); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define INGOT_RESOURCE_OPTION_FIELDS                                                               \
   INGOT_RESOURCE_OPTION_FIELD(MTLCPUCacheMode, cpuCacheMode, setCpuCacheMode, 0, 15)               \
   INGOT_RESOURCE_OPTION_FIELD(MTLStorageMode, storageMode, setStorageMode, 4, 15)                  \

@@ -100,7 +100,8 @@ bool take_result(id object, const void* caller) {
 id create_instance(Class cls) {
   void* memory = std::calloc(1, sizeof(Counts) + cls->state->instance_bytes);
   if (memory == nullptr) return nullptr;
-  id object = reinterpret_cast<id>(new (memory) Counts + 1);
+  auto* counts = new (memory) Counts;
+  id object = reinterpret_cast<id>(counts + 1);
   object->isa = cls;
   construct_variables(object, cls);
   return object;
