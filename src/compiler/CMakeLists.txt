@@ -94,6 +94,7 @@ add_library(ingot_passes OBJECT
     cpu/prepare/private_memory.cpp
     cpu/prepare/thread_function.cpp
     cpu/prepare/tiles.cpp
+    cpu/rounds.cpp
     cpu/routines.cpp
     cpu/target.cpp
     cpu/vectorize/atomics.cpp

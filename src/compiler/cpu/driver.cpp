@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/bounds/lookup.hpp"
+#include "compiler/cpu/rounds.hpp"
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/facts.hpp"
@@ -108,39 +109,19 @@ class DriverBuilder {
                              [&] { call_step(builder_.getInt64(0), builder_.getInt32(kStart)); });
     }
 
-    // Here a vector is a SIMD-group, so the first thread's index gives its frame.
-    const auto frame = [&] {
-      return builder_.CreateZExt(builder_.CreateUDiv(argument(StepArgument::first_index),
-                                                     builder_.getInt32(layout_.width)),
-                                 builder_.getInt64Ty());
-    };
-    const auto state = [&] { return in_scratch(scratch_.states, frame(), sizeof(std::uint32_t)); };
-    builder_.CreateStore(
-        builder_.CreateVectorSplat(protocol::kMaxThreadsPerThreadgroup / layout_.width,
-                                   builder_.getInt32(kStart)),
-        byte_offset(builder_, argument(StepArgument::scratch), scratch_.states));
-    Value* waiting =
-        IRBuilder<>(&driver_.getEntryBlock().front()).CreateAlloca(builder_.getInt32Ty());
-    builder_.CreateStore(builder_.getInt32(kFinished), waiting);
-    BasicBlock* round = continue_in_new_block();
-    Value* yielded =
-        builder_.CreateAnd(builder_.CreateLoad(builder_.getInt32Ty(), waiting), kYielded);
-    builder_.CreateStore(builder_.getInt32(kFinished), waiting);
-    for_each_vector(size, [&] {
-      const auto current = [&] { return builder_.CreateLoad(builder_.getInt32Ty(), state()); };
-      const auto step = [&] { builder_.CreateStore(call_step(frame(), current()), state()); };
-      if (layout_.yields) {
-        // While any vector has only yielded, those at a barrier go on waiting.
-        only_if(builder_.CreateICmpUGE(current(), yielded), step);
-      } else {
-        step();
-      }
-      Value* next = current();
-      builder_.CreateStore(builder_.CreateOr(builder_.CreateLoad(next->getType(), waiting), next),
-                           waiting);
-    });
-    loop_back_if(builder_.CreateIsNotNull(builder_.CreateLoad(builder_.getInt32Ty(), waiting)),
-                 round);
+    Value* threads = builder_.CreateMul(size[0], builder_.CreateMul(size[1], size[2]));
+    run_in_rounds(builder_, step_, layout_, builder_.CreateTrunc(threads, builder_.getInt32Ty()),
+                  byte_offset(builder_, argument(StepArgument::scratch), scratch_.states),
+                  [&](Value* state, AroundStep around) {
+                    for_each_vector(size, [&] {
+                      // Here a vector is a SIMD-group, so the first thread's index gives its frame.
+                      Value* frame = builder_.CreateUDiv(argument(StepArgument::first_index),
+                                                         builder_.getInt32(layout_.width));
+                      around(frame, [&] {
+                        return call_step(builder_.CreateZExt(frame, builder_.getInt64Ty()), state);
+                      });
+                    });
+                  });
   }
 
   void for_each_vector(const Axes& size, function_ref<void()> body) {
@@ -234,16 +215,6 @@ class DriverBuilder {
     builder_.CreateBr(block);
     builder_.SetInsertPoint(block);
     return block;
-  }
-
-  void only_if(Value* condition, function_ref<void()> body) {
-    BasicBlock* then = BasicBlock::Create(driver_.getContext(), "", &driver_);
-    BasicBlock* after = BasicBlock::Create(driver_.getContext(), "", &driver_);
-    builder_.CreateCondBr(condition, then, after);
-    builder_.SetInsertPoint(then);
-    body();
-    builder_.CreateBr(after);
-    builder_.SetInsertPoint(after);
   }
 
   void loop_back_if(Value* condition, BasicBlock* top) {

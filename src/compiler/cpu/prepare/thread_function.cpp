@@ -24,9 +24,15 @@ class Positions {
                 argument(StepArgument::first_id, 1), argument(StepArgument::first_id, 2)};
       return;
     }
-    Value* row = quotient(builder.CreateAnd(index_, ~(layout.shape.row_lanes - 1)), 0);
+    const protocol::LaunchShape& shape = layout.shape;
+    // Such a row is exactly one run of lanes, so each vector has the same positions along it.
+    const bool is_one_run =
+        shape.whole && shape.cpu.row_width == shape.row_lanes && shape.row_lanes < layout.width;
+    Value* row = is_one_run ? builder.CreateLShr(index_, Log2_32(shape.row_lanes))
+                            : quotient(builder.CreateAnd(index_, ~(shape.row_lanes - 1)), 0);
     Value* plane = quotient(row, 1);
-    local_ = {remainder(index_, row, 0), remainder(row, plane, 1), plane};
+    local_ = {is_one_run ? builder.CreateAnd(lane, shape.row_lanes - 1) : remainder(index_, row, 0),
+              remainder(row, plane, 1), plane};
   }
 
   Value* lower(Primitive primitive, unsigned axis) {

@@ -31,8 +31,10 @@ std::optional<std::int64_t> stride_of(const LaneShape& shape) {
 Parts unrolled(Lanes& lanes, Type* result, function_ref<Value*(LaneReader&)> body) {
   Parts parts;
   for (Type* leaf : leaves_of(result)) parts.push_back(PoisonValue::get(lanes.vector_type(leaf)));
+  LaneReader::Buffers bytes;
   for (unsigned lane = 0; lane < lanes.width; ++lane) {
     LaneReader reader(lanes, lanes.builder.getInt32(lane), LaneReader::Depth::addressing);
+    reader.read_bytes_through(bytes);
     Value* value = body(reader);
     if (parts.empty()) continue;
     for (auto [part, scalar] : zip_equal(parts, lanes.split(value))) {
@@ -128,8 +130,16 @@ Value* LaneReader::extract(Value* original) {
 
 Value* LaneReader::element(Value* vector) {
   IRBuilder<>& builder = lanes_.builder;
-  if (!spill_point_) return builder.CreateExtractElement(vector, lane_);
   Type* leaf = vector->getType()->getScalarType();
+  if (bytes_ && leaf->isIntegerTy(8)) {
+    Value*& buffer = (*bytes_)[vector];
+    if (!buffer) {
+      buffer = take_lane_buffer(lanes_, leaf);
+      builder.CreateAlignedStore(vector, buffer, Align(lanes_.unit.register_bytes));
+    }
+    return builder.CreateLoad(leaf, builder.CreateGEP(leaf, buffer, lane_));
+  }
+  if (!spill_point_) return builder.CreateExtractElement(vector, lane_);
   Type* stored = stored_type(leaf);
   Value* buffer = nullptr;
   {

@@ -17,6 +17,10 @@ class LaneReader {
   LaneReader(Lanes& lanes, llvm::Value* lane, Depth depth, llvm::Instruction* spill_point = nullptr)
       : lanes_(lanes), lane_(lane), depth_(depth), spill_point_(spill_point) {}
 
+  /// Loading a byte is quicker than extracting it. The readers of all lanes share these.
+  using Buffers = llvm::SmallDenseMap<llvm::Value*, llvm::Value*>;
+  void read_bytes_through(Buffers& buffers) { bytes_ = &buffers; }
+
   llvm::Value* operator()(llvm::Value* original);
   /// This lane's element of a vector that has been emitted.
   llvm::Value* element(llvm::Value* vector);
@@ -31,6 +35,7 @@ class LaneReader {
   llvm::Value* lane_;
   Depth depth_;
   llvm::Instruction* spill_point_;
+  Buffers* bytes_ = nullptr;
   llvm::SmallDenseMap<llvm::Value*, llvm::Value*> known_;
 };
 
