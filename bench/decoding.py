@@ -31,7 +31,14 @@ PROMPT = [1, 4093, 198, 31530, 549, 563, 260, 1463, 282, 4688, 30, 2, 198, 1, 52
 CHECKED_TOKENS = 64
 TIMED_TOKENS = 128
 MEBIBYTE = 2**20
-PARTS = ["check", "speed", "llama.cpp", "memory"]
+PARTS = ["check", "speed", "bandwidth", "profiling", "llama.cpp", "memory"]
+# The shapes of SmolLM2-135M, Llama 3.2 1B and Llama 3 8B: vocabulary, width, inner width, layers,
+# heads, heads of keys, and whether the output layer is the embedding.
+RANDOM_MODELS = {
+    "random": (49152, 576, 1536, 30, 9, 3, True),
+    "random-1b": (128256, 2048, 8192, 16, 32, 8, True),
+    "random-8b": (128256, 4096, 14336, 32, 32, 8, False),
+}
 
 
 @dataclass(frozen=True)
@@ -50,20 +57,21 @@ class Ingot:
             sys.exit("ingot-llama failed")
 
 
-def save_random_model(folder: Path) -> None:
-    """One of the shape of SmolLM2-135M."""
+def save_random_model(name: str, folder: Path) -> None:
     torch.manual_seed(1)
+    vocabulary, width, inner, layers, heads, key_heads, is_tied = RANDOM_MODELS[name]
     config = LlamaConfig(
-        vocab_size=49152,
-        hidden_size=576,
-        intermediate_size=1536,
-        num_hidden_layers=30,
-        num_attention_heads=9,
-        num_key_value_heads=3,
-        tie_word_embeddings=True,
-        initializer_range=1 / 24,
+        vocab_size=vocabulary,
+        hidden_size=width,
+        intermediate_size=inner,
+        num_hidden_layers=layers,
+        num_attention_heads=heads,
+        num_key_value_heads=key_heads,
+        tie_word_embeddings=is_tied,
+        initializer_range=width**-0.5,
     )
-    LlamaForCausalLM(config).to(torch.bfloat16).save_pretrained(folder)
+    with torch.device("cuda" if torch.cuda.is_available() else "cpu"):
+        AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
 
 
 def load_peer(ingot: Ingot, dtype: torch.dtype) -> Any:
@@ -145,6 +153,41 @@ def measure_speed(ingot: Ingot) -> None:
         for name, peer in peers.items():
             verdict = "met" if speed >= target * peer else "MISSED"
             print(f"    {speed / peer:.2f}x {name}, target {target}x: {verdict}")
+
+
+def bytes_per_second(device: str) -> float:
+    """What a GPU copies, reads and writes together, or what a CPU reads."""
+    source = torch.ones(2**28, device="cuda" if device == "gpu" else "cpu")
+    target = torch.empty_like(source)
+
+    def passes() -> Iterator[object]:
+        for _ in range(16):
+            yield float(target.copy_(source)[0] if device == "gpu" else source.dot(source))
+
+    return tokens_per_second(passes()) * source.nbytes * (2 if device == "gpu" else 1)
+
+
+def measure_bandwidth(ingot: Ingot) -> None:
+    with torch.device("meta"):
+        model = LlamaForCausalLM(LlamaConfig.from_pretrained(ingot.folder))
+    # A step reads one row of the embedding, and all of the output layer.
+    weights = model.num_parameters(exclude_embeddings=True)
+    weights += model.lm_head.weight.numel() if model.config.tie_word_embeddings else 0
+    for precision, bits in (("bfloat16", 16), ("4bit", 4.5)):
+        speed = tokens_per_second(ingot.tokens(precision, TIMED_TOKENS // 4))
+        peak = bytes_per_second(ingot.device)
+        share = speed * weights * bits / 8 / peak
+        print(f"{precision}: {speed:.1f} tokens/s; {share:.2f} of {peak / 1e9:.0f} GB/s")
+
+
+def measure_profiling(ingot: Ingot, scratch: Path) -> None:
+    def speed(trace: str) -> float:
+        os.environ["INGOT_PROFILE"] = trace
+        return tokens_per_second(ingot.tokens("4bit", TIMED_TOKENS // 4))
+
+    rounds = [(speed(str(scratch / "trace.json")), speed("")) for _ in range(3)]
+    profiled, plain = map(statistics.median, zip(*rounds, strict=True))
+    print(f"4bit: {plain / profiled:.3f}x the time with INGOT_PROFILE, target 1.05x")
 
 
 def measure_beside_llama_cpp(ingot: Ingot, scratch: Path) -> None:
@@ -229,7 +272,7 @@ def main() -> int:
     parser.add_argument(
         "--model",
         default="HuggingFaceTB/SmolLM2-135M-Instruct",
-        help="a hub name, a folder, or `random` for random weights of the default's shape",
+        help=f"a hub name, a folder, or random weights of a shape: {', '.join(RANDOM_MODELS)}",
     )
     parser.add_argument("--only", choices=PARTS, action="append")
     parser.add_argument("--steps", type=int, default=10_000, help="of the run that memory is for")
@@ -243,8 +286,8 @@ def main() -> int:
 
     with tempfile.TemporaryDirectory() as name, torch.no_grad():
         scratch, folder = Path(name), Path(arguments.model)
-        if arguments.model == "random":
-            save_random_model(folder := scratch / "model")
+        if arguments.model in RANDOM_MODELS:
+            save_random_model(arguments.model, folder := scratch / "model")
         elif not folder.is_dir():
             patterns = ["*.json", "model*.safetensors"]
             folder = Path(snapshot_download(arguments.model, allow_patterns=patterns))
@@ -253,6 +296,10 @@ def main() -> int:
             return 1
         if "speed" in parts:
             measure_speed(ingot)
+        if "bandwidth" in parts:
+            measure_bandwidth(ingot)
+        if "profiling" in parts:
+            measure_profiling(ingot, scratch)
         if "llama.cpp" in parts:
             measure_beside_llama_cpp(ingot, scratch)
         if "memory" in parts:

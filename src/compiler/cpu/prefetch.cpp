@@ -1,6 +1,8 @@
 #include "compiler/cpu/prefetch.hpp"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
 
@@ -10,10 +12,11 @@ namespace {
 
 constexpr std::int64_t kLineBytes = 64;
 constexpr std::int64_t kLeastBytes = 16;
-/// A CPU follows shorter steps well enough that only the plainest loads gain from help.
+/// With steps this long, the vectors of a threadgroup take turns along one row.
 constexpr std::int64_t kLongStep = 512;
 constexpr std::int64_t kLongestStep = 1024;
 constexpr std::int64_t kLeastDistance = 2048;
+constexpr std::int64_t kGreatestDistance = 64 << 10;
 /// A threadgroup that strides along a row takes about this many steps. So its vectors request the
 /// next row, which the same core is likely to get.
 constexpr std::int64_t kStepsAhead = 8;
@@ -43,12 +46,29 @@ class WithoutWrapping : public SCEVRewriteVisitor<WithoutWrapping> {
   const SCEV* visitZeroExtendExpr(const SCEVZeroExtendExpr* extension) {
     return SE.getAnyExtendExpr(extension->getOperand(), extension->getType());
   }
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  const SCEV* visitSignExtendExpr(const SCEVSignExtendExpr* extension) {
+    return SE.getAnyExtendExpr(extension->getOperand(), extension->getType());
+  }
 };
+
+/// Whether one round has more arithmetic than a CPU looks ahead.
+bool is_busy(const Loop& loop) {
+  constexpr std::size_t kManyOperations = 100;
+  std::size_t operations = 0;
+  for (const BasicBlock* block : loop.blocks()) {
+    operations += count_if(*block, [](const Instruction& each) {
+      return each.getType()->isVectorTy() && isa<BinaryOperator, IntrinsicInst>(each);
+    });
+  }
+  return operations >= kManyOperations;
+}
 
 struct Stream {
   Instruction* access;
-  const SCEV* address;
+  const SCEVAddRecExpr* address;
   std::int64_t step;
+  Value* distance = nullptr;  ///< How far ahead it is requested.
 };
 
 /// Nothing unless the access moves up through a buffer, where the loop around its own has not just
@@ -68,8 +88,12 @@ std::optional<Stream> stream_of(Instruction& access, Evolution& evolution) {
   const bool is_reused =
       loop->getParentLoop() && scalars.isLoopInvariant(address->getStart(), loop->getParentLoop());
   if (!step || step->getAPInt().ugt(kLongestStep) || is_reused) return std::nullopt;
-  const bool is_plain_load = isa<LoadInst>(access) && address == scalars.getSCEV(pointer);
-  if (!is_plain_load && step->getAPInt().ult(kLongStep)) return std::nullopt;
+  // A CPU follows short steps well, unless it is too busy to run ahead.
+  const bool is_load = isa<LoadInst>(access);
+  const bool gains = step->getAPInt().uge(kLongStep) ||
+                     (is_load && address == scalars.getSCEV(pointer)) ||
+                     (is_load && step->getAPInt().uge(kLineBytes) && is_busy(*loop));
+  if (!gains) return std::nullopt;
   return Stream{&access, address, step->getAPInt().getSExtValue()};
 }
 
@@ -82,16 +106,40 @@ bool covers(const Stream& first, const Stream& second, Evolution& evolution) {
          evolution.dominators.dominates(guard, evolution.dominators[second.access->getParent()]);
 }
 
+/// A vector that has rows to itself reads them side by side, and they are short. So it requests
+/// those of the next vector, which are likely as far from its own as the last one's were.
+Value* choose_distance(const Stream& stream) {
+  Function& driver = *stream.access->getFunction();
+  IRBuilder<> builder(&driver.getEntryBlock().front());
+  Value* usual = builder.getInt64(std::max(kLeastDistance, kStepsAhead * stream.step));
+  const Loop& loop = *stream.address->getLoop();
+  BasicBlock* before = loop.getLoopPredecessor();
+  if (stream.step >= kLongStep || !before || !loop.getParentLoop() || !is_busy(loop)) return usual;
+  // Where the loop ended the last time, and the time before.
+  std::array<Value*, 2> ends{};
+  for (Value*& end : ends) end = builder.CreateAlloca(usual->getType());
+  for (Value* end : ends) builder.CreateStore(builder.getInt64(0), end);
+  builder.SetInsertPoint(stream.access);
+  builder.CreateStore(
+      builder.CreatePtrToInt(getLoadStorePointerOperand(stream.access), usual->getType()), ends[0]);
+  builder.SetInsertPoint(before->getTerminator());
+  Value* last = builder.CreateLoad(usual->getType(), ends[0]);
+  Value* moved = builder.CreateSub(last, builder.CreateLoad(usual->getType(), ends[1]));
+  builder.CreateStore(last, ends[1]);
+  return builder.CreateSelect(
+      builder.CreateICmpULE(builder.CreateSub(moved, usual), builder.getInt64(kGreatestDistance)),
+      moved, usual);
+}
+
 void request_ahead(const Stream& stream) {
   IRBuilder<> builder(stream.access);
-  const std::int64_t distance = std::max(kLeastDistance, kStepsAhead * stream.step);
+  Value* ahead = builder.CreatePtrAdd(getLoadStorePointerOperand(stream.access), stream.distance);
   for (std::int64_t line = 0; std::cmp_less(line, accessed_bytes(*stream.access));
        line += kLineBytes) {
     // For reading, into every level of the data cache.
-    builder.CreateIntrinsic(
-        Intrinsic::prefetch, {builder.getPtrTy()},
-        {byte_offset(builder, getLoadStorePointerOperand(stream.access), distance + line),
-         builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+    builder.CreateIntrinsic(Intrinsic::prefetch, {builder.getPtrTy()},
+                            {byte_offset(builder, ahead, line), builder.getInt32(0),
+                             builder.getInt32(3), builder.getInt32(1)});
   }
 }
 
@@ -99,15 +147,25 @@ void request_ahead(const Stream& stream) {
 
 void prefetch_streams(KernelModule& kernel) {
   Function& driver = *kernel.function;
+  // Such a kernel knows best what it will need.
+  if (any_of(collect<IntrinsicInst>(driver), [](const IntrinsicInst* call) {
+        return call->getIntrinsicID() == Intrinsic::prefetch;
+      }))
+    return;
   Evolution evolution(driver);
   const DenseSet<const Value*> own = values_of_threadgroup(driver);
   DenseMap<const Loop*, SmallVector<Stream>> requested;
   for (Instruction* access : collect(driver)) {
-    const std::optional<Stream> stream = stream_of(*access, evolution);
+    std::optional<Stream> stream = stream_of(*access, evolution);
     if (!stream || !own.contains(getLoadStorePointerOperand(access))) continue;
     SmallVector<Stream>& others = requested[evolution.loops.getLoopFor(access->getParent())];
     if (any_of(others, [&](const Stream& other) { return covers(other, *stream, evolution); }))
       continue;
+    const auto* neighbour = find_if(others, [&](const Stream& other) {
+      return evolution.scalars.computeConstantDifference(other.address, stream->address)
+          .has_value();
+    });
+    stream->distance = neighbour != others.end() ? neighbour->distance : choose_distance(*stream);
     others.push_back(*stream);
     request_ahead(*stream);
   }

@@ -248,10 +248,17 @@ class LaneAccess {
 
   [[nodiscard]] std::optional<Segments> find_segments() const {
     const LaneShape shape = lanes_.analysis.shape(pointer_);
-    if (shape.run != lanes_.width || is_sorted(shape.offsets)) return std::nullopt;
+    if (shape.run != lanes_.width) return std::nullopt;
     SmallVector<std::int64_t> places;
     for (const std::uint64_t offset : shape.offsets) {
       for (const unsigned member : seq(members_)) places.push_back(offset + member * bytes_);
+    }
+    if (is_sorted(shape.offsets)) {
+      // Blocks with odd gaps between them, as quantized weights have, would each need other
+      // shuffles.
+      const auto is_odd = [](std::int64_t start) { return start % kBlockBytes != 0; };
+      auto blocks = store_ || !mask_.full() ? std::nullopt : in_lane_order(places);
+      return blocks && any_of(blocks->starts, is_odd) ? blocks : std::nullopt;
     }
     SmallVector<std::int64_t> ordered = places;
     sort(ordered);
