@@ -21,7 +21,10 @@ def speed_panels(files: list[Path]) -> dict[str, list[Any]]:
         if table["ratio_is"] == "speed" and all("ratio" in row for row in table["figures"])
     }
     panels: dict[str, list[Any]] = {}
-    for (hardware, _), table in tables.items():
+    # ISPC comes first, and leaves no room for the same kernels beside the weaker peer.
+    for (hardware, name), table in sorted(tables.items(), key=lambda row: "ispc" not in row[0][1]):
+        if name == "cpu/kernels" and (hardware, "cpu/ispc") in tables:
+            continue
         panels.setdefault(hardware, []).append(table)
     return panels
 

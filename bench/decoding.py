@@ -162,7 +162,7 @@ def bytes_per_second(device: str) -> float:
 
     def passes() -> Iterator[object]:
         for _ in range(16):
-            yield float(target.copy_(source)[0] if device == "gpu" else source.dot(source))
+            yield float(target.copy_(source)[0] if device == "gpu" else source.sum())
 
     return tokens_per_second(passes()) * source.nbytes * (2 if device == "gpu" else 1)
 

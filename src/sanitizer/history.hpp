@@ -31,6 +31,11 @@ struct Granules {
     const auto [start, distance, count, width, own] = *this;
     Stamp result = 0;
     stamps += start;
+    if (distance == 1 && count == protocol::kSimdWidth) [[likely]] {
+      // With a constant count there is no loop left.
+      for (std::size_t i = 0; i < protocol::kSimdWidth; ++i) result |= visit(stamps[i], own + i);
+      return result;
+    }
     if (distance == 1) {
       for (std::size_t i = 0; i < count; ++i) result |= visit(stamps[i], own + i);
       return result;

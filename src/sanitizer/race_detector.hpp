@@ -33,8 +33,8 @@ class RaceDetector {
   [[nodiscard]] Memory memory() const {
     return kMemory == Memory::device && is_texture_ ? Memory::texture : kMemory;
   }
-  [[nodiscard]] bool are_settled(const Granules& granules, Stamp* stamps) const;
-  [[nodiscard]] bool are_past(const Granules& granules, Stamp* stamps) const;
+  [[gnu::always_inline]] bool are_settled(const Granules& granules, Stamp* stamps) const;
+  [[gnu::always_inline]] bool are_past(const Granules& granules, Stamp* stamps) const;
 
   void store(const History& history, const Touch& store) const;
   void record(const History& history, Witnesses kind, const Touch& touch) const;

@@ -71,6 +71,8 @@ struct Span {
     constexpr std::int64_t kBlock = 16 / kSize;
     std::int64_t i = 0;
     if (to_step == kSize && from_step == kSize) {
+      if (count == protocol::kSimdWidth)
+        return void(std::memcpy(to, from, kSize * protocol::kSimdWidth));
       for (; i + kBlock <= count; i += kBlock) std::memcpy(to + i * kSize, from + i * kSize, 16);
     } else if (to_step == kSize && from_step == 0) {
       std::array<std::conditional_t<kSize == 2, std::uint16_t, std::uint32_t>, kBlock> block;
