@@ -164,7 +164,7 @@ def bytes_per_second(device: str) -> float:
         for _ in range(16):
             yield float(target.copy_(source)[0] if device == "gpu" else source.sum())
 
-    return tokens_per_second(passes()) * source.nbytes * (2 if device == "gpu" else 1)
+    return tokens_per_second(passes()) * int(source.nbytes) * (2 if device == "gpu" else 1)
 
 
 def measure_bandwidth(ingot: Ingot) -> None:

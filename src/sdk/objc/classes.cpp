@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <ranges>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
@@ -119,13 +120,12 @@ void build_table(Class cls) {
   std::unordered_map<SEL, IMP> all;
   Class root = cls;
   for (Class each = cls; each != nullptr; root = each, each = each->superclass) {
-    const auto& methods = each->state->methods;
-    for (auto method = methods.rbegin(); method != methods.rend(); ++method) {
-      all.emplace((*method)->name, (*method)->code);
-    }
+    for (const auto& method : std::views::reverse(each->state->methods))
+      all.emplace(method->name, method->code);
   }
   const std::size_t count = std::bit_ceil(2 * all.size() + 1);
-  auto* entries = new MethodTable::Entry[count + 1]{} + 1;
+  auto* with_head = new MethodTable::Entry[count + 1]{};
+  auto* entries = with_head + 1;
   for (const auto [selector, code] : all) {
     std::size_t at = reinterpret_cast<std::uintptr_t>(selector) / sizeof *entries;
     while (entries[at % count].selector != nullptr) ++at;
@@ -186,7 +186,7 @@ extern "C" [[gnu::used]] IMP ingot_objc_look_up(id receiver, SEL selector, Class
   const MethodTable* table = cls->table;
   const auto* entries = reinterpret_cast<const MethodTable::Entry*>(table + 1);
   for (auto at = reinterpret_cast<std::uintptr_t>(selector);; at += sizeof *entries) {
-    const auto [known, code] = entries[(at & table->offset_mask) / sizeof *entries];
+    const auto& [known, code] = entries[(at & table->offset_mask) / sizeof *entries];
     if (known == selector) return code;
     if (known == nullptr) break;
   }

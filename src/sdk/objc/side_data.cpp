@@ -119,6 +119,6 @@ id objc_getAssociatedObject(id object, const void* key) {
   using namespace ingot::objc;
   if (object == nullptr) return nullptr;
   const std::lock_guard lock(side_table().mutex);
-  const auto [value, is_retained] = side_table().of(object).associations[key];
+  auto [value, is_retained] = side_table().of(object).associations[key];
   return is_retained ? objc_autorelease(objc_retain(value)) : value;
 }
