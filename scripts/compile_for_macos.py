@@ -95,7 +95,8 @@ def main() -> None:
     entries = [
         entry
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if not LINUX_ONLY.search(entry["file"]) and re.search(arguments.only, entry["file"])
+        if not LINUX_ONLY.search(f"{entry['file']} /{entry['output']}")
+        and re.search(arguments.only, entry["file"])
     ]
 
     def compile_one(entry: dict[str, str]) -> bool:

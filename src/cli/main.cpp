@@ -195,7 +195,7 @@ void add_run_options(CLI::App& verb, RunOptions& run) {
       ->excludes("--sanitize");
   add_option(verb, "--time-limit", "SECONDS", "End a CPU kernel that takes longer",
              [&](std::string_view text) {
-               if (!(parse_number<double>(text) > 0))
+               if (!(parse_real(text).value_or(0) > 0))
                  throw std::invalid_argument("expected a positive number");
                run.time_limit = text;
              });

@@ -1,5 +1,6 @@
 // macOS declares `ucontext` only for this, and calls it deprecated.
 #ifdef __APPLE__
+#define _DARWIN_C_SOURCE
 #define _XOPEN_SOURCE 700
 #define _DARWIN_C_SOURCE
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"

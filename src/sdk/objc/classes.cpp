@@ -186,7 +186,7 @@ extern "C" [[gnu::used]] IMP ingot_objc_look_up(id receiver, SEL selector, Class
   const MethodTable* table = cls->table;
   const auto* entries = reinterpret_cast<const MethodTable::Entry*>(table + 1);
   for (auto at = reinterpret_cast<std::uintptr_t>(selector);; at += sizeof *entries) {
-    const auto& [known, code] = entries[(at & table->offset_mask) / sizeof *entries];
+    auto [known, code] = entries[(at & table->offset_mask) / sizeof *entries];
     if (known == selector) return code;
     if (known == nullptr) break;
   }
