@@ -71,6 +71,12 @@ def target_options(build: Path) -> list[str]:
     ]
 
 
+def is_linux_only(entry: dict[str, str]) -> bool:
+    """By its source or by its object file, since the stand-ins share some sources with the rest."""
+    words = shlex.split(entry["command"])
+    return bool(LINUX_ONLY.search(f"{entry['file']} /{words[words.index('-o') + 1]}"))
+
+
 def command_for(entry: dict[str, str], options: list[str]) -> list[str]:
     source = entry["file"].replace("platform/linux.cpp", "platform/macos.cpp")
     words = iter(shlex.split(entry["command"]))
@@ -95,8 +101,7 @@ def main() -> None:
     entries = [
         entry
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if not LINUX_ONLY.search(f"{entry['file']} /{entry['output']}")
-        and re.search(arguments.only, entry["file"])
+        if not is_linux_only(entry) and re.search(arguments.only, entry["file"])
     ]
 
     def compile_one(entry: dict[str, str]) -> bool:

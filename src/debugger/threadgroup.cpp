@@ -1,6 +1,5 @@
 // macOS declares `ucontext` only for this, and calls it deprecated.
 #ifdef __APPLE__
-#define _DARWIN_C_SOURCE
 #define _XOPEN_SOURCE 700
 #define _DARWIN_C_SOURCE
 #pragma clang diagnostic ignored "-Wdeprecated-declarations"
@@ -145,7 +144,7 @@ bool Threadgroup::step(std::span<Fiber> lanes, bool passes_barrier) {
   for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
     if (lanes[lane].path == leader->path) active[lane] = &lanes[lane].thread;
   }
-  if (leader->stop > Stop::threadgroup_barrier) exchange(leader->stop, active);
+  if (leader->stop > Stop::threadgroup_barrier) debugger::exchange(leader->stop, active);
   for (std::size_t lane = 0; lane < lanes.size(); ++lane) {
     if (active[lane] != nullptr) resume(lanes[lane]);
   }
