@@ -33,6 +33,7 @@ build_manylinux_wheel() (
     CC=clang CXX=clang++ CFLAGS=$toolchain CXXFLAGS="$toolchain -ffile-prefix-map=$PWD=." \
     LDFLAGS="-static-libstdc++ -Wl,--exclude-libs,libstdc++.a -Wl,--as-needed" \
     CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  export OBJCXXFLAGS=$CXXFLAGS
   unset PYTHONPATH VIRTUAL_ENV
   rm -rf $raw
   python -m pip wheel --no-deps --wheel-dir $raw . \

@@ -1,6 +1,7 @@
 // Strings hold UTF-8, and convert to UTF-16 only where an index or a length needs that.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <filesystem>
 #include <map>
 #include <mutex>

@@ -158,8 +158,8 @@ INGOT_NUMBER_TYPES(INGOT_DEFINE_NUMBER)
 }
 
 - (BOOL)writeToFile:(NSString*)path atomically:(BOOL)atomically {
-  const std::string written =
-      std::string(sdk::text_of(path)) + (atomically ? fmt::format(".{}", gettid()) : "");
+  const std::string written = std::string(sdk::text_of(path)) +
+                              (atomically ? fmt::format(".{}.{}", getpid(), pthread_self()) : "");
   std::ofstream file(written, std::ios::binary);
   file << _contents;
   file.close();

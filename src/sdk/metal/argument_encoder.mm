@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstring>
 
 #include "sdk/metal/objects.hpp"
 #include "support/arithmetic.hpp"

@@ -1,6 +1,7 @@
 #include <sys/sysctl.h>
 
 #include <cerrno>
+#include <cstring>
 
 #include "sdk/metal/objects.hpp"
 #include "sdk/metal/texels.hpp"

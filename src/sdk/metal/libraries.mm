@@ -1,4 +1,6 @@
 #include "sdk/metal/container.hpp"
+
+#include <cstring>
 #include "sdk/metal/objects.hpp"
 
 using namespace ingot;

@@ -1,4 +1,5 @@
 #include <bit>
+#include <cstring>
 
 #include "ingot/ops/views.hpp"
 #include "sdk/metal/objects.hpp"

@@ -1,5 +1,7 @@
 // These follow Ingot's own `NDArray`, which does the work.
 #include "ingot/ingot.hpp"
+
+#include <cstring>
 #include "sdk/mps/support.hpp"
 
 using namespace ingot;
