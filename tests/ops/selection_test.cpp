@@ -208,6 +208,41 @@ TEST_P(Sorting, PartitionsAroundTheKthElement) {
   }
 }
 
+TEST_P(Sorting, SortsMillionsInLongRows) {
+  for (const DType dtype : {DType::float32, DType::int8}) {
+    Host host = sample({3, 350'001}, dtype, {.low = -100, .high = 100});
+    if (is_float(dtype))
+      std::ranges::copy(std::array<double, 4>{kNaN, 0.0, -0.0, -kFloatInfinity},
+                        host.values.begin() + 9);
+    const Array x = place(host, dtype).array;
+    const Sorted expected = sorted(host, 1);
+    EXPECT_TRUE(matches(sort(stream(), x), dtype, expected.values));
+    EXPECT_TRUE(matches(argsort(stream(), x), DType::uint32, expected.places));
+  }
+}
+
+TEST_P(Sorting, PartitionsLongRows) {
+  constexpr std::int64_t kLength = 20'011;
+  const std::array<std::pair<DType, double>, 4> ranges = {
+      {{DType::float32, 4}, {DType::bfloat16, 4}, {DType::int64, 0x1p50}, {DType::int8, 3}}};
+  for (const auto& [dtype, range] : ranges) {
+    const Sample x = sample({2, kLength}, dtype, {.low = -range, .high = range});
+    const Host ordered = sorted(x, 1).values;
+    for (const std::int64_t kth : {std::int64_t{0}, kLength / 3, kLength - 50}) {
+      const Array places = argpartition(stream(), x.array, kth);
+      const Host values = download(partition(stream(), x.array, kth));
+      EXPECT_TRUE(matches(take_along_axis(stream(), x.array, places, 1), dtype, values));
+      EXPECT_EQ(sorted(download(places), 1).values.values,
+                tabulate({2, kLength}, [](const Index& i) { return 1.0 * i[1]; }).values);
+      for (const std::int64_t start : {std::int64_t{0}, kLength}) {
+        const std::span row = std::span(values.values).subspan(start, kLength);
+        EXPECT_EQ(std::ranges::max(row.first(kth + 1)), ordered.values[start + kth]);
+        EXPECT_EQ(std::ranges::min(row.subspan(kth)), ordered.values[start + kth]);
+      }
+    }
+  }
+}
+
 TEST_P(Sorting, HandlesEmptyArraysAndRefusesBadArguments) {
   const Array x = zeros(stream(), {0, 3}, DType::float32);
   const Array scalar = zeros(stream(), {}, DType::float32);
