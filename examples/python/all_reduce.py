@@ -55,7 +55,8 @@ def main() -> None:
     expected = torch.cat([share_of(each) for each in range(ranks)]).bincount()
     torch.testing.assert_close(counts.cpu().long(), expected)
     total = counts.sum().item()
-    print(f"rank {rank} of {ranks} ({backend}, {device}): {total} values, counted correctly")
+    line = f"rank {rank} of {ranks} ({backend}, {device}): {total} values, counted correctly\n"
+    print(line, end="")  # One write keeps the ranks' lines apart.
     dist.destroy_process_group()
 
 
