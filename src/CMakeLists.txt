@@ -20,6 +20,7 @@ add_library(ingot SHARED
   backends/cuda/device.cpp
   backends/cuda/driver.cpp
   backends/cuda/graph.cpp
+  backends/cuda/held_launches.cpp
   backends/cuda/memory.cpp
   backends/cuda/module.cpp
   backends/cuda/overflow_words.cpp

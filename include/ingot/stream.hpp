@@ -88,6 +88,14 @@ class INGOT_API Stream {
   /// callback may use the stream, and must not throw.
   void on_completion(std::function<void(std::exception_ptr)> callback) const;
 
+  /// Calls `work`, and may hold back the kernels that it dispatches here until it returns or
+  /// enqueues something else. On an NVIDIA GPU a sequence that recurs is then replayed as a graph,
+  /// whatever its arguments. `work` must not use `native_handle`.
+  void dispatch_together(const std::function<void()>& work) const;
+  /// Within that, lets the next dispatch run beside the last, and beside those that the last may
+  /// run beside. None of them may write what another uses, and no other thread may use the stream.
+  void overlap_next_dispatch() const;
+
   /// Copies from the host; `bytes` may be freed when the call returns.
   void write(const Buffer& destination, std::span<const std::byte> bytes,
              std::size_t offset = 0) const;

@@ -127,6 +127,12 @@ class Queue : public Interface {
   virtual void copy(Location destination, Location source, std::size_t bytes) = 0;
   virtual void fill(Address destination, std::byte value, std::size_t bytes) = 0;
 
+  /// Between these, which nest, the queue may hold launches back until it is given other work.
+  virtual void begin_run() {}
+  virtual void end_run() {}
+  /// There, the next launch need not wait for the last, nor for those that the last need not.
+  virtual void overlap_next_launch() {}
+
   virtual std::shared_ptr<Marker> signal(Timing timing) = 0;
   /// Holds back later work until `marker`, which may be any back end's, is reached.
   virtual void wait(std::shared_ptr<Marker> marker) = 0;
@@ -161,6 +167,11 @@ struct Strengths {
   bool wide_accesses = true;
   /// It multiplies tiles of 16-bit floats faster than tiles of floats.
   bool narrow_products = true;
+  /// Four SIMD-groups multiply as one, from a workspace of far more threadgroup memory than Metal
+  /// has.
+  bool warpgroups = false;
+  /// A lane multiplies two pairs of bfloats as fast as one pair of floats.
+  bool pair_products = false;
 };
 
 /// Any thread may call these.

@@ -11,11 +11,17 @@
 
 namespace ingot::backend {
 
-/// A copy of an argument block, with the word of `protocol::Program::overflow_offset` filled in.
+/// Fills in the field at `protocol::Program::overflow_offset`.
+inline void set_overflow_word(std::span<std::byte> block, std::uint32_t offset,
+                              std::uint32_t* word) {
+  std::memcpy(&block[offset], static_cast<const void*>(&word), sizeof word);
+}
+
+/// A copy of an argument block, with that field filled in.
 struct WatchedBlock {
   WatchedBlock(std::span<const std::byte> block, std::uint32_t offset, std::uint32_t* word) {
     std::ranges::copy(block, bytes.begin());
-    std::memcpy(&bytes[offset], static_cast<const void*>(&word), sizeof word);
+    set_overflow_word(bytes, offset, word);
   }
 
   alignas(protocol::kArgumentBlockAlignment) std::array<std::byte, kMaxArgumentBlockBytes> bytes;

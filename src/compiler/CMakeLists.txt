@@ -116,6 +116,7 @@ add_library(ingot_passes OBJECT
     cuda/async_copies.cpp
     cuda/batching.cpp
     cuda/cuda.cpp
+    cuda/direct_copies.cpp
     cuda/early_loads.cpp
     cuda/early_start.cpp
     cuda/entry.cpp
@@ -134,6 +135,7 @@ add_library(ingot_passes OBJECT
     cuda/tile_registers.cpp
     cuda/warp_barriers.cpp
     cuda/warp_operations.cpp
+    cuda/warpgroups.cpp
     cuda/wrapping_indices.cpp
     insight/debugged_thread.cpp
     insight/library_code.cpp
@@ -167,7 +169,7 @@ add_library(ingot_passes OBJECT
     passes/printing.cpp
     passes/tile_products.cpp
     passes/unit_strides.cpp
-    passes/workspaces.cpp
+    passes/workspace.cpp
     sanitize/accesses.cpp
     sanitize/copies.cpp
     sanitize/endless_loops.cpp

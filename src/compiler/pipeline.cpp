@@ -176,7 +176,7 @@ std::string make_listing(const protocol::Request& request, LLVMContext& context)
     }
   }
   return request.output == protocol::Output::ir ? print_module(joined.module())
-                                                : joined.machine().assembly(joined.module());
+                                                : joined.device.assembly(joined);
 }
 
 }  // namespace ingot::compiler

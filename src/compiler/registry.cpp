@@ -14,6 +14,7 @@
 #include "compiler/cuda/array_loops.hpp"
 #include "compiler/cuda/async_copies.hpp"
 #include "compiler/cuda/batching.hpp"
+#include "compiler/cuda/direct_copies.hpp"
 #include "compiler/cuda/early_start.hpp"
 #include "compiler/cuda/entry.hpp"
 #include "compiler/cuda/guards.hpp"
@@ -22,6 +23,7 @@
 #include "compiler/cuda/shared_routines.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
 #include "compiler/cuda/warp_operations.hpp"
+#include "compiler/cuda/warpgroups.hpp"
 #include "compiler/cuda/wrapping_indices.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/insight/insight.hpp"
@@ -133,7 +135,9 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"add-aligned-paths", optimization, run<add_aligned_paths>},
     {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
     {"await-earlier-kernel", optimization, run<await_earlier_kernel>},
+    {"copy-past-registers", optimization, run<copy_past_registers>},
     {"use-async-copies", lowering, run<use_async_copies>},
+    {"lower-warpgroups", lowering, run<lower_warpgroups>},
     {"hide-fixed-addresses", lowering, run<hide_fixed_addresses>},
     {"separate-shared-routines", guarantee, run<separate_shared_routines>},
 });

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "compiler/compilation.hpp"
+
 namespace ingot::compiler {
 
 using namespace llvm;
@@ -39,6 +41,10 @@ void CodeTarget::emit_print(IRBuilderBase& builder, Value* format, ArrayRef<Valu
   builder.CreateCall(
       function.getParent()->getOrInsertFunction("vprintf", builder.getInt32Ty(), pointer, pointer),
       {format, packed});
+}
+
+std::string CodeTarget::assembly(Compilation& compilation) const {
+  return compilation.machine().assembly(compilation.module());
 }
 
 const CodeTarget& code_target_for(protocol::Architecture architecture) {

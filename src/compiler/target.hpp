@@ -19,6 +19,7 @@ class CodeTarget {
     /// It has NVIDIA's special function units, and integer division there does not trap.
     bool is_gpu = false;
     bool has_tensor_cores = false;  ///< And this launch can use them.
+    bool has_warpgroups = false;    ///< Likewise.
     bool takes_any_alignment = false;
     bool runs_in_lockstep = false;  ///< The lanes of a SIMD-group need no help to keep their order.
     bool compiles_source = false;   ///< The device's own compiler makes the code.
@@ -47,6 +48,7 @@ class CodeTarget {
   /// Calls what prints on the device. By default that takes the values packed in memory.
   virtual void emit_print(llvm::IRBuilderBase& builder, llvm::Value* format,
                           llvm::ArrayRef<llvm::Value*> values) const;
+  [[nodiscard]] virtual std::string assembly(Compilation& compilation) const;
   /// Completes the program of a kernel that has been through the passes.
   virtual void generate_code(Compilation& /*compilation*/) const {}
 };

@@ -13,6 +13,9 @@ namespace ingot::detail {
 
 class ArgumentBlock {
  public:
+  /// Launches are compared by their bytes, so padding must not differ.
+  void clear(std::size_t bytes) { std::memset(bytes_.data(), 0, bytes); }
+
   void put_bytes(std::uint32_t offset, std::span<const std::byte> bytes) {
     std::memcpy(&bytes_[offset], bytes.data(), bytes.size());
   }

@@ -200,6 +200,7 @@ BoundLaunch::BoundLaunch(const Pipeline& pipeline, const PipelineKey& key,
   arguments.reserve(capacity(pipeline, given));
   operands.reserve(capacity(pipeline, given));
   Binder binder(*this, pipeline, key, given, stager);
+  block.clear(pipeline.argument_block_bytes);
   block.put(0, geometry);
   for (const Binding& binding : pipeline.bindings) {
     if (binding.argument.kind == protocol::ArgumentKind::threadgroup) continue;

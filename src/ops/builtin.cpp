@@ -91,11 +91,13 @@ int processor_count(const Stream& stream) {
 }
 
 backend::Strengths strengths_of(const Stream& stream) {
-  const bool overridden = process_wide([] {
-    const char* setting = std::getenv("INGOT_GPU_SCHEDULES");
-    return setting != nullptr && std::string_view(setting) == "1";
+  const auto& claimed = process_wide([]() -> std::optional<backend::Strengths> {
+    const char* variable = std::getenv("INGOT_GPU_SCHEDULES");
+    const std::string_view setting = variable != nullptr ? variable : "";
+    if (setting != "1" && setting != "hopper") return std::nullopt;
+    return backend::Strengths{.warpgroups = setting == "hopper"};
   });
-  return overridden ? backend::Strengths() : state_of(stream).device.backend().strengths();
+  return claimed ? *claimed : state_of(stream).device.backend().strengths();
 }
 
 Builtin::Builtin(const Stream& stream, std::string_view file, std::string_view kernel,

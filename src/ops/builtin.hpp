@@ -90,7 +90,7 @@ class Builtin {
   std::uint32_t next_slot_ = 0;
 };
 
-/// Under `INGOT_GPU_SCHEDULES=1` every device claims a GPU's, so that a machine without one can
+/// Under `INGOT_GPU_SCHEDULES` every device claims a GPU's, so that a machine without one can
 /// test the schedules that suit them.
 backend::Strengths strengths_of(const Stream& stream);
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace ingot::protocol {
 
@@ -12,8 +13,8 @@ inline constexpr std::uint32_t kMaxThreadgroupBytes = 32 * 1024;
 inline constexpr std::uint32_t kBufferSlots = 31;
 inline constexpr std::uint32_t kTextureSlots = 128;
 inline constexpr std::uint32_t kSamplerSlots = 16;
-/// Pieces of threadgroup memory that the standard library may use, each within Metal's limit.
-inline constexpr std::uint32_t kMaxWorkspaces = 2;
+/// Threadgroup memory that the standard library may use beyond that. Only Hopper has room for all.
+inline constexpr std::uint32_t kMaxWorkspaceBytes = 192 * 1024;
 inline constexpr std::uint32_t kMaxInlineBytes = 4096;
 inline constexpr std::uint32_t kMaxConstantIndex = 65535;
 
@@ -31,6 +32,10 @@ struct Geometry {
 
   friend bool operator==(const Geometry&, const Geometry&) = default;
 };
+
+/// A kernel that starts early on a GPU finds a word here, which the back end sets. If it is not
+/// zero, the kernel runs beside the last one, and only its end waits for that one's.
+inline constexpr std::uint32_t kBesideLastOffset = sizeof(Geometry);
 
 inline constexpr std::uint32_t kArgumentBlockAlignment = 32;
 
@@ -104,6 +109,11 @@ inline bool is_brief(const Geometry& geometry) {
   constexpr std::uint64_t kMostBlocks = 2048;
   const auto [x, y, z] = geometry.threadgroups;
   return std::uint64_t{x} * y * z <= kMostBlocks;
+}
+
+/// Whether four SIMD-groups of a GPU can multiply as one, by `wgmma`.
+inline bool has_warpgroups(std::string_view processor, std::uint32_t cuda_driver_version) {
+  return processor == "sm_90" && cuda_driver_version >= 12000;
 }
 
 LaunchShape cpu_launch_shape(const Geometry& geometry);

@@ -121,6 +121,22 @@ std::uintptr_t Stream::native_handle() const noexcept {
 
 void Stream::synchronize() const { wait_for(*state_); }
 
+void Stream::dispatch_together(const std::function<void()>& work) const {
+  const auto end = [&] { state_->timeline.instruct([](Queue& queue) { queue.end_run(); }); };
+  state_->timeline.instruct([](Queue& queue) { queue.begin_run(); });
+  try {
+    work();
+  } catch (...) {
+    end();
+    throw;
+  }
+  end();
+}
+
+void Stream::overlap_next_dispatch() const {
+  state_->timeline.instruct([](Queue& queue) { queue.overlap_next_launch(); });
+}
+
 bool Stream::sanitizes() const noexcept { return state_->findings != nullptr; }
 
 std::vector<Finding> Stream::take_findings() const {

@@ -47,7 +47,15 @@ class Timeline {
     record(uses);
   }
 
-  /// The same while the host captures the queue. Such work does not run now, so it is no step.
+  /// Calls `instruct(queue)` for what is no work, and so no step.
+  template <class Instruct>
+  void instruct(const Instruct& instruct) {
+    check_is_not_inherited();
+    const std::lock_guard lock(mutex_);
+    instruct(*queue_);
+  }
+
+  /// As `submit`, while the host captures the queue. Such work does not run now, so it is no step.
   void submit_captured(std::span<const Use> uses,
                        const std::function<void(backend::Queue&)>& enqueue);
   /// Only a host that has the queue's handle can capture it, so other queues are never asked.

@@ -77,4 +77,12 @@ bool runs_here(std::string_view level) {
       portable_cpus(), [&](const PortableCpu& cpu) { return cpu.name == level && cpu.runs_here; });
 }
 
+bool has_pair_products() {
+#ifdef __x86_64__
+  return runs_here("x86-64-v4") && __builtin_cpu_supports("avx512bf16");
+#else
+  return false;
+#endif
+}
+
 }  // namespace ingot::detail

@@ -19,4 +19,7 @@ struct PortableCpu {
 const std::vector<PortableCpu>& portable_cpus();
 bool runs_here(std::string_view level);
 
+/// Whether one instruction multiplies pairs of bfloats and adds them to floats.
+bool has_pair_products();
+
 }  // namespace ingot::detail

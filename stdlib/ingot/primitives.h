@@ -10,17 +10,35 @@ extern "C" {
 // Folded before optimization, so only one side of a branch on it costs anything.
 bool __ingot_on_gpu();
 bool __ingot_has_tensor_cores();
+bool __ingot_has_warpgroups();
+bool __ingot_has_pair_products();
 bool __ingot_is_checked();
 
-// Threadgroup memory of the library's own, which does not count toward Metal's limit. All calls for
-// one `slot` share it. Both arguments are literals. Call it only under `__ingot_on_gpu()`.
-void* __ingot_workspace(unsigned slot, unsigned bytes);
+// Threadgroup memory of the library's own, which does not count toward Metal's limit. All calls
+// share it, and it is aligned to 1 KiB. The size is a literal.
+void* __ingot_workspace(unsigned bytes);
 
-// Copies 16 aligned bytes into a workspace, where they may arrive later. `await` closes a group of
-// such copies, and waits until only the latest `pending` groups, a literal, are on their way. Call
-// them only under `__ingot_has_tensor_cores()`.
-void __ingot_copy_ahead(void* to, const void* from);
+// Copies the first `bytes` of 16 aligned ones into the workspace, and zeros after them. They may
+// arrive later. The copy has no guard, so its source must lie in a range that `can_copy` allows.
+// `await` closes a group of copies, and waits until only the latest `pending` groups, a literal, are
+// on their way. Call these only under `__ingot_has_tensor_cores()`.
+bool __ingot_can_copy_ahead(const void* first, unsigned long bytes);
+void __ingot_copy_ahead(void* to, const void* from, unsigned bytes);
 void __ingot_await_copies(unsigned pending);
+
+// Hopper's `wgmma`, which products/warpgroups.h describes. The product's last four arguments are
+// literals, as is `pending`. Call these only under `__ingot_has_warpgroups()`.
+unsigned __ingot_warpgroup_address(const void* in_workspace);
+void __ingot_warpgroup_prefetch(const void* in_device);
+void __ingot_warpgroup_publish();
+void __ingot_warpgroup_begin();
+void __ingot_warpgroup_product(float* sums, const unsigned* held_left, unsigned long left,
+                               unsigned long right, bool adds, unsigned columns, bool is_bfloat,
+                               unsigned left_form, unsigned right_form);
+void __ingot_warpgroup_commit();
+void __ingot_warpgroup_await(unsigned pending);
+// Gives the word back, and keeps what computes it, and what uses it, on their sides of the calls above.
+unsigned __ingot_warpgroup_pin(unsigned word);
 
 // Reports an index outside a texture or a tensor. `writes` is a literal, and `dimension` is an
 // `abi::dimension`. Call it only under `__ingot_is_checked()`.
@@ -38,6 +56,10 @@ float __ingot_gpu_log2(float x);
 float __ingot_gpu_sin(float x);
 float __ingot_gpu_cos(float x);
 float __ingot_gpu_rsqrt(float x);
+
+// Each word holds two bfloats. This adds the product of the high ones and that of the low ones, and
+// takes subnormals for zero. Call it only under `__ingot_has_pair_products()`.
+float __ingot_add_pair_products(float sum, unsigned left, unsigned right);
 
 // `thread_index_in_threadgroup`. Its low five bits are the SIMD lane.
 unsigned __ingot_thread_index();

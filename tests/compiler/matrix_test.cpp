@@ -3,6 +3,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -123,6 +124,36 @@ constexpr const char* kConstantFactors = R"(
       simdgroup_multiply(result, fill, narrow);
       simdgroup_store(result, out + 64);
     })";
+
+TEST_P(Matrices, AFloatFactorKeepsEveryDigitBesideAShortOneInSafeMath) {
+  // Times a permutation, each element comes out whole, in another column.
+  std::vector<float> values(2 * kTile);
+  for (unsigned i = 0; i < kTile; ++i) {
+    values[i] = std::ldexp(std::bit_cast<float>(0x3f800000U + i * 0x9e3779b9U % 0x800000),
+                           3 * static_cast<int>(i) - 90);
+    values[kTile + i] = i % 8 == (i / 8 + 3) % 8 ? -1 : 0;
+  }
+  values[9] = std::numeric_limits<float>::max();
+  values[20] = INFINITY;
+  for (const std::string narrow : {"half", "bfloat"}) {
+    const auto output = run<float>(
+        "#define NARROW " + narrow + R"(
+      kernel void test(device const float* in, device float* out) {
+        simdgroup_float8x8 wide, other, result;
+        simdgroup_load(wide, in);
+        simdgroup_load(other, in + 64);
+        other.thread_elements() = float2(vec<NARROW, 2>(other.thread_elements()));
+        simdgroup_multiply(result, wide, other);
+        simdgroup_store(result, out);
+      })",
+        {.threads = 32, .threadgroup = 32, .outputs = kTile, .math = MathMode::safe}, values);
+    for (unsigned i = 0; i < kTile; ++i) {
+      const float expected = product(values, 0, 1, i);
+      ASSERT_TRUE(std::isnan(expected) ? std::isnan(output[i]) : output[i] == expected)
+          << narrow << " at " << i << ": " << output[i] << " for " << expected;
+    }
+  }
+}
 
 TEST_P(Matrices, AConstantFactorKeepsDigitsThatTheOtherCouldNotHold) {
   for (const auto& [literal, fill] : {std::pair("1.5h", 1.5F), std::pair("4097.0f", 4097.0F)}) {

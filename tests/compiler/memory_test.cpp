@@ -42,6 +42,37 @@ TEST_P(Accesses, StoresLeaveTheirNeighboursAlone) {
   EXPECT_EQ(output, expected);
 }
 
+TEST_P(Accesses, TilesReachThreadgroupMemoryInTheOrderOfTheirStores) {
+  const auto output = run<std::uint32_t>(R"(
+    kernel void test(const device uint* in, device uint* out, uint t [[thread_index_in_threadgroup]]) {
+      threadgroup uint tile[256];
+      uint sum = 0;
+      for (uint round = 0; round < in[9]; ++round) {
+        const device uint* from = in + 256 * round + 4 * t;
+        for (uint i = 0; i < 4; ++i) tile[4 * t + i] = from[i];
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        sum += tile[255 - 4 * t];
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        for (uint i = 0; i < 4; ++i) tile[4 * t + i] = from[256 + i];
+        tile[4 * t + round % 4] = 0;
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        sum += tile[255 - 4 * t];
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+      }
+      out[t] = sum;
+    })",
+                                         {.threads = 64, .threadgroup = 64, .outputs = 64},
+                                         counting<std::uint32_t>(2560));
+  for (std::uint32_t t = 0; t < output.size(); ++t) {
+    std::uint32_t sum = 0;
+    for (std::uint32_t round = 0; round < 9; ++round) {
+      const std::uint32_t value = 256 * round + 255 - 4 * t;
+      sum += value + (round % 4 == 3 ? 0 : value + 256);
+    }
+    ASSERT_EQ(output[t], sum) << t;
+  }
+}
+
 TEST_P(Accesses, LargeStructsAreCopiedBetweenAllAddressSpaces) {
   const auto output = run<std::uint16_t>(
       R"(

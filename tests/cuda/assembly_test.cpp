@@ -82,6 +82,7 @@ TEST_F(Assembly, OfASampleOfTheOtherOperations) {
       {"layer_norm", [&] { layer_norm(stream_, x, weight, weight, 1e-5F); }},
       {"rope", [&] { rope(stream_, keys, 10000); }},
       {"take", [&] { take(stream_, x, indices, 0); }},
+      {"argpartition", [&] { argpartition(stream_, flatten(stream_, x), 50); }},
       {"argsort", [&] { argsort(stream_, x, 0); }},
       {"conv1d", [&] { conv1d(stream_, any({1, 99, 8}, x.dtype()), any({4, 3, 8}, x.dtype())); }},
       {"matvec", [&] { matmul(stream_, row, transpose(stream_, x)); }},

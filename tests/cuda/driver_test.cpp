@@ -29,6 +29,31 @@ TEST(TwoGpus, CopyBlocksOfEverySizeToEachOther) {
   }
 }
 
+TEST(RecurringRuns, BecomeAGraphThatFollowsTheirArgumentsAndOtherWork) {
+  const Stream stream = Device::gpu(0).new_stream();
+  const Function touch = load("kernel void touch(device float* x) { x[1] = 0; }").function("touch");
+  const auto holding = [&](float value) {
+    return array<float>(stream, std::vector<float>{value, 0});
+  };
+  const Array fixed = holding(-1);
+  for (int round = 1; round < 9; ++round) {
+    const Array changing = holding(static_cast<float>(round));
+    cuda_mock::take_activity();
+    stream.dispatch_together([&] {
+      for (const Array& x : {fixed, changing, fixed, changing}) {
+        touch.dispatch(stream, Dispatch(Threads(1), 1).buffer(0, x));
+      }
+      stream.fill(changing.buffer(), std::byte{0});
+      touch.dispatch(stream, Dispatch(Threads(1), 1).buffer(0, changing));
+    });
+    cuda_mock::Activity activity = cuda_mock::take_activity();
+    // A kernel is given its buffer's bounds too.
+    activity.values.erase(std::ranges::unique(activity.values).begin(), activity.values.end());
+    EXPECT_THAT(activity.values, ElementsAre(-1, round, -1, round, 0));
+    EXPECT_EQ(activity.graphs, round < 3 ? 0 : 1);
+  }
+}
+
 class CapturedGraph : public ::testing::Test {
  protected:
   /// Its table is too long to travel with the launch.

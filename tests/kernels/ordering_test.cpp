@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <numeric>
 
 #include "support/device_test.hpp"
 
@@ -41,6 +42,53 @@ TEST_P(Ordering, AReadOnAnotherStreamFollowsTheWrite) {
   const Array once = slow_add(function, stream(), upload<std::uint32_t>({5}));
   const Array twice = slow_add(function, other, once);
   EXPECT_THAT(stream().read<std::uint32_t>(twice), ElementsAre(slow_sum(slow_sum(5))));
+}
+
+TEST_P(Ordering, RunsThatRecurKeepTheirOrderAndTakeNewArguments) {
+  const Function function = test::load(R"(
+    kernel void step(device uint* words, constant packed_uint4& how) {
+      uint sum = 0;
+      for (uint i = 0; i < how.y; ++i) sum += words[how.x + i];
+      // Some steps are slow, so that one which failed to wait would overtake them.
+      uint state = sum | 1;
+      for (uint i = 0; i < how.z % 3 * 500; ++i) state = state * state | 1;
+      words[how.z] = 3 * sum + how.w + (state & 1);
+    })")
+                                .function("step");
+  std::vector<std::uint32_t> expected(8, 1);
+  const Array words = upload<std::uint32_t>(expected);
+  const auto both = [&](std::uint32_t from, std::uint32_t count, std::uint32_t to,
+                        std::uint32_t term) {
+    function.dispatch(
+        stream(),
+        Dispatch(Threads(1), 1).buffer(0, words).value(1, std::array{from, count, to, term}));
+    expected[to] = 3 * std::reduce(&expected[from], &expected[from] + count) + term + 1;
+  };
+  for (std::uint32_t round = 0; round < 12; ++round) {
+    stream().dispatch_together([&] {
+      for (std::uint32_t layer = 0; layer < 20; ++layer) {
+        for (std::uint32_t to = 1; to <= 4; ++to) {
+          if (to > 1) stream().overlap_next_dispatch();
+          both(0, 1, to, layer == 7 ? round : layer);
+        }
+        both(1, 4, 0, layer);
+        if (round != 9 || layer != 11) continue;
+        EXPECT_EQ(stream().read<std::uint32_t>(words), expected);
+      }
+    });
+  }
+  EXPECT_EQ(stream().read<std::uint32_t>(words), expected);
+}
+
+TEST_P(Ordering, ARunEndsWithAnErrorInIt) {
+  const Function function = slow_kernel();
+  std::optional<Array> sum;
+  const auto work = [&] {
+    sum = slow_add(function, stream(), upload<std::uint32_t>({5}));
+    throw std::runtime_error("stop");
+  };
+  EXPECT_THROW(stream().dispatch_together(work), std::runtime_error);
+  EXPECT_THAT(device().new_stream().read<std::uint32_t>(*sum), ElementsAre(slow_sum(5)));
 }
 
 TEST_P(Ordering, AWriteOnAnotherStreamFollowsEveryRead) {

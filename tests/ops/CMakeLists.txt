@@ -27,16 +27,24 @@ set_tests_properties(with_openblas.matmul_test PROPERTIES
   ENVIRONMENT "OPENBLAS_CORETYPE=Nehalem;OPENBLAS_NUM_THREADS=1")
 
 # The main kernels that are written for GPUs, run on the CPU for machines that have none.
-function(ingot_test_gpu_schedules program filter)
+function(ingot_test_gpu_schedules kind program filter)
+  set(settings INGOT_GPU_SCHEDULES=${kind} INGOT_VENDOR_LIBRARIES=0)
+  if(kind STREQUAL hopper)
+    list(APPEND settings INGOT_SANITIZE_SUPPRESSIONS=${CMAKE_CURRENT_SOURCE_DIR}/hopper.suppressions)
+  endif()
   foreach(sanitize 0 1)
-    set(name gpu_schedules_on_cpu.sanitize_${sanitize}.${program})
+    set(name gpu_schedules_on_cpu.${kind}.sanitize_${sanitize}.${program})
     add_test(NAME ${name} COMMAND ${program} --gtest_filter=${filter})
     set_tests_properties(${name} PROPERTIES
-      ENVIRONMENT "INGOT_GPU_SCHEDULES=1;INGOT_VENDOR_LIBRARIES=0;INGOT_SANITIZE=${sanitize}"
+      ENVIRONMENT "${settings};INGOT_SANITIZE=${sanitize}"
       FAIL_REGULAR_EXPRESSION "Running 0 tests")
   endforeach()
 endfunction()
-ingot_test_gpu_schedules(attention_test *WithAnyOptions/cpu)
-ingot_test_gpu_schedules(matmul_test *MultipliesFewRowsOrColumns/cpu)
-ingot_test_gpu_schedules(quantization_test *MultipliesAnyNumberOfRows/cpu)
-ingot_test_gpu_schedules(reduction_test *OfRowsOfAnyLength/cpu)
+ingot_test_gpu_schedules(1 attention_test *WithAnyOptions/cpu)
+ingot_test_gpu_schedules(1 matmul_test *MultipliesFewRowsOrColumns/cpu)
+ingot_test_gpu_schedules(1 quantization_test *MultipliesAnyNumberOfRows/cpu)
+ingot_test_gpu_schedules(1 reduction_test *OfRowsOfAnyLength/cpu)
+ingot_test_gpu_schedules(1 selection_test *PartitionsLongRows/cpu:*InLongRows/cpu)
+ingot_test_gpu_schedules(hopper attention_test *AtTheBottomRight/cpu:*ForManyRows/cpu)
+ingot_test_gpu_schedules(hopper matmul_test *SumsShortFloatsInFloat32/cpu)
+ingot_test_gpu_schedules(hopper quantization_test *ForManyRows/cpu)

@@ -264,6 +264,17 @@ TEST_P(Attention, TakesLongSequencesWithAnyOptions) {
   EXPECT_TRUE(attends(kCommon, split, pick_extras(kCommon.dtype, split)));
 }
 
+TEST_P(Attention, TakesAlignedMasksForManyRows) {
+  for (const DType dtype : {DType::boolean, kCommon.dtype}) {
+    const Host mask = tabulate({2, 1, 70, 264}, [&](const Index&) {
+      const auto value = static_cast<double>(pick(0, 3));
+      return dtype == DType::boolean ? std::min(value, 1.0) : value == 0 ? -kInfinity : value;
+    });
+    const Extras extras{.causal = dtype == DType::boolean, .mask = place(mask, dtype)};
+    EXPECT_TRUE(attends(kCommon, {2, 1, 2, 70, 264}, extras));
+  }
+}
+
 TEST_P(Attention, AlignsCausalMasksAtTheBottomRight) {
   for (const Lengths& n : {Lengths{2, 1, 2, 129, 129}, {1, 2, 1, 64, 391}, {1, 1, 1, 200, 70}}) {
     EXPECT_TRUE(attends(kCommon, n, {.causal = true}));

@@ -83,6 +83,7 @@ TEST_P(Matmul, TakesEveryOrderAndSize) {
 TEST_P(Matmul, SumsShortFloatsInFloat32) {
   check(DType::bfloat16, 72, 136, 520, Order::rows, Order::columns);
   check(DType::bfloat16, 67, 35, 301, Order::padded_columns, Order::rows);
+  check(DType::bfloat16, 35, 67, 275, Order::padded_rows, Order::padded_columns);
   check(DType::float16, 136, 72, 520, Order::rows, Order::padded_rows);
 }
 

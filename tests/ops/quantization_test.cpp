@@ -305,6 +305,30 @@ TEST_P(QuantizationTest, GathersMatricesAndClampsIndices) {
   }
 }
 
+TEST_P(QuantizationTest, MultipliesEveryWidthForManyRows) {
+  for (const int bits : kBits) {
+    const DType dtype = bits % 2 == 0 ? DType::bfloat16 : DType::float16;
+    const Quantization format(32 << bits % 3, bits);
+    // A depth like the second is divided among threadgroups.
+    const std::int64_t depth = format.group_size() * (bits == 4 ? 19 : 3);
+    check_product(inputs({40, depth}, dtype), affine({23, depth}, format, dtype), true, {40, 23});
+  }
+}
+
+TEST_P(QuantizationTest, GathersMatricesForManyRows) {
+  const auto w = affine({3, 18, 128}, {64, 4}, DType::bfloat16);
+  // They are out of order, and no row picks the second.
+  const Host picks = tabulate({110}, [&](const Index&) { return pick(0, 4) == 0 ? 0 : 2; });
+  const Sample x = inputs({110, 1, 128}, DType::bfloat16);
+  const auto matrix = [&](const Index& batch) {
+    return Index{static_cast<std::int64_t>(picks(batch))};
+  };
+  EXPECT_TRUE(matches(gather_qmm(stream(), x.array, w.packed, place(picks, DType::uint32).array,
+                                 {.transpose = true}),
+                      DType::bfloat16, product({110, 1, 18}, x, w.values, true, matrix),
+                      product_tolerance(DType::bfloat16, 128)));
+}
+
 TEST_P(QuantizationTest, RunsInACompiledFunction) {
   const auto function = [](const Stream& s, const Array& x, const Array& dense) {
     return std::array{quantized_matmul(s, x, quantize(s, dense, {32, 3}), true)};

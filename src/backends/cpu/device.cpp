@@ -8,6 +8,7 @@
 #include "backends/cpu/image.hpp"
 #include "backends/cpu/memory.hpp"
 #include "backends/cpu/queue.hpp"
+#include "support/host_cpu.hpp"
 #include "support/platform.hpp"
 
 namespace ingot::backend::cpu {
@@ -30,7 +31,10 @@ class CpuDevice final : public Device {
   [[nodiscard]] int processor_count() const override { return thread_count(); }
 
   [[nodiscard]] Strengths strengths() const override {
-    return {.many_threads = false, .wide_accesses = false, .narrow_products = false};
+    return {.many_threads = false,
+            .wide_accesses = false,
+            .narrow_products = false,
+            .pair_products = detail::has_pair_products()};
   }
 
   Address allocate(std::size_t bytes) override { return allocate_buffer(bytes); }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "backends/cuda/queue.hpp"
 #include "backends/cuda/vendor_libraries.hpp"
 #include "support/fail.hpp"
 
@@ -167,7 +168,8 @@ class Multiplication final : public Routine {
     check(library_.multiply(library_.handle, operation_.get(), &problem_.alpha, addresses[1],
                             b_.get(), addresses[0], a_.get(), &problem_.beta, addresses[2],
                             c_.get(), addresses[3], out_.get(), &choice_.algorithm, workspace,
-                            workspace_bytes(), queue.native_handle()),
+                            workspace_bytes(),
+                            reinterpret_cast<std::uintptr_t>(stream_for_work(queue))),
           "multiply matrices");
   }
 

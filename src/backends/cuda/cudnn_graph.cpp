@@ -8,6 +8,7 @@
 #include <span>
 #include <utility>
 
+#include "backends/cuda/queue.hpp"
 #include "backends/cuda/vendor_libraries.hpp"
 #include "support/fail.hpp"
 
@@ -234,7 +235,9 @@ class Plan final : public Routine {
         std::array{Attribute(Key::addresses_ids, ids), Attribute(Key::addresses_pointers, pointers),
                    Attribute(Key::addresses_workspace, addresses.back())});
     const std::lock_guard lock(session_->handle_mutex);
-    check(session_->set_stream(session_->handle, queue.native_handle()), "choose a stream");
+    check(session_->set_stream(session_->handle,
+                               reinterpret_cast<std::uintptr_t>(stream_for_work(queue))),
+          "choose a stream");
     check(session_->execute(session_->handle, built_, pack.get()), "run a library's kernel");
   }
 

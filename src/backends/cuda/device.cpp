@@ -32,6 +32,7 @@ class CudaDevice final : public Device {
                   attribute(DeviceAttribute::compute_capability_minor);
     memory_.emplace(index, attribute(DeviceAttribute::has_memory_pools) != 0);
     multiprocessors_ = attribute(DeviceAttribute::multiprocessor_count);
+    has_warpgroups_ = protocol::has_warpgroups(processor(), driver_version_);
   }
 
   [[nodiscard]] std::string problem() const {
@@ -53,6 +54,8 @@ class CudaDevice final : public Device {
   }
 
   [[nodiscard]] int processor_count() const override { return multiprocessors_; }
+
+  [[nodiscard]] Strengths strengths() const override { return {.warpgroups = has_warpgroups_}; }
 
   Address allocate(std::size_t bytes) override {
     const RelaxedScope scope(context());
@@ -86,7 +89,7 @@ class CudaDevice final : public Device {
   [[nodiscard]] protocol::Target target() const override {
     protocol::Target target;
     target.architecture = protocol::Architecture::cuda;
-    target.processor = fmt::format("sm_{}", capability_);
+    target.processor = processor();
     target.cuda_driver_version = static_cast<std::uint32_t>(driver_version_);
     return target;
   }
@@ -121,6 +124,8 @@ class CudaDevice final : public Device {
   }
 
  private:
+  [[nodiscard]] std::string processor() const { return fmt::format("sm_{}", capability_); }
+
   [[nodiscard]] int attribute(DeviceAttribute which) const {
     int value = 0;
     check(driver().device_attribute(&value, which, handle_), "describe the device");
@@ -132,6 +137,7 @@ class CudaDevice final : public Device {
   int capability_ = 0;
   std::optional<Memory> memory_;
   int multiprocessors_ = 0;
+  bool has_warpgroups_ = false;
   detail::Lazy<Context> context_;
   Cublas cublas_;
   Cudnn cudnn_;

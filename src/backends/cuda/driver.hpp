@@ -21,6 +21,7 @@ using LinkHandle = struct OpaqueLink*;
 using FunctionHandle = struct OpaqueFunction*;
 using PoolHandle = struct OpaquePool*;
 using GraphHandle = struct OpaqueGraph*;
+using NodeHandle = struct OpaqueNode*;
 using ExecutableHandle = struct OpaqueExecutable*;
 using UserObjectHandle = struct OpaqueUserObject*;
 
@@ -88,6 +89,15 @@ struct LaunchConfiguration {
   unsigned attribute_count;
 };
 
+struct KernelNode {
+  FunctionHandle function;
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned shared_bytes;
+  void** parameters;
+  void** extra;
+};
+
 /// Names the calling thread's own stream, which waits for none of Ingot's.
 inline StreamHandle per_thread_stream() { return reinterpret_cast<StreamHandle>(0x2); }
 
@@ -144,7 +154,7 @@ inline constexpr unsigned kGraphUserObjectMove = 1;
   X(capture_end, cuStreamEndCapture, StreamHandle, GraphHandle*)                                   \
   X(capture_status, cuStreamIsCapturing, StreamHandle, CaptureStatus*)                             \
   X(capture_graph, cuStreamGetCaptureInfo_v2, StreamHandle, CaptureStatus*, std::uint64_t*,        \
-    GraphHandle*, const void**, std::size_t*)                                                      \
+    GraphHandle*, const NodeHandle**, std::size_t*)                                                \
   X(user_object_create, cuUserObjectCreate, UserObjectHandle*, void*, void (*)(void*), unsigned,   \
     unsigned)                                                                                      \
   X(user_object_release, cuUserObjectRelease, UserObjectHandle, unsigned)                          \
@@ -153,6 +163,8 @@ inline constexpr unsigned kGraphUserObjectMove = 1;
     unsigned long long)                                                                            \
   X(graph_destroy, cuGraphDestroy, GraphHandle)                                                    \
   X(executable_launch, cuGraphLaunch, ExecutableHandle, StreamHandle)                              \
+  X(executable_set_kernel, cuGraphExecKernelNodeSetParams, ExecutableHandle, NodeHandle,           \
+    const KernelNode*)                                                                             \
   X(executable_destroy, cuGraphExecDestroy, ExecutableHandle)                                      \
   X(link_create, cuLinkCreate_v2, unsigned, JitOption*, void**, LinkHandle*)                       \
   X(link_add, cuLinkAddData_v2, LinkHandle, LinkInput, const void*, std::size_t, const char*,      \

@@ -5,10 +5,6 @@
 namespace ingot::backend::cuda {
 namespace {
 
-StreamHandle stream_of(const Queue& queue) {
-  return reinterpret_cast<StreamHandle>(queue.native_handle());
-}
-
 class RecordedGraph final : public Recording {
  public:
   RecordedGraph(Context context, ExecutableHandle executable)
@@ -22,7 +18,7 @@ class RecordedGraph final : public Recording {
 
   void replay(Queue& queue) const override {
     const ContextScope scope(context_);
-    check(driver().executable_launch(executable_, stream_of(queue)), "launch a graph");
+    check(driver().executable_launch(executable_, stream_for_work(queue)), "launch a graph");
     recent_kernels(queue).note("a compiled function");
   }
 
@@ -38,17 +34,17 @@ std::unique_ptr<Recording> record_graph(Context context, const Queue& player,
   const RelaxedScope scope(context);
   // A stream of its own, and the relaxed mode, leave other threads free to call the driver.
   const std::unique_ptr<Queue> queue = make_graph_queue(context, player);
-  check(driver().capture_begin(stream_of(*queue), CaptureMode::relaxed), "record a graph");
+  check(driver().capture_begin(stream_for_work(*queue), CaptureMode::relaxed), "record a graph");
   GraphHandle graph = nullptr;
   try {
     work(*queue);
   } catch (...) {
-    if (driver().capture_end(stream_of(*queue), &graph) == Result::success) {
+    if (driver().capture_end(stream_for_work(*queue), &graph) == Result::success) {
       driver().graph_destroy(graph);
     }
     throw;
   }
-  check(driver().capture_end(stream_of(*queue), &graph), "record a graph");
+  check(driver().capture_end(stream_for_work(*queue), &graph), "record a graph");
   ExecutableHandle executable = nullptr;
   const Result result = driver().graph_instantiate(&executable, graph, 0);
   driver().graph_destroy(graph);

@@ -5,6 +5,7 @@
 
 #include "backends/cuda/capture.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/held_launches.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/overflow_words.hpp"
 #include "backends/recursion.hpp"
@@ -95,6 +96,7 @@ class CudaQueue : public Queue {
   explicit CudaQueue(Context context) : context_(context), owns_stream_(true) {
     const RelaxedScope scope(context_);
     check(driver().stream_create(&stream_, kStreamNonBlocking), "create a stream");
+    held_.emplace(stream_);
   }
 
   CudaQueue(Context context, StreamHandle borrowed) : context_(context), stream_(borrowed) {}
@@ -102,6 +104,7 @@ class CudaQueue : public Queue {
   ~CudaQueue() override {
     if (!owns_stream_) return;
     const RelaxedScope scope(context_);
+    held_.reset();
     driver().stream_destroy(stream_);
   }
 
@@ -116,27 +119,47 @@ class CudaQueue : public Queue {
     } else if (batch > 1 && grid[0] >= batch && !protocol::is_brief(launch.geometry)) {
       grid[0] = divide_rounding_up(grid[0], batch);
     }
-    void* parameter = const_cast<std::byte*>(launch.argument_block.data());
-    std::optional<WatchedBlock> watched;
+    const KernelCall call{module.number(),
+                          module.function(),
+                          grid,
+                          block,
+                          module.needs().workspace_bytes + launch.dynamic_threadgroup_bytes,
+                          module.needs().starts_early};
+    alignas(protocol::kArgumentBlockAlignment) std::array<std::byte, kMaxArgumentBlockBytes> room;
+    const std::span arguments = std::span(room).first(launch.argument_block.size());
+    std::ranges::copy(launch.argument_block, room.begin());
+    const std::uint32_t is_beside_last = std::exchange(is_next_beside_last_, false) ? 1 : 0;
+    if (call.starts_early)
+      std::memcpy(&room[protocol::kBesideLastOffset], &is_beside_last, sizeof is_beside_last);
     if (module.overflow_offset() != 0) {
-      parameter = watched
-                      .emplace(launch.argument_block, module.overflow_offset(),
-                               overflow_words_->word_for(module.name()))
-                      .bytes.data();
+      set_overflow_word(room, module.overflow_offset(), overflow_words_->word_for(module.name()));
     }
-    const ContextScope scope(context_);
-    const unsigned shared = module.needs().workspace_bytes + launch.dynamic_threadgroup_bytes;
-    const unsigned attributes = overlaps_ && module.needs().starts_early ? 1 : 0;
-    const LaunchConfiguration configuration{grid, block, shared, stream_, &kStartEarly, attributes};
-    // The newer call is also the faster one.
-    Result result =
-        driver().launch_configured(&configuration, module.function(), &parameter, nullptr);
-    if (result == Result::not_supported) {
-      result = driver().launch(module.function(), grid[0], grid[1], grid[2], block[0], block[1],
-                               block[2], shared, stream_, &parameter, nullptr);
+    if (holds_ > 0) {
+      const RelaxedScope scope(context_);
+      held_->add(call, arguments);
+    } else {
+      const ContextScope scope(context_);
+      call.enqueue(stream_, room.data(), overlaps_);
     }
-    check(result, "launch a kernel");
     recent_.note(module.name());
+  }
+
+  /// Others may enqueue on a borrowed stream, or capture it, at any time.
+  void begin_run() override { holds_ += static_cast<int>(owns_stream_); }
+  void end_run() override {
+    holds_ -= static_cast<int>(owns_stream_);
+    is_next_beside_last_ = false;
+    if (holds_ == 0) stream_for_work();
+  }
+  void overlap_next_launch() override { is_next_beside_last_ = holds_ > 0; }
+
+  /// All other work has to follow the launches that are held.
+  StreamHandle stream_for_work() {
+    if (held_ && !held_->is_empty()) {
+      const RelaxedScope scope(context_);
+      held_->release();
+    }
+    return stream_;
   }
 
   void upload(Address destination, std::span<const std::byte> source) override {
@@ -159,21 +182,23 @@ class CudaQueue : public Queue {
     }
     // A pool's memory is mapped on its own GPU alone, so a plain copy cannot reach both sides.
     const RelaxedScope scope(context_);
-    check(driver().copy_between(destination.address, to, source.address, from, bytes, stream_),
+    check(driver().copy_between(destination.address, to, source.address, from, bytes,
+                                stream_for_work()),
           "copy memory from another GPU");
   }
 
   void fill(Address destination, std::byte value, std::size_t bytes) override {
     const ContextScope scope(context_);
-    check(driver().fill(destination, std::to_integer<unsigned char>(value), bytes, stream_),
-          "fill memory");
+    check(
+        driver().fill(destination, std::to_integer<unsigned char>(value), bytes, stream_for_work()),
+        "fill memory");
   }
 
   std::shared_ptr<Marker> signal(Timing timing) override {
     auto marker = std::make_shared<EventMarker>(context_, timing);
     const ContextScope scope(context_);
     refuse_in_capture("wait for earlier work");
-    check(driver().event_record(marker->handle(), stream_), "record an event");
+    check(driver().event_record(marker->handle(), stream_for_work()), "record an event");
     return marker;
   }
 
@@ -183,7 +208,7 @@ class CudaQueue : public Queue {
     // caller waits instead. So it does for a captured graph, which cannot follow work outside it.
     if (event == nullptr || is_captured()) return marker->wait();
     const ContextScope scope(context_);
-    check(driver().stream_wait(stream_, event->handle(), 0), "wait for an event");
+    check(driver().stream_wait(stream_for_work(), event->handle(), 0), "wait for an event");
   }
 
   void synchronize() override {
@@ -228,14 +253,14 @@ class CudaQueue : public Queue {
   void finish() {
     const RelaxedScope scope(context_);
     refuse_in_capture("wait for earlier work");
-    check(driver().stream_synchronize(stream_), "finish earlier work");
+    check(driver().stream_synchronize(stream_for_work()), "finish earlier work");
     recent_.clear();
   }
 
   /// With unified addressing, the driver tells from each address whose memory it is.
   void transfer(Address destination, Address source, std::size_t bytes) {
     const RelaxedScope scope(context_);
-    check(driver().copy(destination, source, bytes, stream_), "copy memory");
+    check(driver().copy(destination, source, bytes, stream_for_work()), "copy memory");
   }
 
   Context context_;
@@ -244,6 +269,9 @@ class CudaQueue : public Queue {
   StreamHandle stream_ = nullptr;
   bool owns_stream_ = false;
   bool overlaps_ = false;
+  std::optional<HeldLaunches> held_;  ///< Only for a stream of its own.
+  int holds_ = 0;
+  bool is_next_beside_last_ = false;
 };
 
 class OutsideQueue final : public CudaQueue {
@@ -266,13 +294,9 @@ class OutsideQueue final : public CudaQueue {
 std::unique_ptr<Queue> make_queue(Context context) { return std::make_unique<CudaQueue>(context); }
 
 std::unique_ptr<Queue> make_graph_queue(Context context, const Queue& player) {
-  // Graphs of earlier drivers have no such edges.
-  constexpr int kLeastVersion = 12030;
-  int version = 0;
-  driver().driver_version(&version);
   auto queue = std::make_unique<CudaQueue>(context);
   queue->report_to(static_cast<const CudaQueue&>(player));
-  if (version >= kLeastVersion) queue->overlap_launches();
+  if (graphs_can_overlap()) queue->overlap_launches();
   return queue;
 }
 
@@ -282,6 +306,10 @@ std::unique_ptr<Queue> borrow_queue(Context context, StreamHandle stream) {
 
 std::unique_ptr<Queue> make_outside_queue(Context context) {
   return std::make_unique<OutsideQueue>(context);
+}
+
+StreamHandle stream_for_work(Queue& queue) {
+  return static_cast<CudaQueue&>(queue).stream_for_work();
 }
 
 RecentKernels& recent_kernels(Queue& queue) {

@@ -17,7 +17,10 @@ std::unique_ptr<Queue> make_graph_queue(Context context, const Queue& player);
 std::unique_ptr<Queue> borrow_queue(Context context, StreamHandle stream);
 std::unique_ptr<Queue> make_outside_queue(Context context);
 
-/// The queue must be one of those.
+// The queue of these must be one of those.
+
+/// What is enqueued on the result follows all of the queue's work, held launches included.
+StreamHandle stream_for_work(Queue& queue);
 RecentKernels& recent_kernels(Queue& queue);
 
 }  // namespace ingot::backend::cuda

@@ -16,6 +16,15 @@ namespace {
 /// A source of addresses, as one function has it.
 using Root = std::pair<Function*, Value*>;
 
+/// The calls that ask whether a range may be copied with no guards.
+SmallVector<CallInst*> range_queries(Function& function) {
+  SmallVector<CallInst*> queries;
+  for (const auto& [call, primitive] : primitive_calls(function)) {
+    if (primitive == Primitive::can_copy_ahead) queries.push_back(call);
+  }
+  return queries;
+}
+
 /// Those of the unsafe accesses, and of what is passed for such a one.
 SetVector<Root> find_roots(Module& module) {
   SetVector<Root> roots;
@@ -29,6 +38,7 @@ SetVector<Root> find_roots(Module& module) {
     for (const MemoryAccess& access : memory_accesses(*function)) {
       if (!access.is_safe()) add(*access.address, function);
     }
+    for (const CallInst* query : range_queries(*function)) add(query->getArgOperand(0), function);
   }
   // NOLINTNEXTLINE(modernize-loop-convert): the set grows meanwhile.
   for (std::size_t next = 0; next < roots.size(); ++next) {
@@ -61,6 +71,9 @@ class Attachment {
     for (const Root& root : find_roots(module)) found.emplace_back(root, bounds_of(root));
     for (const auto& [root, bounds] : found) wrap(root, bounds);
     for (const auto [parameter, first] : positions_) pass_bounds(*parameter, first);
+    for (Function* function : defined_functions(module)) {
+      for (CallInst* query : range_queries(*function)) require_inside(*query);
+    }
     if (needs_lookups(module)) prepare_lookups(compilation_);
   }
 
@@ -184,6 +197,16 @@ class Attachment {
       call->setArgOperand(first, bounds.begin);
       call->setArgOperand(first + 1, bounds.end);
     }
+  }
+
+  void require_inside(CallInst& query) {
+    Value* first = query.getArgOperand(0);
+    const Bounds bounds = tracer_.trace(first);
+    builder_.SetInsertPoint(&query);
+    Value* room = builder_.CreatePtrDiff(builder_.getInt8Ty(), bounds.end, first);
+    replace(query, builder_.CreateAnd({builder_.Insert(query.clone()),
+                                       create_inside_test(builder_, first, 1, bounds),
+                                       builder_.CreateICmpULE(query.getArgOperand(1), room)}));
   }
 
   Compilation& compilation_;

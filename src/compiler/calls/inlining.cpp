@@ -136,8 +136,9 @@ class Budget {
   explicit Budget(Module& module)
       : multiplying_(functions_reaching(module,
                                         [](Instruction& instruction) {
-                                          return called_primitive(&instruction) ==
-                                                 Primitive::tile_product;
+                                          const auto primitive = called_primitive(&instruction);
+                                          return primitive == Primitive::tile_product ||
+                                                 primitive == Primitive::warpgroup;
                                         })),
         sampling_(functions_reaching(module, [](Instruction& instruction) {
           const Function* callee = callee_of(&instruction);

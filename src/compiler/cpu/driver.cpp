@@ -29,7 +29,7 @@ struct ScratchLayout {
     // Without barriers, vectors run one after another and share one frame.
     const std::uint64_t vectors =
         layout.has_barriers ? protocol::kMaxThreadsPerThreadgroup / layout.width : 1;
-    private_memory = 2 * kScratchMargin + protocol::kMaxThreadgroupBytes;
+    private_memory = 2 * kScratchMargin + protocol::kMaxThreadgroupBytes + layout.workspace_bytes;
     states = private_memory + vectors * frame.private_bytes + kScratchMargin;
     saved = alignTo(states + vectors * sizeof(std::uint32_t), protocol::kScratchAlignment);
     end = saved + vectors * saved_stride;

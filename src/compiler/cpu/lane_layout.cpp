@@ -6,12 +6,14 @@
 #include "compiler/ir/facts.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/lockstep/lockstep.hpp"
+#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 using protocol::kSimdWidth;
 namespace {
 
 constexpr llvm::StringLiteral kWidth = "ingot.vector-width";
+constexpr llvm::StringLiteral kWorkspaceBytes = "ingot.workspace-bytes";
 constexpr std::array kLayoutFlags =
     std::to_array<std::pair<llvm::StringLiteral, bool LaneLayout::*>>({
         {"ingot.by-rows", &LaneLayout::by_rows},
@@ -43,6 +45,9 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
   const auto is_used_threadgroup_memory = [&](const llvm::Value& object) {
     return kernel.is_threadgroup_memory(&object) && !object.use_empty();
   };
+  if (const llvm::GlobalVariable* workspace = find_workspace(*kernel.module)) {
+    layout.workspace_bytes = workspace->getValueType()->getArrayNumElements();
+  }
   layout.yields = calls_primitive(*kernel.module, Primitive::yield);
   layout.has_barriers =
       layout.yields || calls_primitive(*kernel.module, Primitive::threadgroup_barrier);
@@ -73,6 +78,7 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
 
 void store_lane_layout(llvm::Module& module, const LaneLayout& layout) {
   set_fact(module, kWidth, layout.width);
+  set_fact(module, kWorkspaceBytes, layout.workspace_bytes);
   for (const auto& [name, flag] : kLayoutFlags) set_fact(module, name, layout.*flag);
 }
 
@@ -80,6 +86,7 @@ LaneLayout lane_layout_of(const Compilation& compilation) {
   LaneLayout layout;
   layout.shape = compilation.target.shape;
   layout.width = fact(compilation.module(), kWidth);
+  layout.workspace_bytes = fact(compilation.module(), kWorkspaceBytes);
   if (layout.width == 0) internal_error("this pass has to follow create-thread-function");
   for (const auto& [name, flag] : kLayoutFlags) layout.*flag = fact(compilation.module(), name);
   return layout;

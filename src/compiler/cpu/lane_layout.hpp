@@ -24,6 +24,7 @@ struct LaneLayout {
   bool always_full = false;   ///< No vector lacks a thread.
   bool has_barriers = false;  ///< Or anything else at which a vector stops to let others run.
   bool yields = false;
+  std::uint32_t workspace_bytes = 0;  ///< They follow all the threadgroup memory that Metal allows.
   protocol::LaunchShape shape;
 };
 

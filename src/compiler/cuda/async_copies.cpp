@@ -1,50 +1,55 @@
 #include "compiler/cuda/async_copies.hpp"
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
 
+#include "compiler/cuda/address_spaces.hpp"
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
-#include "compiler/passes/passes.hpp"
 
 namespace ingot::compiler {
 using namespace llvm;
 namespace {
 
-void start_copy(StoreInst& store) {
-  constexpr Align kBytes = Align::Constant<16>();
-  auto* load = dyn_cast<LoadInst>(store.getValueOperand());
-  if (!may_arrive_later(store) || !load || !load->hasOneUse() ||
-      load->getParent() != store.getParent() ||
-      std::min(load->getAlign(), store.getAlign()) < kBytes ||
-      store.getDataLayout().getTypeStoreSize(load->getType()) != kBytes.value() ||
-      load->getPointerAddressSpace() != NVPTXAS::ADDRESS_SPACE_GLOBAL ||
-      store.getPointerAddressSpace() != NVPTXAS::ADDRESS_SPACE_SHARED) {
-    return;
+void start_copy(CallInst& copy) {
+  IRBuilder<> builder(&copy);
+  const auto operand = [&](unsigned index, unsigned space) {
+    return builder.CreateAddrSpaceCast(copy.getArgOperand(index), builder.getPtrTy(space));
+  };
+  Value* to = operand(0, NVPTXAS::ADDRESS_SPACE_SHARED);
+  Value* from = operand(1, NVPTXAS::ADDRESS_SPACE_GLOBAL);
+  Value* bytes = copy.getArgOperand(2);
+  if (PatternMatch::match(bytes, PatternMatch::m_SpecificInt(16))) {
+    builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_cg_shared_global_16, {to, from});
+  } else {
+    builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_cg_shared_global_16_s, {to, from, bytes});
   }
-  IRBuilder<>(&store).CreateIntrinsic(Intrinsic::nvvm_cp_async_cg_shared_global_16,
-                                      {store.getPointerOperand(), load->getPointerOperand()});
-  store.eraseFromParent();
-  load->eraseFromParent();
+  copy.eraseFromParent();
+}
+
+void await_copies(CallInst& wait) {
+  IRBuilder<> builder(&wait);
+  builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
+  builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, {wait.getArgOperand(0)});
+  wait.eraseFromParent();
 }
 
 }  // namespace
 
 void use_async_copies(Compilation& compilation) {
+  const bool has_copies = calls_primitive(compilation.module(), Primitive::copy_ahead);
   for (Function* function : defined_functions(compilation.module())) {
-    for (StoreInst* store : collect<StoreInst>(*function)) start_copy(*store);
     for (const auto& [call, primitive] : primitive_calls(*function)) {
-      if (primitive != Primitive::await_copies) continue;
-      IRBuilder<> builder(call);
-      builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
-      // Calls with different counts may have been merged, and waiting for all is always right.
-      Value* pending = call->getArgOperand(0);
-      builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group,
-                              {isa<ConstantInt>(pending) ? pending : builder.getInt32(0)});
-      call->eraseFromParent();
+      if (primitive == Primitive::copy_ahead) start_copy(*call);
+      if (primitive == Primitive::await_copies) await_copies(*call);
+      if (primitive != Primitive::can_copy_ahead) continue;
+      replace(*call, IRBuilder<>(call).CreateIntrinsic(Intrinsic::nvvm_isspacep_global,
+                                                       {call->getArgOperand(0)}));
     }
   }
+  if (has_copies) infer_address_spaces(compilation);
 }
 
 }  // namespace ingot::compiler

@@ -4,8 +4,8 @@
 
 namespace ingot::compiler {
 
-/// Makes a `cp.async` of each copy into a workspace that comes straight from device memory, so that
-/// it holds no register and nothing waits for it before `await_copies`.
+/// Makes a `cp.async` of each copy into the workspace, so that it holds no register and nothing
+/// waits for it before `await_copies`. Only device memory can be copied that way.
 void use_async_copies(Compilation& compilation);
 
 }  // namespace ingot::compiler

@@ -63,6 +63,12 @@ bool has_tensor_cores(const protocol::Target& target) {
   return generation.architecture >= kAmpere && generation.ptx >= kFirstPtxWithMovmatrix;
 }
 
+bool has_warpgroups(const protocol::Target& target) {
+  return protocol::has_warpgroups(target.processor, target.cuda_driver_version);
+}
+
+Optimizer warpgroup_optimizer() { return Optimizer::for_cuda("sm_90a", "+ptx80"); }
+
 bool has_dependent_launch(const protocol::Target& target) {
   return generation_of(target).architecture >= kHopper;
 }

@@ -13,6 +13,10 @@ Optimizer cuda_optimizer(const protocol::Target& target);
 bool has_integer_reductions(const protocol::Target& target);
 /// `mma.sync` for 16-bit and TF32 factors, with `ldmatrix` and `movmatrix`.
 bool has_tensor_cores(const protocol::Target& target);
+/// `wgmma`, which no later generation has. So code that uses it is for this one alone, and comes
+/// from an optimizer of its own.
+bool has_warpgroups(const protocol::Target& target);
+Optimizer warpgroup_optimizer();
 /// Programmatic dependent launch, by which a kernel can start before the one before it has ended.
 bool has_dependent_launch(const protocol::Target& target);
 

@@ -5,6 +5,8 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/cuda/cuda.hpp"
@@ -25,9 +27,7 @@ bool must_wait(Instruction& instruction) {
 }
 
 /// As late as one place can be, so that the arithmetic before it overlaps with the last kernel too.
-/// A thread that returns before it waits as well: the next kernel counts on this one's end to come
-/// after those of all earlier ones.
-SmallVector<Instruction*> find_places(Function& entry) {
+Instruction* find_place(Function& entry) {
   const DominatorTree dominators(entry);
   const LoopInfo loops(dominators);
   Instruction* place = nullptr;
@@ -36,21 +36,16 @@ SmallVector<Instruction*> find_places(Function& entry) {
       continue;
     place = place ? dominators.findNearestCommonDominator(place, &instruction) : &instruction;
   }
-  if (!place) return {&*entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca()};
+  if (!place) return &*entry.getEntryBlock().getFirstNonPHIOrDbgOrAlloca();
   while (loops.getLoopFor(place->getParent())) {
     place = dominators[place->getParent()]->getIDom()->getBlock()->getTerminator();
   }
-  SmallVector<Instruction*> places = {place};
-  for (ReturnInst* end : collect<ReturnInst>(entry)) {
-    BasicBlock* block = end->getParent();
-    if (dominators.dominates(place->getParent(), block)) continue;
-    SmallVector<BasicBlock*> early(predecessors(block));
-    erase_if(early,
-             [&](BasicBlock* from) { return dominators.dominates(place->getParent(), from); });
-    places.push_back(early.empty() ? end
-                                   : SplitBlockPredecessors(block, early, "")->getTerminator());
-  }
-  return places;
+  return place;
+}
+
+bool ends_thread(Instruction& instruction) {
+  return isa<ReturnInst>(instruction) ||
+         PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::nvvm_exit>());
 }
 
 }  // namespace
@@ -59,18 +54,30 @@ void await_earlier_kernel(Compilation& compilation) {
   if (!compilation.target.shape.cuda.brief || !has_dependent_launch(compilation.target)) return;
   compilation.program.cuda.starts_early = true;
   Function& entry = *compilation.kernel.function;
-  for (Instruction* place : find_places(entry)) {
-    IRBuilder<> builder(place);
-    // LLVM and ptxas both move loads of memory that the kernel never writes above the wait. Neither
-    // moves one above a return, so a return follows that depends on the clock, and is never taken.
-    Value* clock = builder.CreateCall(InlineAsm::get(
-        FunctionType::get(builder.getInt64Ty(), false),
-        "griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u64 $0, %clock64;",
-        "=l,~{memory}", /*hasSideEffects=*/true));
-    ReplaceInstWithInst(
-        SplitBlockAndInsertIfThen(builder.CreateIsNeg(clock), builder.GetInsertPoint(), true),
-        ReturnInst::Create(entry.getContext()));
+  Instruction* place = find_place(entry);
+  IRBuilder<> builder(entry.getContext());
+  // The next kernel counts on this one's end to come after those of all earlier ones.
+  for (Instruction* end : collect(entry)) {
+    if (!ends_thread(*end)) continue;
+    builder.SetInsertPoint(end);
+    builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false),
+                                      "griddepcontrol.wait;", "", /*hasSideEffects=*/true));
   }
+  builder.SetInsertPoint(place);
+  Value* waits = builder.CreateIsNull(
+      load_invariant(builder, builder.getInt32Ty(), entry.getArg(0), protocol::kBesideLastOffset));
+  // LLVM and ptxas both move loads of memory that the kernel never writes above the wait. Neither
+  // moves one above a return, so a return follows that depends on the clock, and is never taken.
+  // A kernel that does not wait has a fence, which drops what older kernels left in its cache.
+  Value* clock = builder.CreateCall(
+      InlineAsm::get(FunctionType::get(builder.getInt64Ty(), {builder.getInt1Ty()}, false),
+                     "@$1 griddepcontrol.wait; @!$1 fence.acq_rel.gpu; "
+                     "griddepcontrol.launch_dependents; mov.u64 $0, %clock64;",
+                     "=l,b,~{memory}", /*hasSideEffects=*/true),
+      {waits});
+  ReplaceInstWithInst(
+      SplitBlockAndInsertIfThen(builder.CreateIsNeg(clock), builder.GetInsertPoint(), true),
+      ReturnInst::Create(entry.getContext()));
   compilation.optimizer.run(compilation.module(), "function(instsimplify,dce)");
 }
 

@@ -6,7 +6,7 @@ namespace ingot::compiler {
 
 /// Takes the finished entry point. Before it first touches device memory, it will wait for the
 /// kernel before it to end, and let the next one start. Only a launch that asks for it overlaps
-/// with its neighbours that way.
+/// with its neighbours that way. `protocol::kBesideLastOffset` can put the wait off until its end.
 void await_earlier_kernel(Compilation& compilation);
 
 }  // namespace ingot::compiler

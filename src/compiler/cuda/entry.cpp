@@ -5,6 +5,7 @@
 
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/lane_order.hpp"
+#include "compiler/cuda/warpgroups.hpp"
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
@@ -169,15 +170,13 @@ void bind_memory(IRBuilderBase& builder, Compilation& compilation, Value* block,
     replace_global(*global, [&](Function& /*function*/) { return shared; });
   }
   Value* dynamic = &dynamic_shared_memory(module);
-  for (GlobalVariable& global : make_early_inc_range(module.globals())) {
-    if (!is_workspace(global)) continue;
-    global.removeDeadConstantUsers();
-    if (global.use_empty()) continue;
-    const std::uint64_t bytes =
-        alignTo(global.getDataLayout().getTypeAllocSize(global.getValueType()), *global.getAlign());
-    replace_global(global, [&](Function& /*function*/) { return generic(dynamic); });
+  if (GlobalVariable* workspace = find_workspace(module)) {
+    const std::uint64_t bytes = module.getDataLayout().getTypeAllocSize(workspace->getValueType());
+    // Tensor cores undo a block's swizzle by the bits of its addresses.
+    if (uses_warpgroups(module)) dynamic_shared_memory(module).setAlignment(Align(1024));
+    replace_global(*workspace, [&](Function& /*function*/) { return generic(dynamic); });
     dynamic = byte_offset(builder, dynamic, bytes);
-    compilation.program.cuda.workspace_bytes += bytes;
+    compilation.program.cuda.workspace_bytes = bytes;
   }
   for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
     if (!binding.used) continue;

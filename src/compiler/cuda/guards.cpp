@@ -53,9 +53,6 @@ class ClusterSearch {
       for (Instruction* instruction : to_vector(make_pointer_range(*block))) {
         if (bounds_.contains(instruction)) {
           add(*memory_access_of(*instruction));
-        } else if (is_open_ && may_arrive_later(*instruction)) {
-          // It has to be in the same version as its load, for the two to become one copy.
-          clusters.back().last = instruction;
         } else if (ends_cluster(*instruction)) {
           is_open_ = false;
         }

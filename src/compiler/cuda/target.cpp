@@ -4,6 +4,7 @@
 
 #include "compiler/compilation.hpp"
 #include "compiler/cuda/cuda.hpp"
+#include "compiler/cuda/warpgroups.hpp"
 
 namespace ingot::compiler {
 
@@ -29,6 +30,8 @@ constexpr std::array kCudaPasses = {
     "add-aligned-paths",
     "protect-wrapping-indices",
     "await-earlier-kernel",
+    "lower-warpgroups",
+    "copy-past-registers",
     "use-async-copies",
     "merge-mutual-recursion",
     "unroll-recursion",
@@ -42,9 +45,14 @@ class CudaTarget final : public CodeTarget {
   [[nodiscard]] Traits traits(const protocol::Target& target) const override {
     const std::uint32_t launched = target.shape.cuda.max_threads;
     // Renumbering the lanes of a partial warp for tensor cores would leave gaps among its threads.
+    const bool multiplies = has_tensor_cores(target) && target.shape.whole &&
+                            !is_contained(target.disabled_passes, "use-tensor-cores");
+    // A warpgroup's sums need more registers than the threads of a larger block have.
+    constexpr std::uint32_t kMostWarpgroupThreads = 256;
     return {.is_gpu = true,
-            .has_tensor_cores = has_tensor_cores(target) && target.shape.whole &&
-                                !is_contained(target.disabled_passes, "use-tensor-cores"),
+            .has_tensor_cores = multiplies,
+            .has_warpgroups = multiplies && has_warpgroups(target) && launched != 0 &&
+                              launched <= kMostWarpgroupThreads,
             .most_threads = launched == 0 ? protocol::kMaxThreadsPerThreadgroup : launched};
   }
 
@@ -54,8 +62,14 @@ class CudaTarget final : public CodeTarget {
     return cuda_optimizer(target);
   }
 
+  [[nodiscard]] std::string assembly(Compilation& compilation) const override {
+    Module& module = compilation.module();
+    return uses_warpgroups(module) ? warpgroup_optimizer().assembly(module)
+                                   : CodeTarget::assembly(compilation);
+  }
+
   void generate_code(Compilation& compilation) const override {
-    compilation.program.code = compilation.machine().assembly(compilation.module());
+    compilation.program.code = assembly(compilation);
   }
 };
 

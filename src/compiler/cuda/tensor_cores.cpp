@@ -6,10 +6,12 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include <bit>
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/lane_order.hpp"
 #include "compiler/cuda/split_products.hpp"
 #include "compiler/cuda/tile_loads.hpp"
+#include "compiler/cuda/warpgroups.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/passes.hpp"
@@ -24,6 +26,11 @@ Type* narrow_type(const CallInst& product) {
   const Value* left = narrow_factor(product, kLeft).first;
   const Value* right = narrow_factor(product, kRight).first;
   return left && right && left->getType() == right->getType() ? left->getType() : nullptr;
+}
+
+Type* narrow_right_type(const CallInst& product) {
+  const Value* right = narrow_factor(product, kRight).first;
+  return right ? right->getType() : nullptr;
 }
 
 void gather_warp(CallInst& product) {
@@ -97,6 +104,32 @@ class BlockLowering {
     }
     for (const auto& [last, chain] : chains) {
       if (!chain.empty()) lower(chain);
+    }
+  }
+
+  /// For floats times narrow factors. A chain's pieces are added up once, at its end.
+  void run_mixed(ArrayRef<CallInst*> products) {
+    constexpr std::size_t kLongestChain = 4;
+    MapVector<CallInst*, SmallVector<CallInst*, kLongestChain>> chains;
+    for (CallInst* product : products) {
+      SmallVector<CallInst*, kLongestChain> chain;
+      if (auto* before = chains.find(feeder_of(*product));
+          before != chains.end() && before->second.size() < kLongestChain &&
+          narrow_right_type(*before->first) == narrow_right_type(*product)) {
+        chain.swap(before->second);
+      }
+      chain.push_back(product);
+      chains[product] = chain;
+    }
+    for (const auto& [last, chain] : chains) {
+      if (chain.empty()) continue;
+      IRBuilder<> builder(last);
+      gather_warp(*last);
+      // The loader takes no three tiles at once.
+      const std::size_t together = std::bit_floor(chain.size());
+      SmallVector<Value*, 4> rights = fetch(builder, ArrayRef(chain).take_front(together), kRight);
+      if (together < chain.size()) append_range(rights, fetch(builder, last, kRight));
+      lower_mixed_products(builder, chain, rights);
     }
   }
 
@@ -245,9 +278,11 @@ class BlockLowering {
 
 void choose_tile_products(Compilation& compilation) {
   const bool are_usable = compilation.traits.has_tensor_cores;
+  if (uses_warpgroups(compilation.module()))
+    LaneOrder::rotate_for_tensor_cores(compilation.module());
   for (Function* function : defined_functions(compilation.module())) {
     expand_tile_products(*function, [&](const CallInst& product) {
-      const bool suits = are_usable && (narrow_type(product) || product.hasApproxFunc());
+      const bool suits = are_usable && (narrow_right_type(product) || product.hasApproxFunc());
       if (suits) LaneOrder::rotate_for_tensor_cores(compilation.module());
       return suits;
     });
@@ -263,10 +298,13 @@ void use_tensor_cores(Compilation& compilation) {
   const KernelLanes lanes = analyse_warps(compilation);
   for (Function* function : defined_functions(compilation.module())) {
     MapVector<BasicBlock*, SmallVector<CallInst*>> by_block;
+    MapVector<BasicBlock*, SmallVector<CallInst*>> mixed_by_block;
     for (const auto& [call, primitive] : primitive_calls(*function)) {
       if (primitive != Primitive::tile_product) continue;
       if (narrow_type(*call)) {
         by_block[call->getParent()].push_back(call);
+      } else if (narrow_right_type(*call)) {
+        mixed_by_block[call->getParent()].push_back(call);
       } else {
         gather_warp(*call);
         lower_split_product(*call);
@@ -276,6 +314,9 @@ void use_tensor_cores(Compilation& compilation) {
     TileLoader loader(compilation.kernel, analysis);
     for (const auto& [block, products] : by_block) {
       BlockLowering(analysis.tree().loops(), loader).run(products);
+    }
+    for (const auto& [block, products] : mixed_by_block) {
+      BlockLowering(analysis.tree().loops(), loader).run_mixed(products);
     }
     for (const auto& [call, primitive] : primitive_calls(*function)) {
       if (primitive != Primitive::tile_transpose) continue;

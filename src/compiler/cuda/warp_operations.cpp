@@ -2,6 +2,7 @@
 
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/cuda/cuda.hpp"
@@ -40,9 +41,7 @@ class WarpOperation {
     }
     Value* value = call_.getArgOperand(0);
     switch (primitive_) {
-      case Primitive::ballot:
-        return order_.simd_mask(
-            builder_, builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, value}));
+      case Primitive::ballot: return ballot(value);
       case Primitive::reduce:
         if (const auto redux = has_redux ? redux_for(combiner_of(call_)) : std::nullopt) {
           return builder_.CreateIntrinsic(*redux, {value, mask_});
@@ -55,6 +54,16 @@ class WarpOperation {
   }
 
  private:
+  /// Whether any lane voted does not depend on their order.
+  Value* ballot(Value* vote) {
+    using namespace PatternMatch;
+    Value* votes = builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, vote});
+    const bool asks_for_any = all_of(call_.users(), [&](User* user) {
+      return match(user, m_ICmp(m_Value(), m_Zero())) && cast<ICmpInst>(user)->isEquality();
+    });
+    return asks_for_any ? votes : order_.simd_mask(builder_, votes);
+  }
+
   Value* own_lane() {
     return order_.simd_lane(builder_,
                             builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {}));

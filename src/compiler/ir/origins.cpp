@@ -90,7 +90,10 @@ bool is_written_through(Value& pointer, bool is_writable) {
         if (!isa<LoadInst>(user)) return true;
       } else if (isa<MemIntrinsic>(user)) {
         if (use.getOperandNo() == 0) return true;
-      } else if (!isa<ICmpInst>(user) && is_writable) {
+      } else if (called_primitive(user) == Primitive::copy_ahead) {
+        if (use.getOperandNo() == 0) return true;
+      } else if (!isa<ICmpInst>(user) && called_primitive(user) != Primitive::can_copy_ahead &&
+                 is_writable) {
         return true;
       }
     }

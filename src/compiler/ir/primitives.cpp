@@ -40,15 +40,20 @@ struct Traits {
 constexpr std::array kTraits = std::to_array<Traits>({
     {Primitive::on_gpu, "on_gpu", Kind::pure},
     {Primitive::has_tensor_cores, "has_tensor_cores", Kind::pure},
+    {Primitive::has_warpgroups, "has_warpgroups", Kind::pure},
+    {Primitive::has_pair_products, "has_pair_products", Kind::pure},
     {Primitive::is_checked, "is_checked", Kind::pure},
     {Primitive::workspace, "workspace", Kind::pure},
+    {Primitive::can_copy_ahead, "can_copy_ahead", Kind::pure},
     {Primitive::copy_ahead, "copy_ahead", Kind::effect},
     {Primitive::await_copies, "await_copies", Kind::effect},
+    {Primitive::warpgroup, "warpgroup_", Kind::threadgroup_wait},
     {Primitive::gpu_exp2, "gpu_exp2", Kind::pure},
     {Primitive::gpu_log2, "gpu_log2", Kind::pure},
     {Primitive::gpu_sin, "gpu_sin", Kind::pure},
     {Primitive::gpu_cos, "gpu_cos", Kind::pure},
     {Primitive::gpu_rsqrt, "gpu_rsqrt", Kind::pure},
+    {Primitive::add_pair_products, "add_pair_products", Kind::pure},
     {Primitive::argument_block, "argument_block", Kind::pure},
     {Primitive::scratch_memory, "scratch_memory", Kind::pure},
     {Primitive::bounded, "bounded_", Kind::pure},
@@ -121,8 +126,10 @@ void describe(Function& function, Primitive primitive) {
       primitive == Primitive::call_too_deep) {
     function.setOnlyAccessesInaccessibleMemory();
   }
-  // A site has to stay a constant.
-  if (kind == Kind::check) function.addFnAttr(Attribute::NoMerge);
+  // A site, or a count of pending work, has to stay a constant.
+  if (kind == Kind::check || primitive == Primitive::warpgroup ||
+      primitive == Primitive::await_copies)
+    function.addFnAttr(Attribute::NoMerge);
 }
 
 }  // namespace

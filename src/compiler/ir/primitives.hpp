@@ -13,6 +13,8 @@ enum class Primitive : std::uint8_t {
   // These ask what the code is compiled for.
   on_gpu,
   has_tensor_cores,
+  has_warpgroups,
+  has_pair_products,
   is_checked,
 
   gpu_exp2,
@@ -20,9 +22,12 @@ enum class Primitive : std::uint8_t {
   gpu_sin,
   gpu_cos,
   gpu_rsqrt,
+  add_pair_products,
   workspace,
+  can_copy_ahead,
   copy_ahead,
   await_copies,
+  warpgroup,  ///< Any of those in `cuda/warpgroups.hpp`.
   argument_block,
   scratch_memory,  ///< On a CPU, where threadgroup and private memory lie.
   /// Takes a pointer, the first byte that it may reach, the one past the last, and whether those

@@ -51,7 +51,9 @@ void lay_out_arguments(Compilation& compilation) {
   protocol::Program& program = compilation.program;
   // Inline bytes may be read as any vector, whatever type the argument declares.
   constexpr std::uint32_t kInlineAlignment = 16;
-  std::uint32_t end = sizeof(protocol::Geometry);
+  // The word at `kBesideLastOffset` follows the geometry.
+  std::uint32_t end =
+      sizeof(protocol::Geometry) + (target.shape.cuda.brief ? sizeof(std::uint32_t) : 0);
   find_used_bindings(kernel);
   for (auto [binding, argument] : zip_equal(kernel.bindings, kernel.function->args())) {
     if (!binding.used) continue;

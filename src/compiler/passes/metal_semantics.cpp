@@ -1,6 +1,7 @@
 #include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include "compiler/cuda/warpgroups.hpp"
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
@@ -37,6 +38,12 @@ std::optional<bool> answer_to(const CallInst& call, const Compilation& compilati
   const std::optional<Primitive> primitive = called_primitive(&call);
   if (primitive == Primitive::on_gpu) return compilation.traits.is_gpu;
   if (primitive == Primitive::has_tensor_cores) return compilation.traits.has_tensor_cores;
+  if (primitive == Primitive::has_warpgroups) return compilation.traits.has_warpgroups;
+  if (primitive == Primitive::has_pair_products) {
+    // Only the vectorizer knows that instruction, and the sanitizer follows plain arithmetic.
+    return !compilation.target.checked && !compilation.insight.is_debugged &&
+           compilation.optimizer.has_feature("avx512bf16");
+  }
   if (primitive == Primitive::is_checked) return compilation.target.checked;
   return std::nullopt;
 }
@@ -103,7 +110,8 @@ void apply_metal_semantics(Compilation& compilation) {
         calls_of(*function), [](const CallInst* call) { return is_kernel(*call->getFunction()); });
     adapt_function(*function, is_kernel_body, compilation);
   }
-  create_workspaces(module);
+  create_workspace(compilation);
+  take_sums_by_value(module);
   limit_threadgroup_size(module, std::min(compilation.traits.most_threads, kernel.max_threads));
 }
 

@@ -72,12 +72,12 @@ void lower_depth_reports(Compilation& compilation);
 /// The bytes of a binding that travels inside the argument block, or 0 for any other.
 std::uint32_t inline_bytes_of(const protocol::Binding& binding, const protocol::Target& target);
 
-/// Gives each of the standard library's workspaces a threadgroup variable of the largest size that
-/// any call asks for.
-void create_workspaces(llvm::Module& module);
+/// Makes the standard library's workspace a threadgroup variable of the largest size that any call
+/// asks for.
+void create_workspace(Compilation& compilation);
 bool is_workspace(const llvm::GlobalVariable& global);
-/// Whether this is the store of a `copy_ahead`, which nothing reads before an `await_copies`.
-bool may_arrive_later(const llvm::Instruction& store);
+/// Null if the kernel no longer uses one.
+llvm::GlobalVariable* find_workspace(llvm::Module& module);
 
 struct ThreadgroupVariable {
   llvm::GlobalVariable* global;

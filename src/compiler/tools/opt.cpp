@@ -173,7 +173,7 @@ void optimize(const Options& options, const StandardLibrary& library) {
     run_pipeline({pass}, compilation);
   }
   if (options.assembly) {
-    llvm::outs() << compilation.machine().assembly(compilation.module());
+    llvm::outs() << compilation.device.assembly(compilation);
   } else {
     llvm::outs() << print_module(compilation.module());
     describe_program(compilation.program);

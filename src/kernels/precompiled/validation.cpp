@@ -86,7 +86,7 @@ void validate(const protocol::StoredProgram& stored) {
   require(program.checks.empty(), "its code is for the sanitizer");
   require(program.static_threadgroup_bytes <= protocol::kMaxThreadgroupBytes,
           "a kernel declares too much threadgroup memory");
-  require(program.cuda.workspace_bytes <= protocol::kMaxWorkspaces * protocol::kMaxThreadgroupBytes,
+  require(program.cuda.workspace_bytes <= protocol::kMaxWorkspaceBytes,
           "a kernel needs too large a workspace");
   require(program.cuda.threadgroups_per_block != 0, "a kernel runs no threadgroup");
   validate_arguments(program);

@@ -92,7 +92,36 @@ Schedule streamed_schedule(const Stream& stream, const Sizes& s) {
           8, simdgroups, kResidentSimdgroups / simdgroups, 128};
 }
 
-Schedule gpu_schedule(const Stream& stream, const Sizes& s) {
+/// As in attention_warpgroups.metal.
+enum class Masking : std::uint8_t { none, chunks_of_keep, chunks_of_bias, any };
+
+Masking masking_of(const std::optional<Array>& mask) {
+  if (!mask) return Masking::none;
+  constexpr std::int64_t kRun = 8;
+  const auto is_whole = [](std::int64_t count) { return count % kRun == 0; };
+  if (mask->strides()[3] != 1 || !is_whole(mask->shape()[3]) ||
+      !std::ranges::all_of(mask->strides().first(3), is_whole) ||
+      !is_aligned(*mask, kRun * size_of(mask->dtype()))) {
+    return Masking::any;
+  }
+  return mask->dtype() == DType::boolean ? Masking::chunks_of_keep : Masking::chunks_of_bias;
+}
+
+bool suits_warpgroups(const Stream& stream, const Sizes& s) {
+  const auto suits = [](std::int64_t size) { return size % 16 == 0 && size <= 256; };
+  return strengths_of(stream).warpgroups && s.dtype != DType::float32 && s.packed &&
+         s.rows > 2 * kFewRows && s.keys > 0 && suits(s.key_size) && suits(s.value_size);
+}
+
+Schedule warpgroup_schedule(const Stream& stream, const Sizes& s, Masking masking) {
+  const std::int64_t keys = std::max(s.key_size, s.value_size) <= 128 ? 128 : 64;
+  return {Builtin(stream, "attention_warpgroups.metal", "attention_by_warpgroups",
+                  {s.dtype, s.key_size, s.value_size, keys, static_cast<int>(masking)}),
+          128, 8, 1, 512};
+}
+
+Schedule gpu_schedule(const Stream& stream, const Sizes& s, const std::optional<Array>& mask) {
+  if (suits_warpgroups(stream, s)) return warpgroup_schedule(stream, s, masking_of(mask));
   const std::int64_t fitting_tiles = kThreadgroupBytes / (8 * bytes_per_key(s));
   if (s.rows <= kFewRows || fitting_tiles == 0) return streamed_schedule(stream, s);
   const std::int64_t key_tiles = power_of_two_within(fitting_tiles, 8);
@@ -148,7 +177,7 @@ void launch_attention(const Stream& stream, const Attention& attention, const Ar
                     .rows = group_heads * q.shape()[2],
                     .key_heads = k.shape()[0] * groups,
                     .keys = k.shape()[2]};
-  Schedule schedule = few_threads ? cpu_schedule(stream, sizes) : gpu_schedule(stream, sizes);
+  Schedule schedule = few_threads ? cpu_schedule(stream, sizes) : gpu_schedule(stream, sizes, mask);
   const std::int64_t splits = count_splits(schedule, sizes, processor_count(stream));
   const Problem problem{.q = strides_of(q),
                         .k = strides_of(k),

@@ -50,6 +50,9 @@ inline float in_base_two(float logit) {
   return isfinite(logit) ? clamp(scaled, -FLT_MAX, FLT_MAX) : scaled;
 }
 
+/// How far a logit may pass `top` before the sums are rescaled. Weights must fit a half.
+constant constexpr float kSlack = 6;
+
 /// A running softmax, in which a logit weighs `exp2(logit - top)`. `top` starts finite, so that
 /// hidden keys weigh 0 even if there are no others.
 struct Softmax {
@@ -75,7 +78,7 @@ struct Softmax {
       factor = raise(sink);
       total += weight(sink);
     }
-    return total == 0 ? 0 : factor / total;
+    return total == 0 ? 0 : fast::divide(factor, total);
   }
 };
 
@@ -86,13 +89,16 @@ struct Features {
   const device T* first;
   long row_stride, feature_stride;
 
+  const device char* address(int row, int feature) const {
+    return reinterpret_cast<const device char*>(first + feature) +
+           long(row) * int(row_stride * sizeof(T));
+  }
+
   template <int Width, typename Result = Chunk<T, Width>>
   Result load(int row, int feature) const {
     if constexpr (Packed) {
-      const device char* start = reinterpret_cast<const device char*>(first + feature) +
-                                 long(row) * int(row_stride * sizeof(T));
       Result whole = {};
-      if (feature < Size) whole = *reinterpret_cast<const device Result*>(start);
+      if (feature < Size) whole = *reinterpret_cast<const device Result*>(address(row, feature));
       return whole;
     } else {
       Chunk<T, Width> chunk = {};
@@ -162,11 +168,15 @@ struct Task {
 
   float scale() const { return operands.problem->scale; }
 
+  long mask_offset(Row row, int key) const {
+    const Strides mask = operands.problem->mask;
+    return batch * mask.batch + row.head * mask.head + row.query * mask.position +
+           key * mask.feature;
+  }
+
   /// Scales and masks a dot product.
   float logit(Row row, int key, float product) const {
-    const Strides mask = operands.problem->mask;
-    const long at = batch * mask.batch + row.head * mask.head + row.query * mask.position +
-                    min(key, end - 1) * mask.feature;
+    const long at = mask_offset(row, min(key, end - 1));
     float result = product * scale();
     if (operands.bias) result += in_base_two(float(operands.bias[at]));
     if (operands.keep) result = operands.keep[at] ? result : -INFINITY;

@@ -9,14 +9,6 @@
 /// The bits of a lane's number that choose its row in a tile.
 constant constexpr ushort kLineBits[] = {2, 4, 16};
 
-/// A lane holds the columns `2 * pair` and `2 * pair + 1` of the row `line` of a tile.
-struct TileLane {
-  int line, pair;
-
-  explicit TileLane(uint lane)
-      : line((lane >> 2 & 4) | (lane >> 1 & 3)), pair((lane >> 2 & 2) | (lane & 1)) {}
-};
-
 template <typename T, int D, int V, bool Packed, int RowTiles, int KeyTiles>
 struct TileAttention {
   using Tile = simdgroup_matrix<T, 8, 8>;
@@ -32,8 +24,6 @@ struct TileAttention {
   static constant constexpr int kValueChunks = blocks_of(V, 8 * kValueWidth);
   static constant constexpr int kKeyFeatures = kKeyChunks * 4 * kKeyWidth;
   static constant constexpr int kValueFeatures = kValueChunks * 8 * kValueWidth;
-  /// How far a logit may pass `top` before the sums are rescaled. Weights must fit a half.
-  static constant constexpr float kSlack = 6;
 
   /// Tensor cores multiply two tiles at once, from neighbouring registers, so keys come in mates.
   /// The later product gets the lower register, which is why loops over mates run backwards.

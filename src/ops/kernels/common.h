@@ -1,4 +1,5 @@
-// What the built-in kernels share. They use nothing that Apple's compiler lacks.
+// What the built-in kernels share. Only those for warpgroups, which never run on an Apple GPU,
+// use anything that Apple's compiler lacks.
 #pragma once
 
 #include <metal_stdlib>
@@ -78,6 +79,14 @@ T moved_between_lanes(T value, Move move) {
     return move(value);
   }
 }
+
+/// A lane holds the columns `2 * pair` and `2 * pair + 1` of the row `line` of a tile.
+struct TileLane {
+  int line, pair;
+
+  explicit TileLane(uint lane)
+      : line((lane >> 2 & 4) | (lane >> 1 & 3)), pair((lane >> 2 & 2) | (lane & 1)) {}
+};
 
 template <typename T>
 simdgroup_matrix<T, 8, 8> tile_of(vec<T, 2> own_elements) {

@@ -1,39 +1,81 @@
 // A matrix product of any size, for a CPU. A threadgroup is one SIMD-group, and computes a block
-// from pieces of the factors that it has widened to float and packed for the cache.
+// from pieces of the factors that it has packed for the cache, as *words*: floats, or pairs of bfloats.
 //
 // A private array is interleaved by lane, so a column of `b` for each lane is a packed panel.
 #include "matmul.h"
+#include "pair_products.h"
 
 constant constexpr uint kDepth = 128;  // A panel this deep takes half of a small first-level cache.
 constant constexpr uint kBand = 48;    // The rows of `a` that are packed at once.
 constant constexpr uint kRun = 8;      // The steps taken at once. Pieces are padded with zeros.
 
-template <typename T>
-struct Run {
-  T at[kRun];
+template <typename T, uint Terms>
+struct Words {
+  using Word = float;
+
+  /// `term(i)` gives the word's terms.
+  template <typename Term>
+  static Word pack(Term term) { return float(term(0)); }
+  static float add_products(float sum, Word a, Word b) { return fma(a, b, sum); }
 };
 
-template <bool Transposed, typename T>
-void pack_panel(thread float (&panel)[kDepth], const device T* b, constant Product& p, uint column,
+template <>
+struct Words<bfloat, 2> {
+  using Word = uint;
+
+  template <typename Term>
+  static Word pack(Term term) { return as_type<ushort>(term(0)) | uint(as_type<ushort>(term(1))) << 16; }
+
+  static float add_products(float sum, Word a, Word b) { return add_pair_products(sum, a, b); }
+};
+
+template <typename T, uint Count>
+struct Run {
+  T at[Count];
+};
+
+/// `depth` counts terms.
+template <bool Transposed, uint Terms, typename T, typename Word>
+void pack_panel(thread Word (&panel)[kDepth], const device T* b, constant Product& p, uint column,
                 uint depth) {
+  using Packing = Words<T, Terms>;
+  uint k = 0;
   if constexpr (Transposed) {
     b += min(column, p.n - 1) * p.b.column;
-    uint k = 0;
-    LOOP for (; k + kRun <= depth; k += kRun) {
-      const Run<T> run = *reinterpret_cast<const device Run<T>*>(b + k);
-      UNROLL for (uint i = 0; i < kRun; ++i) panel[k + i] = float(run.at[i]);
-    }
-    LOOP for (; k < depth; ++k) panel[k] = float(b[k]);
-  } else {
-    LOOP for (uint k = 0; k < depth; ++k) {
-      panel[k] = column < p.n ? float((b + k * p.b.row)[column]) : 0;
+    LOOP for (; k + kRun <= depth / Terms; k += kRun) {
+      const auto run = *reinterpret_cast<const device Run<T, kRun * Terms>*>(b + k * Terms);
+      UNROLL for (uint i = 0; i < kRun; ++i) {
+        panel[k + i] = Packing::pack([&](uint term) { return run.at[i * Terms + term]; });
+      }
     }
   }
-  LOOP for (uint k = depth; k % kRun != 0; ++k) panel[k] = 0;
+  LOOP for (; k * Terms < depth || k % kRun != 0; ++k) {
+    panel[k] = Packing::pack([&](uint term) {
+      term += k * Terms;
+      if (term >= depth) return T(0);
+      return Transposed ? b[term] : column < p.n ? (b + term * p.b.row)[column] : T(0);
+    });
+  }
+}
+
+template <uint Terms, typename T, typename Word>
+void pack_row(threadgroup Word (&words)[kDepth], const device T* row, long step, uint depth, uint lane) {
+  using Packing = Words<T, Terms>;
+  size_t first = 0;
+  LOOP for (; step == 1 && first + 32 <= depth / Terms; first += 32) {
+    const auto run = reinterpret_cast<const device Run<T, Terms>*>(row)[first + lane];
+    words[first + lane] = Packing::pack([&](uint term) { return run.at[term]; });
+  }
+  LOOP for (; first * Terms < depth; first += 32) {
+    words[first + lane] = Packing::pack([&](uint term) {
+      term += (first + lane) * Terms;
+      return term >= depth ? T(0) : step == 1 ? row[term] : row[term * step];
+    });
+  }
 }
 
 /// `Rows` is how many vectors of sums fit in registers.
-template <typename T, uint Rows, uint MostRows, uint MostPanels, bool BTransposed>
+template <typename T, uint Rows, uint MostRows, uint MostPanels, bool BTransposed, uint Terms>
 kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup]],
                      uint3 groups [[threadgroups_per_grid]]) {
   static_assert(kBand % Rows == 0 && MostRows % Rows == 0, "rows are taken in whole groups");
@@ -46,29 +88,25 @@ kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup
   const uint rows = min(height, p.m - top), panels = (min(width, p.n - side) + 31) / 32;
   const uint padded_rows = (rows + Rows - 1) / Rows * Rows;
 
-  threadgroup float left[kBand][kDepth];
-  float right[MostPanels][kDepth];
+  using Packing = Words<T, Terms>;
+  threadgroup typename Packing::Word left[kBand][kDepth];
+  typename Packing::Word right[MostPanels][kDepth];
   float sums[MostPanels][MostRows];
   LOOP for (uint j = 0; j < panels; ++j) {
     LOOP for (uint i = 0; i < padded_rows; ++i) sums[j][i] = 0;
   }
 
-  LOOP for (uint done = 0; done < p.k; done += kDepth) {
-    const uint depth = min(kDepth, p.k - done);
+  LOOP for (uint done = 0; done < p.k; done += kDepth * Terms) {
+    const uint depth = min(kDepth * Terms, p.k - done);
     LOOP for (uint j = 0; j < panels; ++j) {
-      pack_panel<BTransposed>(right[j], x.b + done * p.b.row, p, side + j * 32 + lane, depth);
+      pack_panel<BTransposed, Terms>(right[j], x.b + done * p.b.row, p, side + j * 32 + lane, depth);
     }
     LOOP for (uint band = 0; band < rows; band += kBand) {
       const uint band_rows = min(kBand, padded_rows - band);
       simdgroup_barrier(mem_flags::mem_threadgroup);
       LOOP for (uint i = 0; i < band_rows; ++i) {
         const device T* row = x.a + p.a.at(top + min(band + i, rows - 1), done);
-        LOOP for (uint first = 0; first < depth; first += 32) {
-          const uint k = first + lane;
-          float value = 0;
-          if (k < depth) value = float(p.a.column == 1 ? row[k] : row[k * p.a.column]);
-          left[i][k] = value;
-        }
+        pack_row<Terms>(left[i], row, p.a.column, depth, lane);
       }
       simdgroup_barrier(mem_flags::mem_threadgroup);
 
@@ -76,10 +114,10 @@ kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup
         LOOP for (uint first = 0; first < band_rows; first += Rows) {
           float held[Rows];
           UNROLL for (uint i = 0; i < Rows; ++i) held[i] = sums[j][band + first + i];
-          LOOP for (size_t run = 0; run < depth; run += kRun) {
+          LOOP for (size_t run = 0; run * Terms < depth; run += kRun) {
             UNROLL for (size_t k = 0; k < kRun; ++k) {
               UNROLL for (uint i = 0; i < Rows; ++i) {
-                held[i] = fma((left + first)[i][run + k], right[j][run + k], held[i]);
+                held[i] = Packing::add_products(held[i], (left + first)[i][run + k], right[j][run + k]);
               }
             }
           }

@@ -1,84 +1,6 @@
 // x times transposed weights, for a few rows of x on a GPU. To keep up with memory, a weight may
 // cost about three instructions, so none is converted, scaled or biased by itself.
-#include "quantized_product.h"
-
-/// The codes that a lane takes from each row at a time.
-constant constexpr int kBlock = 32;
-
-/// Turns a code into a float with one logical instruction, by laying an exponent over it while it
-/// lies in the mantissa. That float is the code plus a power of two, which is taken off later.
-template <typename Scale, int Bits>
-struct Levels {
-  /// Codes that share a shift. Each further one costs `Bits` of the sum's precision.
-  static constant constexpr int kTogether = Bits <= 4 ? 2 : 1;
-  /// What a level must be multiplied by.
-  static constant constexpr float kUnit =
-      is_microscaled<Scale> ? (Bits == 8 ? kE4m3PerHalf : kE2m1PerHalf) : 1;
-
-  static constexpr int place(int i) { return 23 - (kTogether - i % kTogether) * Bits; }
-  static constexpr float excess(int i) { return 1 << (23 - place(i)); }
-
-  /// An instruction holds only one constant, the mask. The exponents stay in registers because they
-  /// seem to depend on `small`, which is any run-time value below 256.
-  explicit Levels(uint small) {
-    UNROLL for (int i = 0; i < kTogether; ++i) {
-      exponents[i] = as_type<uint>(excess(i)) + (small >> 8);
-    }
-  }
-
-  float operator()(Codes<Bits, kBlock> codes, int i) const {
-    if constexpr (is_microscaled<Scale> && Bits == 4) {
-      const uint pair = codes.words[i / 8] << (12 - i % 4 * 4);
-      return as_type<half2>((pair & 0x80008000) | (pair >> 3 & 0x0e000e00))[i / 4 % 2];
-    } else if constexpr (is_microscaled<Scale>) {
-      const uint pair = codes.words[i / 4] << (i % 2 == 0 ? 8 : 0);
-      return as_type<half2>((pair & 0x80008000) | (pair >> 1 & 0x3f803f80))[i / 2 % 2];
-    }
-    const uint window = codes.shifted(i - i % kTogether, place(0), kTogether * Bits);
-    return as_type<float>((window & ((1u << Bits) - 1) << place(i)) | exponents[i % kTogether]);
-  }
-
-  uint exponents[kTogether];
-};
-
-/// One block of the weights of each of `Count` columns of the result.
-template <typename Scale, int Bits, int Count>
-struct Blocks {
-  Codes<Bits, kBlock> codes[Count];
-  Scale scales[Count];
-  Scale biases[Count];
-};
-
-/// Reads `Count` columns that are `spacing` apart. Those past the end repeat the last.
-template <typename Scale, int Bits, int Group, int Count>
-struct BlockReader {
-  using Block = Codes<Bits, kBlock>;
-
-  BlockReader(const device uint* weights, const device Scale* scales, const device Scale* biases,
-              constant ProductLayout& layout, uint first, uint spacing)
-      : scales(scales), biases(biases) {
-    UNROLL for (int i = 0; i < Count; ++i) {
-      const long column = min(first + i * spacing, layout.columns - 1);
-      rows[i] = reinterpret_cast<const device Block*>(weights + column * layout.weight_stride);
-      groups[i] = column * layout.group_stride;
-    }
-  }
-
-  Blocks<Scale, Bits, Count> operator[](uint block) const {
-    Blocks<Scale, Bits, Count> read = {};
-    UNROLL for (int i = 0; i < Count; ++i) read.codes[i] = rows[i][block];
-    UNROLL for (int i = 0; i < Count; ++i) {
-      read.scales[i] = scales[groups[i] + block / (Group / kBlock)];
-      if (!is_microscaled<Scale>) read.biases[i] = biases[groups[i] + block / (Group / kBlock)];
-    }
-    return read;
-  }
-
-  const device Block* rows[Count];
-  long groups[Count];
-  const device Scale* scales;
-  const device Scale* biases;
-};
+#include "quantized_blocks.h"
 
 /// Each `1 << log2` neighbouring SIMD-groups take the same results, and divide the depth.
 template <int Simdgroups>
@@ -203,8 +125,7 @@ kernel void quantized_tiles(PRODUCT_OPERANDS(T), device T* result, constant uint
   SEEK_PRODUCT(tile.z);
   const Decoder level(split_log2);
   const Split<Simdgroups> split{split_log2, simdgroup};
-  // The lane's row in a tile, and its pair of columns.
-  const uint line = (lane >> 2 & 4) | (lane >> 1 & 3), pair = (lane >> 2 & 2) | (lane & 1);
+  const uint line = TileLane(lane).line, pair = TileLane(lane).pair;
   const uint first_row = tile.x * Rows + 2 * pair;
   const uint first_column = split.team(tile.y) * Columns + line;
   const BlockReader<Scale, Bits, Group, kColumnTiles> reader(weights, scales, biases, layout,
@@ -227,12 +148,8 @@ kernel void quantized_tiles(PRODUCT_OPERANDS(T), device T* result, constant uint
       UNROLL for (int i = 0; i < 8; ++i) {
         simdgroup_matrix<T, 8, 8> left[kColumnTiles], right;
         UNROLL for (int c = 0; c < kColumnTiles; ++c) {
-          const float2 levels = {level(read.codes[c], part + i),
-                                 level(read.codes[c], 16 + part + i)};
-          const float scale = scale_of(read.scales[c]) * Decoder::kUnit;
-          const float bias =
-              is_microscaled<Scale> ? -0.0f : fma(-Decoder::excess(i), scale, float(read.biases[c]));
-          left[c] = tile_of(vec<T, 2>(fma(levels, float2(scale), float2(bias))));
+          left[c] = tile_of(vec<T, 2>(level.weights(read.codes[c], part + i, 16 + part + i,
+                                                    read.scales[c], read.biases[c])));
         }
         UNROLL for (int r = 0; r < kRowTiles; ++r) {
           right = tile_of(vec<T, 2>(as_type<vec<T, 2>>(inputs[r][0].at[i / 2])[i % 2],

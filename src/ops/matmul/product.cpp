@@ -131,7 +131,7 @@ bool is_worth_widening(const Stream& stream, const Array& out, const ProductTerm
   constexpr std::int64_t kLeastSide = 256;
   return std::min({rows_of(out), columns_of(out), columns_of(terms.a)}) >= kLeastSide &&
          !strengths_of(stream).narrow_products && out.dtype() != DType::float32 &&
-         vendor_multiplies(stream, DType::float32);
+         !multiplies_pairs(stream, out.dtype()) && vendor_multiplies(stream, DType::float32);
 }
 
 void check_sides(const Array& out, const Array& a) {

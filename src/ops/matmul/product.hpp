@@ -74,4 +74,7 @@ void launch_own_kernel(const Stream& stream, Product product);
 bool submit_to_vendor(const Stream& stream, Product product);
 bool vendor_multiplies(const Stream& stream, DType dtype);
 
+/// Whether Ingot's own kernel multiplies two terms of this dtype in each lane at once.
+bool multiplies_pairs(const Stream& stream, DType dtype);
+
 }  // namespace ingot::detail

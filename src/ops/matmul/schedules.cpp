@@ -150,8 +150,30 @@ void launch_panels(const Stream& stream, const Product& p) {
     ++(p.m / bands > p.n / strips ? bands : strips);
   }
   launch(Builtin(stream, "gemm_cpu.metal", "gemm_cpu",
-                 {p.dtype(), rows_in_registers(), kMostRows, kMostPanels, p.b.column_stride != 1}),
+                 {p.dtype(), rows_in_registers(), kMostRows, kMostPanels, p.b.column_stride != 1,
+                  multiplies_pairs(stream, p.dtype()) ? 2 : 1}),
          p, {strips, bands}, kLanes);
+}
+
+bool suits_warpgroups(const Stream& stream, const Product& p) {
+  return strengths_of(stream).warpgroups && p.dtype() != DType::float32 &&
+         p.out.column_stride == 1 && (!p.c || p.c->column_stride == 1) && std::min(p.m, p.n) > 32;
+}
+
+void launch_warpgroups(const Stream& stream, const Product& p) {
+  // The largest block that leaves few multiprocessors idle.
+  const auto fills = [&](std::int64_t rows, std::int64_t columns) {
+    return 2 * p.m > rows && 2 * p.n > columns &&
+           4 * blocks(p.m, rows) * blocks(p.n, columns) * p.batches() >=
+               3U * processor_count(stream);
+  };
+  const std::int64_t columns = fills(128, 256) ? 256 : fills(128, 128) ? 128 : 64;
+  const std::int64_t rows = std::min<std::int64_t>(columns, 128);
+  const std::int64_t simdgroups = columns == 256 ? 8 : 4;
+  launch(Builtin(stream, "gemm_warpgroups.metal", "gemm_by_warpgroups",
+                 {p.dtype(), rows, columns, simdgroups, p.a.column_stride != 1,
+                  p.b.column_stride != 1}),
+         p, {blocks(p.n, columns), blocks(p.m, rows)}, simdgroups * kLanes);
 }
 
 void launch_tiles(const Stream& stream, const Product& p) {
@@ -186,10 +208,15 @@ bool outruns_vendor(const Stream& stream, const Product& p) {
   return p.m == 1 || p.dtype() == DType::float32 || p.n * p.k <= (1 << 22) / p.m;
 }
 
+bool multiplies_pairs(const Stream& stream, DType dtype) {
+  return dtype == DType::bfloat16 && strengths_of(stream).pair_products;
+}
+
 void launch_own_kernel(const Stream& stream, Product p) {
   const bool few_threads = !strengths_of(stream).many_threads;
   if (!has_vector_form(p)) {
     if (p.out.column_stride != 1) p.transpose();
+    if (suits_warpgroups(stream, p)) return launch_warpgroups(stream, p);
     few_threads ? launch_panels(stream, p) : launch_tiles(stream, p);
   } else if (is_dot_form(p)) {
     few_threads ? launch_dots_on_cpu(stream, p) : launch_dots_on_gpu(stream, p);

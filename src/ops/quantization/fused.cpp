@@ -1,7 +1,9 @@
 #include "ops/quantization/fused.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cmath>
 #include <functional>
 #include <numeric>
 #include <string_view>
@@ -85,6 +87,69 @@ GpuSchedule schedule_for_gpu(DType dtype, int bits, std::size_t batches, std::ui
   return schedule;
 }
 
+constexpr std::uint32_t kMostSortedMatrices = 4096;
+
+std::int64_t matrix_count(const QuantizedProduct& product) {
+  const Strides matrices = batch_part(product.w.weights.shape().lengths());
+  return std::reduce(matrices.begin(), matrices.end(), std::int64_t{1}, std::multiplies());
+}
+
+bool has_warpgroup_form(const Stream& stream, const QuantizedProduct& product) {
+  return strengths_of(stream).warpgroups && suits_matvec(stream, product) &&
+         product.result.dtype() != DType::float32 && matrix_count(product) <= kMostSortedMatrices;
+}
+
+/// Sorting and arranging the rows pays once enough of them share a matrix.
+bool suits_warpgroups(const Stream& stream, const QuantizedProduct& product) {
+  const Shape& shape = product.result.shape();
+  const auto rows = static_cast<std::int64_t>(shape.elements()) / shape.lengths().back();
+  constexpr std::int64_t kFewRows = 32;
+  const bool reads_singly = shape[shape.rank() - 2] <= 2;
+  return has_warpgroup_form(stream, product) && rows > kFewRows &&
+         rows > (reads_singly ? 4 : kFewRows) * matrix_count(product);
+}
+
+/// As `quantized_by_warpgroups` takes them.
+struct WarpgroupSchedule {
+  static constexpr std::uint32_t kWarpgroups = 2;
+  static constexpr std::uint32_t kStages = 3;
+
+  std::uint32_t rows, strips, tiles, slices, steps;
+};
+
+/// A tile's time is about that of its rows and this many more, for decoding the weights.
+constexpr std::uint32_t kDecodingRows = 64;
+
+std::uint32_t tile_rows(std::uint32_t rows, std::uint32_t matrices, std::uint32_t strips,
+                        std::uint32_t processors) {
+  // Each height is a kernel of its own.
+  constexpr std::array<std::uint32_t, 8> kHeights = {32, 64, 96, 128, 144, 176, 208, 256};
+  // Matrices get unequal shares, so this leaves two standard deviations to spare.
+  const std::uint32_t share = divide_rounding_up(rows, matrices);
+  const std::uint32_t most =
+      matrices == 1 ? rows : share + static_cast<std::uint32_t>(2 * std::sqrt(share));
+  return std::ranges::min(kHeights, {}, [&](std::uint32_t height) {
+    const std::size_t threadgroups =
+        std::size_t{strips} * matrices * divide_rounding_up(most, height);
+    return divide_rounding_up(threadgroups, processors) * (height + kDecodingRows);
+  });
+}
+
+WarpgroupSchedule schedule_for_warpgroups(std::uint32_t rows, std::uint32_t matrices,
+                                          std::uint32_t columns, std::uint32_t steps,
+                                          std::uint32_t processors) {
+  constexpr std::uint32_t kLeastSliceSteps = 4;
+  WarpgroupSchedule s{};
+  s.strips = divide_rounding_up(columns, 64 * WarpgroupSchedule::kWarpgroups);
+  s.rows = tile_rows(rows, matrices, s.strips, processors);
+  s.tiles = divide_rounding_up(rows, s.rows) + matrices - 1;
+  const std::size_t unsliced = std::size_t{s.strips} * s.tiles;
+  s.slices = std::max<std::size_t>(
+      std::min<std::size_t>(processors / unsliced, steps / kLeastSliceSteps), 1);
+  s.steps = divide_rounding_up(steps, s.slices);
+  return s;
+}
+
 class FusedProduct {
  public:
   FusedProduct(const Stream& stream, const QuantizedProduct& product)
@@ -117,6 +182,58 @@ class FusedProduct {
                                   divide_rounding_up(columns_, schedule.columns * teams), batches_),
                      schedule.simdgroups * kSimdWidth);
            });
+  }
+
+  void by_warpgroups() const {
+    constexpr std::uint32_t kStep = 4 * kBlockCodes;
+    constexpr std::uint32_t kThreadgroup = 256;
+    constexpr std::uint32_t kSorters = 1024;
+    const auto rows = static_cast<std::uint32_t>(batches_ * rows_);
+    const std::uint32_t matrices = matrix_count(product_);
+    const WarpgroupSchedule schedule = schedule_for_warpgroups(
+        rows, matrices, columns_, divide_rounding_up(depth_, kStep), processor_count(stream_));
+    const Array x = with_plain_rows(stream_, product_.x, dtype_, 1);
+    const std::size_t alignment = std::gcd(4 * bits_, 16);
+    const auto kernel_for = [&](std::string_view name,
+                                std::initializer_list<TemplateArgument> templates) {
+      return Builtin(stream_, "quantized_warpgroups.metal", name, templates);
+    };
+
+    std::optional<Array> order;
+    std::optional<Array> tiles;
+    if (matrices > 1 || batches_ > 1) {
+      order = empty(stream_, {rows}, DType::uint32);
+      tiles = empty(stream_, {schedule.tiles, 3}, DType::uint32);
+      launch(
+          kernel_for("sort_rows", {scale_, index_, schedule.rows, kMostSortedMatrices, kSorters}),
+          x, alignment, [&](Builtin& kernel) {
+            kernel.buffer(order).buffer(tiles).value(rows).value(schedule.tiles);
+            kernel.launch(Threadgroups(1), kSorters);
+          });
+    }
+    const std::uint32_t steps = schedule.slices * schedule.steps;
+    const Array arranged = empty(stream_, {std::size_t{steps} * rows, kStep}, dtype_);
+    launch(
+        kernel_for("arrange_rows", {dtype_, scale_, index_}), x, alignment, [&](Builtin& kernel) {
+          kernel.buffer(order).buffer(arranged).value(rows).value(steps);
+          kernel.launch(Threadgroups(divide_rounding_up(steps * (kStep / 8), kThreadgroup), rows),
+                        kThreadgroup);
+        });
+    std::optional<Array> partial;
+    if (schedule.slices > 1) {
+      partial = empty(stream_, {rows, schedule.slices, columns_}, DType::float32);
+    }
+    launch(kernel_for("quantized_by_warpgroups",
+                      {dtype_, scale_, index_, bits_, group_, schedule.rows,
+                       WarpgroupSchedule::kWarpgroups, WarpgroupSchedule::kStages}),
+           arranged, alignment, [&](Builtin& kernel) {
+             kernel.buffer(order).buffer(tiles).buffer(product_.result).buffer(partial);
+             kernel.value(rows)
+                 .value(schedule.steps)
+                 .launch(Threadgroups(schedule.strips, schedule.tiles, schedule.slices),
+                         WarpgroupSchedule::kWarpgroups * 4 * kSimdWidth);
+           });
+    if (partial) add_slices(*partial, schedule.slices);
   }
 
   void on_cpu() const {
@@ -176,6 +293,12 @@ class FusedProduct {
                               std::size_t{rows_} * slices, batches_),
                  kThreadgroup);
            });
+    add_slices(partial, slices);
+  }
+
+ private:
+  void add_slices(const Array& partial, std::uint32_t slices) const {
+    constexpr std::uint32_t kThreadgroup = 128;
     Builtin(stream_, "quantized_columns.metal", "add_slices", {dtype_})
         .buffer(partial)
         .buffer(product_.result)
@@ -185,7 +308,6 @@ class FusedProduct {
                 kThreadgroup);
   }
 
- private:
   /// Leads to a matrix of `x`, and to an index or the number of a matrix of weights.
   [[nodiscard]] Walk batch_walk(const Array& x) const {
     const Strides batch = batch_part(product_.result.shape().lengths());
@@ -217,8 +339,7 @@ class FusedProduct {
     const ProductLayout layout{.x_stride = row_stride(x),
                                .weight_stride = row_stride(weights),
                                .group_stride = row_stride(scales),
-                               .matrices = std::reduce(matrices.begin(), matrices.end(),
-                                                       std::int64_t{1}, std::multiplies()),
+                               .matrices = matrix_count(product_),
                                .rows = rows_,
                                .columns = columns_,
                                .depth = depth_,
@@ -245,6 +366,7 @@ class FusedProduct {
 
 std::int64_t most_fused_rows(const Stream& stream, const QuantizedProduct& product) {
   if (!suits_matvec(stream, product)) return 4;
+  if (has_warpgroup_form(stream, product)) return 1024;
   return strengths_of(stream).narrow_products && product.result.dtype() != DType::float32 ? 96 : 16;
 }
 
@@ -254,6 +376,8 @@ void multiply_fused(const Stream& stream, const QuantizedProduct& product) {
     fused.by_columns();
   } else if (!strengths_of(stream).many_threads) {
     fused.on_cpu();
+  } else if (suits_warpgroups(stream, product)) {
+    fused.by_warpgroups();
   } else {
     fused.on_gpu();
   }

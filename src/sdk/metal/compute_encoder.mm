@@ -19,6 +19,7 @@ Size size_from(MTLSize size) { return {size.width, size.height, size.depth}; }
   std::vector<Binding> samplers_;
   /// Dispatches share the list until it changes.
   std::shared_ptr<IndirectUses> uses_;
+  bool hasUnorderedDispatch_;
 }
 
 - (void)setComputePipelineState:(id<MTLComputePipelineState>)pipeline {
@@ -162,8 +163,10 @@ INGOT_RANGE_SETTERS
   if (!expect(!isEmpty && width * height * depth != 0,
               "kernel '{}': the grid or the threadgroup is empty", function.name()))
     return;
-  DispatchStep step{function, std::move(grid), size_from(threadgroup), commands.bindings.size(),
-                    uses_};
+  DispatchStep step{
+      function, std::move(grid),      size_from(threadgroup), commands.bindings.size(),
+      uses_,    hasUnorderedDispatch_};
+  hasUnorderedDispatch_ = self.dispatchType == MTLDispatchTypeConcurrent;
   for (const ArgumentUsage& usage : pipeline_->usage_->arguments)
     commands.bindings.push_back([self bindingFor:usage.argument]);
   if (validates()) {
@@ -200,9 +203,10 @@ INGOT_RANGE_SETTERS
   [self dispatch:place_in(counts, offset) isEmpty:false threadgroup:threadgroup];
 }
 
-// Commands run in order, so only validation has a use for barriers.
+// A barrier orders all memory. Only validation asks which it names.
 
 - (void)memoryBarrierWithScope:(MTLBarrierScope)scope {
+  hasUnorderedDispatch_ = false;
   if (!validates()) return;
   self.commands.passes.back().add_barrier([&](const Access& access) {
     return (scope &
@@ -211,6 +215,7 @@ INGOT_RANGE_SETTERS
 }
 
 - (void)memoryBarrierWithResources:(const id<MTLResource>[])resources count:(NSUInteger)count {
+  hasUnorderedDispatch_ = false;
   for (NSUInteger each = 0; validates() && each < count; ++each) {
     const std::uint64_t number = as<IngotMTLResource>(resources[each]).asUse.resource().number;
     self.commands.passes.back().add_barrier(

@@ -123,6 +123,7 @@ class Player {
     } else {
       dispatch.rebind(std::get<Threadgroups>(step.grid), step.threadgroup);
     }
+    if (step.is_beside_last) batch_.stream().overlap_next_dispatch();
     if (!first) return prepared->second.dispatch(batch_.stream());
     plans_
         .emplace(step.function.native_handle(),
@@ -162,13 +163,15 @@ class Player {
 
 void enqueue_steps(Batch& batch, const Commands& commands, std::size_t first, std::size_t end) {
   Player player(batch, commands);
-  for (const Step& step : std::span(commands.steps).subspan(first, end - first)) {
-    if (const auto* dispatch = std::get_if<DispatchStep>(&step)) {
-      player.play(*dispatch);
-    } else {
-      std::get<WorkStep>(step)(batch);
+  batch.stream().dispatch_together([&] {
+    for (const Step& step : std::span(commands.steps).subspan(first, end - first)) {
+      if (const auto* dispatch = std::get_if<DispatchStep>(&step)) {
+        player.play(*dispatch);
+      } else {
+        std::get<WorkStep>(step)(batch);
+      }
     }
-  }
+  });
 }
 
 }  // namespace ingot::sdk

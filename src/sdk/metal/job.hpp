@@ -48,6 +48,8 @@ struct DispatchStep {
   Size threadgroup;
   std::size_t first_binding;  ///< The job has one for each argument in the function's `usage`.
   std::shared_ptr<const IndirectUses> uses;
+  /// It follows another in a concurrent encoder, with no barrier between.
+  bool is_beside_last = false;
 };
 
 using WorkStep = std::function<void(Batch&)>;

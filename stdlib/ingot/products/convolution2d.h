@@ -11,7 +11,7 @@ namespace __ingot::products {
 template <class _Value, class _Find>
 struct computed_matrix {
   using value = _Value;
-  static constexpr bool is_plain = false, is_dense = false;
+  static constexpr bool is_plain = false, is_dense = false, is_in_device = false;
 
   _Find find;
   int columns, rows;

@@ -86,6 +86,35 @@ void transpose(_T* fragment) {
   pair<_T>::split(lower_right, fragment + 6);
 }
 
+// Stores a whole block of 16-bit elements whose rows are aligned to 8 bytes. Lanes first trade pairs,
+// since a GPU's memory is slow to take half of a sector.
+template <class _Layout, class _Element, class _Stored>
+void store_fours(const _Element* elements, _Stored* corner, long pitch) {
+  corner += (_Layout::top() + row_of<order::natural>(0)) * pitch + _Layout::left() + column_of<order::interleaved>(0);
+  __INGOT_UNROLL for (int fragment = 0; fragment < _Layout::height * _Layout::width; ++fragment) {
+    unqualified<_Stored> own[per_lane];
+    __INGOT_UNROLL for (int element = 0; element < per_lane; ++element) {
+      own[element] = unqualified<_Stored>(elements[fragment * per_lane + element]);
+    }
+    reorder_columns<order::natural, order::interleaved>(own);
+    __INGOT_UNROLL for (int lower = 0; lower < 2; ++lower) {
+      using both = pair<unqualified<_Stored>>;
+      *(uint2*)(corner + (fragment / _Layout::width * side + 8 * lower) * pitch + fragment % _Layout::width * side) =
+          uint2(both::join(own + 4 * lower), both::join(own + 4 * lower + 2));
+    }
+  }
+}
+
+// `cooperative_tensor::store` tries this first.
+template <int _Rows, int _Columns, int _Groups, class _Element, class _View, when<sizeof(typename _View::element) == 2> = 0>
+bool store_at_once(target_layout<_Rows, _Columns, _Groups>*, const _Element* elements, const _View& view) {
+  using layout = warpgroup_layout<_Rows, _Columns, _Groups>;
+  if (!__ingot_has_warpgroups()) return false;
+  if (!layout::lies_within(view) || ((ulong)view.data | 2 * view.strides[1]) % 8 != 0) return false;
+  store_fours<layout>(elements, view.data, view.strides[1]);
+  return true;
+}
+
 // Tensor cores take floats only where the math is fast.
 template <bool _IsRelaxed>
 __ingot_pair multiply_tiles(float a0, float a1, float b0, float b1, float c0, float c1) {

@@ -50,12 +50,12 @@ constexpr int groups_down(int groups, int rows, int columns) {
 }
 
 // Each SIMD-group has one block of fragments, row by row.
-template <int _Rows, int _Columns, int _Groups, order _Order>
+template <int _Rows, int _Columns, int _Groups, order _Order,
+          int _Down = groups_down(_Groups, divide_up(_Rows, side), divide_up(_Columns, side))>
 struct fragment_layout {
   static constexpr int rows = _Rows, columns = _Columns, groups = _Groups;
   static constexpr order column_order = _Order;
-  static constexpr int down = groups_down(_Groups, divide_up(_Rows, side), divide_up(_Columns, side));
-  static constexpr int across = _Groups / down;
+  static constexpr int down = _Down, across = _Groups / _Down;
   // In fragments.
   static constexpr int height = divide_up(divide_up(_Rows, side), down);
   static constexpr int width = divide_up(divide_up(_Columns, side), across);
@@ -64,8 +64,8 @@ struct fragment_layout {
   static constexpr bool is_padded = padded_rows != _Rows || padded_columns != _Columns;
 
   static int group() { return __ingot_thread_index() / lanes::simd_width % _Groups; }
-  static int top() { return group() / across * height * side; }
-  static int left() { return group() % across * width * side; }
+  static int top() { return group() % down * height * side; }
+  static int left() { return group() / down * width * side; }
 
   static metal::array<int, 2> index_of(int position) {
     const uint fragment = uint(position) / per_lane, element = uint(position) % per_lane;
@@ -86,6 +86,40 @@ struct fragment_layout {
     if constexpr (_View::rank > 0) is_inside &= long(view.lengths[0]) >= right;
     if constexpr (_View::rank > 1) is_inside &= long(view.lengths[1]) >= bottom;
     return is_inside;
+  }
+};
+
+// The SIMD-groups along the rows where fours of them multiply together, as in warpgroups.h, or 0 if the
+// matrix does not suit that.
+constexpr int warpgroups_down(int groups, int rows, int columns) {
+  if ((groups != 4 && groups != 8) || (rows != 64 && rows != 128 && rows != 256) || rows * columns > 4096 * groups) return 0;
+  if (rows % (groups * side) == 0) return columns % side == 0 ? groups : 0;
+  return columns % 128 == 0 && columns <= 256 ? 4 : 0;
+}
+
+template <int _Rows, int _Columns, int _Groups>
+struct warpgroup_layout : fragment_layout<_Rows, _Columns, _Groups, order::natural, warpgroups_down(_Groups, _Rows, _Columns)> {};
+
+// That layout where there are warpgroups, and the usual one elsewhere.
+template <int _Rows, int _Columns, int _Groups>
+struct target_layout {
+  using usual = fragment_layout<_Rows, _Columns, _Groups, order::natural>;
+  using for_warpgroups = warpgroup_layout<_Rows, _Columns, _Groups>;
+  static constexpr int rows = _Rows, columns = _Columns, groups = _Groups, capacity = usual::capacity;
+  static_assert(capacity == for_warpgroups::capacity && !usual::is_padded, "a thread has as many elements in both");
+
+  static metal::array<int, 2> index_of(int position) {
+    if (__ingot_has_warpgroups()) return for_warpgroups::index_of(position);
+    return usual::index_of(position);
+  }
+
+  static bool is_valid(int) { return true; }
+  static bool is_owner(int) { return true; }
+
+  template <class _View>
+  static bool lies_within(const _View& view) {
+    if (__ingot_has_warpgroups()) return for_warpgroups::lies_within(view);
+    return usual::lies_within(view);
   }
 };
 

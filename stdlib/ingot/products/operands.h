@@ -9,6 +9,11 @@
 
 namespace __ingot::products {
 
+template <class _T>
+constexpr bool is_device_pointer = false;
+template <class _T>
+constexpr bool is_device_pointer<device _T*> = true;
+
 template <class _View>
 struct stored_matrix {
   static_assert(_View::rank == 2, "a product takes tensors of rank 2");
@@ -18,6 +23,7 @@ struct stored_matrix {
   static constexpr bool is_plain = true;
   // A row's elements are neighbours, so several can be loaded at once.
   static constexpr bool is_dense = !tensors::is_packed<typename _View::element>;
+  static constexpr bool is_in_device = is_dense && is_device_pointer<decltype(_View::data)>;
 
   _View view;
   int columns, rows;
@@ -30,6 +36,14 @@ struct stored_matrix {
   value at(int column, int row) const { return view.load({column, row}); }
   const value* address(int column, int row) const {
     return (const value*)&view.template element_at<false>({column, row});
+  }
+
+  // For a place that may lie outside, and is not read then.
+  const value* unchecked_address(int column, int row) const { return (const value*)view.data + view.offset_of({column, row}); }
+
+  bool can_copy_ahead() const {
+    const long last = view.offset_of({columns, rows - 1});
+    return rows > 0 && columns > 0 && ulong(view.strides[1]) >> 31 == 0 && __ingot_can_copy_ahead((const void*)view.data, last * sizeof(value));
   }
 
   bool has_aligned_rows(int bytes) const {

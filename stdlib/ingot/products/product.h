@@ -2,6 +2,7 @@
 #ifndef __INGOT_PRODUCTS_PRODUCT_H
 #define __INGOT_PRODUCTS_PRODUCT_H
 
+#include "pipelined.h"
 #include "staged.h"
 
 namespace __ingot::products {
@@ -15,8 +16,9 @@ constexpr int groups_of<metal::execution_simdgroups<_Count>> = _Count;
 // No kernel is known to rely on the layout of several SIMD-groups, so that is the one that loads best.
 template <int _Rows, int _Columns, int _Groups, bool _IsRelaxed>
 using layout_for = choose<_Groups == 0, thread_layout<_Rows, _Columns>,
-                          fragment_layout<_Rows, _Columns, _Groups == 0 ? 1 : _Groups,
-                                          _Groups == 1 && _IsRelaxed ? order::interleaved : order::natural>>;
+                          choose<(warpgroups_down(_Groups, _Rows, _Columns) > 0), target_layout<_Rows, _Columns, _Groups>,
+                                 fragment_layout<_Rows, _Columns, _Groups == 0 ? 1 : _Groups,
+                                                 _Groups == 1 && _IsRelaxed ? order::interleaved : order::natural>>>;
 
 template <class _Operand, bool = is_cooperative<_Operand>>
 struct operand_traits {
@@ -36,6 +38,7 @@ struct product {
   using right_factor = factor_type<right_value, left_value>;
   static constexpr bool is_whole = !is_real<left_value> && !is_real<right_value>;
   static constexpr bool has_cooperative = is_cooperative<_Left> || is_cooperative<_Right>;
+  static constexpr bool is_for_warpgroups = __is_same(_Layout, warpgroup_layout<_Layout::rows, _Layout::columns, _Layout::groups>);
   using sums = accumulator<_Layout, is_whole, _IsRelaxed>;
   using number = typename sums::number;
 
@@ -92,10 +95,20 @@ struct product {
     if (__ingot_is_checked() && threads != _Layout::groups * lanes::simd_width) {
       __ingot_checked_access_outside(nullptr, false, abi::of_threads, threads, _Layout::groups * lanes::simd_width);
     }
+    if constexpr (is_for_warpgroups && !is_whole && sizeof(left_factor) == 2 && __is_same(left_factor, right_factor)) {
+      // A warpgroup that lacks threads would wait for them.
+      if (threads < _Layout::groups * lanes::simd_width) return;
+      pipelined_product<_Layout, _Terms, _Left, _Right, left_factor, _TransposeLeft, _TransposeRight>::run(left, right, terms, result.totals);
+    } else {
+      by_simdgroups(result);
+    }
+  }
+
+  void by_simdgroups(sums& result) const {
     using slabbed = choose<staged<2 * side, 3>::fits, staged<2 * side, 3>,
                            choose<staged<2 * side, 2>::fits, staged<2 * side, 2>, staged<side, 2>>>;
     if constexpr (slabbed::fits) {
-      if (__ingot_has_tensor_cores()) return slabbed{{left}, {right}}.run(terms, result);
+      if (__ingot_has_tensor_cores()) return slabbed(left, right).run(terms, result);
     }
     by_fragments(result);
   }
@@ -104,6 +117,21 @@ struct product {
   void run(metal::cooperative_tensor<_Element, _Extents, _Held>& destination) const {
     static_assert(__is_base_of(_Layout, _Held), "the destination is a cooperative tensor of another operation");
     static_assert(is_whole || is_real<_Element>, "a product of floats needs a destination of floats");
+    if constexpr (__is_same(_Layout, target_layout<_Layout::rows, _Layout::columns, _Layout::groups>)) {
+      if (__ingot_has_warpgroups()) return in_layout<typename _Layout::for_warpgroups>().template fill<_Accumulates>(destination.__elements);
+      in_layout<typename _Layout::usual>().template fill<_Accumulates>(destination.__elements);
+    } else {
+      fill<_Accumulates>(destination.__elements);
+    }
+  }
+
+  template <class _Other>
+  product<_Other, _Terms, _TransposeLeft, _TransposeRight, _IsRelaxed, _Left, _Right> in_layout() const {
+    return {left, right, terms};
+  }
+
+  template <bool _Accumulates, class _Element>
+  void fill(_Element (&destination)[_Layout::capacity]) const {
     // Integers that go on from a sum of floats are added to it at the end.
     constexpr bool starts_there = _Accumulates && is_whole != is_real<_Element>;
     sums result;

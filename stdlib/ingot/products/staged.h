@@ -9,7 +9,7 @@
 namespace __ingot::products {
 
 // One factor's slabs of `_Depth` terms, of which the workspace has room for `_Stages`.
-template <class _Matrix, class _Factor, int _Length, int _Depth, int _Stages, bool _TermsAreColumns, int _Threads, uint _Slot>
+template <class _Matrix, class _Factor, int _Length, int _Depth, int _Stages, bool _TermsAreColumns, int _Threads>
 struct slabs {
   // The elements that a thread moves at once.
   static constexpr int run = 16 / sizeof(_Factor);
@@ -25,14 +25,13 @@ struct slabs {
   typedef value values __attribute__((ext_vector_type(run)));
 
   // Elements that need no conversion do not pass through registers.
-  static constexpr bool copies = _Matrix::is_dense && __is_same(value, _Factor);
+  static constexpr bool copies = _Matrix::is_in_device && __is_same(value, _Factor);
 
   const _Matrix& matrix;
+  _Factor* first;
   factors held[own_runs];
 
-  static _Factor* slab(uint step) {
-    return (_Factor*)__ingot_workspace(_Slot, bytes) + step % _Stages * rows * pitch;
-  }
+  _Factor* slab(uint step) const { return first + step % _Stages * rows * pitch; }
 
   template <class _Visit>
   void for_each_run(_Visit visit) {
@@ -51,6 +50,9 @@ struct slabs {
   int whole_steps() const {
     const int length = _TermsAreColumns ? matrix.rows : matrix.columns;
     const int terms = _TermsAreColumns ? matrix.columns : matrix.rows;
+    if constexpr (copies) {
+      if (!matrix.can_copy_ahead()) return 0;
+    }
     return _Matrix::is_plain && is_aligned() && length >= _Length ? terms / _Depth : 0;
   }
 
@@ -70,7 +72,7 @@ struct slabs {
       if constexpr (_Matrix::is_dense) {
         const long distance = _TermsAreColumns ? _Depth : _Depth * long(matrix.view.strides[1]);
         const value* from = matrix.address(column, row) + step * distance;
-        if constexpr (copies) return __ingot_copy_ahead(slab(step) + row * pitch + column, from);
+        if constexpr (copies) return __ingot_copy_ahead(slab(step) + row * pitch + column, from, sizeof(values));
         elements = __builtin_convertvector(*(const values*)from, factors);
       } else {
         (_TermsAreColumns ? column : row) += step * _Depth;
@@ -113,7 +115,7 @@ struct slabs {
   }
 
   template <class _Fragments>
-  static void load(_Fragments& into, int step, int start, int term) {
+  void load(_Fragments& into, int step, int start, int term) const {
     __INGOT_UNROLL for (uint position = 0; position < sizeof(into.elements) / sizeof(_Factor); ++position) {
       const auto at = _Fragments::template index_of<false>(position, start, term);
       into.elements[position] = slab(step)[at[1] * pitch + at[0]];
@@ -124,12 +126,18 @@ struct slabs {
 template <class _Layout, class _Left, class _Right, class _LeftFactor, class _RightFactor, bool _TransposeLeft, bool _TransposeRight, int _Depth, int _Stages>
 struct staged_product {
   static constexpr int threads = _Layout::groups * lanes::simd_width;
-  using left_slabs = slabs<_Left, _LeftFactor, _Layout::padded_rows, _Depth, _Stages, !_TransposeLeft, threads, 0>;
-  using right_slabs = slabs<_Right, _RightFactor, _Layout::padded_columns, _Depth, _Stages, _TransposeRight, threads, 1>;
+  using left_slabs = slabs<_Left, _LeftFactor, _Layout::padded_rows, _Depth, _Stages, !_TransposeLeft, threads>;
+  using right_slabs = slabs<_Right, _RightFactor, _Layout::padded_columns, _Depth, _Stages, _TransposeRight, threads>;
   static constexpr bool fits = left_slabs::fits && right_slabs::fits;
 
   left_slabs left;
   right_slabs right;
+
+  staged_product(const _Left& a, const _Right& b) : left{a}, right{b} {
+    char* const workspace = (char*)__ingot_workspace(left_slabs::bytes + right_slabs::bytes);
+    left.first = (_LeftFactor*)workspace;
+    right.first = (_RightFactor*)(workspace + left_slabs::bytes);
+  }
 
   // How many steps lie between fetching a slab and multiplying it.
   static constexpr int lead = _Stages - 1;
@@ -145,8 +153,8 @@ struct staged_product {
     __INGOT_UNROLL for (int term = 0; term < _Depth; term += side) {
       fragments<_LeftFactor, _Layout::height, true, !_TransposeLeft, order::natural, order::natural> a;
       fragments<_RightFactor, _Layout::width, false, _TransposeRight, order::natural, order::natural> b;
-      left_slabs::load(a, step, _Layout::top(), term);
-      right_slabs::load(b, step, _Layout::left(), term);
+      left.load(a, step, _Layout::top(), term);
+      right.load(b, step, _Layout::left(), term);
       sums.add(a.elements, b.elements);
     }
   }

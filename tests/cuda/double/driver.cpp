@@ -28,10 +28,13 @@ Result answer(T* place, std::uintptr_t value) {
 Result assemble(const void* ptx, bool links, void** options) {
   test::TemporaryDirectory folder;
   const std::string source = folder.write("kernel.ptx", static_cast<const char*>(ptx));
+  const bool is_specific = std::string_view(static_cast<const char*>(ptx)).find(".target sm_90a") !=
+                           std::string_view::npos;
   const auto run = [&](const char* tool, const std::string& arguments) {
-    const std::string command =
-        "'" + std::filesystem::path(INGOT_PTXAS).replace_filename(tool).string() + "' -arch=sm_" +
-        std::to_string(capability()) + arguments + " 2>'" + source + ".log'";
+    const std::string command = "'" +
+                                std::filesystem::path(INGOT_PTXAS).replace_filename(tool).string() +
+                                "' -arch=sm_" + std::to_string(capability()) +
+                                (is_specific ? "a" : "") + arguments + " 2>'" + source + ".log'";
     // NOLINTNEXTLINE(bugprone-command-processor): the paths are the test's own.
     return std::system(command.c_str()) == 0;
   };

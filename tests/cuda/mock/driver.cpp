@@ -37,7 +37,8 @@ struct Graph {
 
 struct Stream {
   CaptureStatus status = CaptureStatus::none;
-  Graph graph;
+  Graph graph = {};
+  NodeHandle latest = nullptr;
 };
 
 struct World {
@@ -45,6 +46,7 @@ struct World {
   std::map<DevicePointer, Allocation> allocations;
   std::set<std::uintptr_t> modules;
   long serials = 0;
+  cuda_mock::Activity activity;
 };
 
 World& world = *new World;
@@ -85,8 +87,8 @@ Result spoil_if_captured(StreamHandle handle) {
 Result enqueue(StreamHandle handle, const std::vector<DevicePointer>& addresses, const auto& work) {
   Stream* stream = captured(handle);
   if (stream == nullptr) {
-    std::vector<float> unwanted;
-    return work(unwanted) ? Result::success : kInvalidValue;
+    const std::lock_guard lock(world.mutex);
+    return work(world.activity.values) ? Result::success : kInvalidValue;
   }
   std::vector<long> serials(addresses.size());
   std::ranges::transform(addresses, serials.begin(), serial_of);
@@ -156,6 +158,8 @@ void cuda_mock::HostStream::destroy_graph() {
   }
 }
 
+cuda_mock::Activity cuda_mock::take_activity() { return std::exchange(world.activity, {}); }
+
 std::size_t cuda_mock::loaded_modules() { return world.modules.size(); }
 
 #pragma GCC visibility push(default)
@@ -218,7 +222,6 @@ Result cuStreamWaitEvent(StreamHandle stream, EventHandle, unsigned) {
   return spoil_if_captured(stream);
 }
 Result cuEventRecord(EventHandle, StreamHandle stream) { return spoil_if_captured(stream); }
-Result cuGraphLaunch(ExecutableHandle, StreamHandle stream) { return spoil_if_captured(stream); }
 
 Result cuStreamDestroy_v2(StreamHandle stream) {
   delete reinterpret_cast<Stream*>(stream);
@@ -230,10 +233,49 @@ Result cuStreamIsCapturing(StreamHandle handle, CaptureStatus* status) {
   return answer(status, stream != nullptr ? stream->status : CaptureStatus::none);
 }
 
+/// A node's handle is its number, from 1.
 Result cuStreamGetCaptureInfo_v2(StreamHandle handle, CaptureStatus* status, std::uint64_t*,
-                                 GraphHandle* graph, const void**, std::size_t*) {
-  answer(graph, &captured(handle)->graph);
+                                 GraphHandle* graph, const NodeHandle** latest,
+                                 std::size_t* count) {
+  Stream& stream = *captured(handle);
+  if (graph != nullptr) answer(graph, &stream.graph);
+  if (latest != nullptr) {
+    answer(&stream.latest, stream.graph.nodes.size());
+    answer(latest, &stream.latest);
+    answer(count, 1);
+  }
   return cuStreamIsCapturing(handle, status);
+}
+
+Result cuStreamBeginCapture_v2(StreamHandle stream, CaptureMode) {
+  return answer(&reinterpret_cast<Stream*>(stream)->status, CaptureStatus::active);
+}
+
+Result cuStreamEndCapture(StreamHandle handle, GraphHandle* graph) {
+  return answer(graph, new Graph(std::exchange(*captured(handle), {}).graph));
+}
+
+Result cuGraphInstantiateWithFlags(ExecutableHandle* executable, GraphHandle graph,
+                                   unsigned long long) {
+  return answer(executable, new Graph(*reinterpret_cast<Graph*>(graph)));
+}
+
+Result cuGraphDestroy(GraphHandle graph) {
+  delete reinterpret_cast<Graph*>(graph);
+  return Result::success;
+}
+
+Result cuGraphExecDestroy(ExecutableHandle executable) {
+  return cuGraphDestroy(reinterpret_cast<GraphHandle>(executable));
+}
+
+Result cuGraphLaunch(ExecutableHandle executable, StreamHandle stream) {
+  if (captured(stream) != nullptr) return spoil_if_captured(stream);
+  const std::lock_guard lock(world.mutex);
+  ++world.activity.graphs;
+  const auto run = [](const auto& node) { return node(world.activity.values); };
+  return std::ranges::all_of(reinterpret_cast<Graph*>(executable)->nodes, run) ? Result::success
+                                                                               : kInvalidValue;
 }
 
 Result cuUserObjectCreate(UserObjectHandle* object, void* pointer, void (*destroy)(void*), unsigned,
@@ -277,6 +319,21 @@ Result cuLaunchKernel(FunctionHandle function, unsigned, unsigned, unsigned, uns
     const std::lock_guard lock(world.mutex);
     return world.modules.contains(reinterpret_cast<std::uintptr_t>(function));
   });
+}
+
+Result cuLaunchKernelEx(const LaunchConfiguration* configuration, FunctionHandle function,
+                        void** parameters, void**) {
+  return cuLaunchKernel(function, 0, 0, 0, 0, 0, 0, 0, configuration->stream, parameters, nullptr);
+}
+
+Result cuGraphExecKernelNodeSetParams(ExecutableHandle executable, NodeHandle node,
+                                      const KernelNode* kernel) {
+  Stream stream{.status = CaptureStatus::active};
+  cuLaunchKernel(kernel->function, 0, 0, 0, 0, 0, 0, 0, reinterpret_cast<StreamHandle>(&stream),
+                 kernel->parameters, nullptr);
+  reinterpret_cast<Graph*>(executable)->nodes.at(reinterpret_cast<std::uintptr_t>(node) - 1) =
+      stream.graph.nodes.front();
+  return Result::success;
 }
 }
 #pragma GCC visibility pop

@@ -34,6 +34,13 @@ class [[gnu::visibility("default")]] HostStream {
   State* state_;
 };
 
+/// What has run since this was last taken.
+struct Activity {
+  std::vector<float> values;  ///< As `replayed_values`.
+  int graphs = 0;
+};
+
+[[gnu::visibility("default")]] Activity take_activity();
 [[gnu::visibility("default")]] std::size_t loaded_modules();
 
 }  // namespace cuda_mock

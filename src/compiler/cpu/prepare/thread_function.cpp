@@ -148,7 +148,10 @@ void create_thread_function(Compilation& compilation) {
   // Checked code leaves threadgroup memory to the sanitizer, and has counted it already.
   protocol::Program unused;
   protocol::Program& program = compilation.target.checked ? unused : compilation.program;
-  const SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
+  SmallVector<ThreadgroupVariable> variables = lay_out_threadgroup_memory(kernel, program);
+  if (GlobalVariable* workspace = find_workspace(*kernel.module)) {
+    variables.push_back({workspace, protocol::kMaxThreadgroupBytes});
+  }
   lower_depth_reports(compilation);
 
   MapVector<Function*, Function*> threads;

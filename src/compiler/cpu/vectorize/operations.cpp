@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/cpu/routines.hpp"
 #include "compiler/cpu/vectorize/calls.hpp"
@@ -75,6 +76,24 @@ std::optional<Parts> emit_intrinsic(Lanes& lanes, IntrinsicInst& call) {
   }
   return Parts{lanes.builder.CreateIntrinsic(lanes.vector_type(call.getType()), id, arguments,
                                              isa<FPMathOperator>(call) ? &call : nullptr)};
+}
+
+Value* emit_pair_products(Lanes& lanes, CallInst& call) {
+  constexpr unsigned kAtOnce = 16;
+  IRBuilder<>& builder = lanes.builder;
+  const unsigned width = cast<FixedVectorType>(lanes.vector_type(call.getType()))->getNumElements();
+  Type* pairs = FixedVectorType::get(builder.getBFloatTy(), 2 * kAtOnce);
+  SmallVector<Value*, 2> parts;
+  for (unsigned first = 0; first < width; first += kAtOnce) {
+    const auto part = [&](unsigned operand) {
+      return builder.CreateShuffleVector(lanes.vector(call.getArgOperand(operand)),
+                                         createSequentialMask(first, kAtOnce, 0));
+    };
+    parts.push_back(builder.CreateIntrinsic(
+        Intrinsic::x86_avx512bf16_dpbf16ps_512,
+        {part(0), builder.CreateBitCast(part(1), pairs), builder.CreateBitCast(part(2), pairs)}));
+  }
+  return parts.size() == 1 ? parts.front() : concatenateVectors(builder, parts);
 }
 
 /// Members of a composite are separate vectors already.
@@ -176,6 +195,12 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
     Value* result = emit_cross_lane(lanes, mask, cast<CallInst>(instruction), *primitive);
     if (is_scalar) return lanes.define_scalar(&instruction, result);
     lanes.define(&instruction, {result});
+  } else if (primitive == Primitive::add_pair_products) {
+    Value* sums = emit_pair_products(lanes, cast<CallInst>(instruction));
+    if (is_scalar)
+      return lanes.define_scalar(&instruction,
+                                 lanes.builder.CreateExtractElement(sums, std::uint64_t{0}));
+    lanes.define(&instruction, {sums});
   } else if (is_scalar || acts_once(lanes, instruction)) {
     // Of several lanes that store to one address, any may win.
     LaneReader reader(
