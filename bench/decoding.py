@@ -15,10 +15,12 @@ import tempfile
 import time
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from huggingface_hub import snapshot_download
@@ -30,8 +32,9 @@ from transformers.utils import logging
 PROMPT = [1, 4093, 198, 31530, 549, 563, 260, 1463, 282, 4688, 30, 2, 198, 1, 520, 9531, 198]
 CHECKED_TOKENS = 64
 TIMED_TOKENS = 128
+LONG_PROMPT = 16_384
 MEBIBYTE = 2**20
-PARTS = ["check", "speed", "bandwidth", "profiling", "llama.cpp", "memory"]
+PARTS = ["check", "speed", "bandwidth", "prompt", "profiling", "llama.cpp", "memory"]
 # The shapes of SmolLM2-135M, Llama 3.2 1B and Llama 3 8B: vocabulary, width, inner width, layers,
 # heads, heads of keys, and whether the output layer is the embedding.
 RANDOM_MODELS = {
@@ -180,6 +183,42 @@ def measure_bandwidth(ingot: Ingot) -> None:
         print(f"{precision}: {speed:.1f} tokens/s; {share:.2f} of {peak / 1e9:.0f} GB/s")
 
 
+def peer_prompt_seconds(ingot: Ingot, prompt: list[int]) -> float:
+    """One pass of transformers, replayed as a CUDA graph."""
+    model = load_peer(ingot, torch.bfloat16)
+    tokens = torch.tensor([prompt], device="cuda")
+    read = partial(model, tokens, use_cache=False, logits_to_keep=1)
+    read()
+    graph = torch.cuda.CUDAGraph()
+    # During a capture transformers would build a mask, which keeps it from its fastest attention.
+    with (
+        patch("transformers.models.llama.modeling_llama.create_causal_mask", return_value=None),
+        torch.cuda.graph(graph),
+    ):
+        logits = read().logits
+
+    def replays() -> Iterator[float]:
+        for _ in range(6):
+            graph.replay()
+            yield float(logits[0, 0, 0])
+
+    return 1 / tokens_per_second(replays())
+
+
+def measure_prompt(ingot: Ingot) -> None:
+    if ingot.device != "gpu":
+        print("Skipping the long prompt: its peer needs a GPU")
+        return
+    prompt = torch.randint(1000, (LONG_PROMPT,)).tolist()
+    command = [str(ingot.program), str(ingot.folder), *map(str, prompt), "--device=gpu"]
+    report = subprocess.run([*command, "--time-prompt=6"], check=True, capture_output=True).stdout
+    own, peer = statistics.median(map(float, report.split())), peer_prompt_seconds(ingot, prompt)
+    print(
+        f"prompt: {LONG_PROMPT / own:.0f} tokens/s; transformers: {LONG_PROMPT / peer:.0f};",
+        f"{peer / own:.2f}x, target 1x: {'met' if own <= peer else 'MISSED'}",
+    )
+
+
 def measure_profiling(ingot: Ingot, scratch: Path) -> None:
     def speed(trace: str) -> float:
         os.environ["INGOT_PROFILE"] = trace
@@ -298,6 +337,8 @@ def main() -> int:
             measure_speed(ingot)
         if "bandwidth" in parts:
             measure_bandwidth(ingot)
+        if "prompt" in parts:
+            measure_prompt(ingot)
         if "profiling" in parts:
             measure_profiling(ingot, scratch)
         if "llama.cpp" in parts:

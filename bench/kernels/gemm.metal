@@ -105,13 +105,13 @@ kernel void gemm(device const bfloat* a [[buffer(0)]],
   }
 }
 
-// The same product as one operation of Metal 4.
+// The same product as one operation of Metal 4, in blocks of 128 x 256.
 kernel void matmul2d_gemm(device bfloat* a, device bfloat* b, device bfloat* c, constant uint& size,
                           uint2 group [[threadgroup_position_in_grid]]) {
   using namespace mpp::tensor_ops;
   const dextents<int, 2> square(size, size);
   auto left = tensor(a, square).slice(0, 128 * group.y);
-  auto right = tensor(b, square).slice(128 * group.x, 0);
-  auto result = tensor(c, square).slice(128 * group.x, 128 * group.y);
-  matmul2d<matmul2d_descriptor(128, 128), execution_simdgroups<4>>().run(left, right, result);
+  auto right = tensor(b, square).slice(256 * group.x, 0);
+  auto result = tensor(c, square).slice(256 * group.x, 128 * group.y);
+  matmul2d<matmul2d_descriptor(128, 256), execution_simdgroups<8>>().run(left, right, result);
 }

@@ -52,7 +52,7 @@ Decoder::Decoder(const Stream& stream, Config config, Weights weights, std::int6
     : stream_(stream),
       config_(std::move(config)),
       weights_(std::move(weights)),
-      room_(capacity),
+      capacity_(capacity),
       rope_divisors_(array<float>(stream, config_.rope_divisors)),
       position_(zeros(stream, {}, DType::int32)),
       append_(prepare_append(stream.device(), weights_.norm.dtype(), config_.head_size)),
@@ -66,9 +66,14 @@ Decoder::Decoder(const Stream& stream, Config config, Weights weights, std::int6
 }
 
 std::array<Array, 2> Decoder::advance(const Array& tokens) {
-  if (tokens.shape()[0] > room_) throw std::length_error("the KV cache is full");
-  room_ -= tokens.shape()[0];
+  if (tokens.shape()[0] > capacity_ - used_) throw std::length_error("the KV cache is full");
+  used_ += tokens.shape()[0];
   return step_(stream_, {tokens});
+}
+
+void Decoder::rewind() {
+  used_ = 0;
+  assign(stream_, position_, zeros(stream_, {}, DType::int32));
 }
 
 std::array<Array, 2> Decoder::forward(const Array& tokens) {

@@ -22,6 +22,8 @@ class Decoder {
   /// Appends `tokens`. Returns the logits of the one that follows, and the likeliest as an array of
   /// one token.
   std::array<ingot::Array, 2> advance(const ingot::Array& tokens);
+  /// Forgets all tokens.
+  void rewind();
 
  private:
   struct Cache {
@@ -37,7 +39,8 @@ class Decoder {
   ingot::Stream stream_;
   Config config_;
   Weights weights_;
-  std::int64_t room_;
+  std::int64_t capacity_;
+  std::int64_t used_ = 0;
   ingot::Array rope_divisors_;
   ingot::Array position_;
   std::vector<Cache> caches_;

@@ -11,9 +11,6 @@ namespace {
 
 using namespace ingot;
 
-/// Bounds the memory that a long prompt takes.
-constexpr std::size_t kLongestStep = 256;
-
 struct Options {
   std::filesystem::path checkpoint;
   std::vector<std::uint32_t> prompt;
@@ -22,6 +19,7 @@ struct Options {
   std::string device;
   std::filesystem::path logits;
   bool ignore_end = false;
+  std::uint32_t timed_prompts = 0;
 };
 
 const std::map<std::string, llama::Precision> kPrecisions = {
@@ -29,6 +27,27 @@ const std::map<std::string, llama::Precision> kPrecisions = {
     {"bfloat16", {DType::bfloat16}},
     {"4bit", {DType::bfloat16, Quantization(64, 4)}},
 };
+
+std::array<Array, 2> read_prompt(const Stream& stream, llama::Decoder& decoder,
+                                 std::span<const std::uint32_t> rest) {
+  // Steps bound the memory that a long prompt takes, and a GPU needs long ones to be busy.
+  const std::size_t longest = stream.device().kind() == DeviceKind::cpu ? 256 : 4096;
+  for (; rest.size() > longest; rest = rest.subspan(longest)) {
+    decoder.advance(array<std::uint32_t>(stream, rest.first(longest)));
+  }
+  return decoder.advance(array<std::uint32_t>(stream, rest));
+}
+
+void time_prompts(const Stream& stream, llama::Decoder& decoder, const Options& options) {
+  for (std::uint32_t round = 0; round < options.timed_prompts; ++round) {
+    decoder.rewind();
+    const Event start = stream.record_event();
+    read_prompt(stream, decoder, options.prompt);
+    const Event end = stream.record_event();
+    stream.synchronize();
+    std::cout << elapsed(start, end).count() << '\n';
+  }
+}
 
 void generate(const Options& options) {
   const Device device = options.device.empty() ? Device::best() : Device::from_name(options.device);
@@ -42,11 +61,8 @@ void generate(const Options& options) {
                                       kPrecisions.at(options.precision)),
                          static_cast<std::int64_t>(options.prompt.size() + options.count));
 
-  std::span<const std::uint32_t> rest = options.prompt;
-  for (; rest.size() > kLongestStep; rest = rest.subspan(kLongestStep)) {
-    decoder.advance(array<std::uint32_t>(stream, rest.first(kLongestStep)));
-  }
-  std::array step = decoder.advance(array<std::uint32_t>(stream, rest));
+  if (options.timed_prompts != 0) return time_prompts(stream, decoder, options);
+  std::array step = read_prompt(stream, decoder, options.prompt);
   std::vector<Array> all_logits;
   const Stream reader = device.new_stream();
   for (std::uint32_t made = 1; made <= options.count; ++made) {
@@ -77,6 +93,8 @@ int main(int argc, char** argv) try {
   app.add_option("--device", options.device, "cpu, gpu or gpu:N; by default the best");
   app.add_option("--logits", options.logits, "Save each step's logits in this safetensors file");
   app.add_flag("--ignore-end", options.ignore_end, "Go on after an end-of-text token");
+  app.add_option("--time-prompt", options.timed_prompts,
+                 "Only read the prompt, this many times, and print the seconds");
   CLI11_PARSE(app, argc, argv);
   generate(options);
 } catch (const std::exception& error) {

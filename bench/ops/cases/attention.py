@@ -1,6 +1,7 @@
 """Attention and rotary embeddings."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 
 import torch
@@ -77,6 +78,40 @@ def attention(
     )
 
 
+def attention_with(extra: str, shape: tuple[int, int, int, int], target: float | None) -> Case:
+    """Causal attention with an option that no vendor library takes, beside PyTorch's without it."""
+    plain = attention("gpu", torch.bfloat16, shape, groups=shape[1], keys=shape[2])
+    _, heads, length, size = shape
+    name = "mask" if extra == "bias" else extra
+
+    def inputs() -> dict[str, torch.Tensor]:
+        choices = {
+            "key_length": torch.tensor(length, device="cuda"),
+            "mask": (random("gpu", (length, length)) > -1).fill_diagonal_(True),
+            "bias": random("gpu", (length, length), torch.bfloat16),
+            "sinks": random("gpu", (heads,), torch.bfloat16),
+        }
+        return {**plain.inputs(), name: choices[extra]}
+
+    def reference(
+        q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, **given: torch.Tensor
+    ) -> torch.Tensor:
+        result = torch.empty_like(v, dtype=torch.float32)
+        hidden = torch.ones(length, length, dtype=torch.bool, device="cuda").triu(1)
+        hidden |= ~given["mask"] if extra == "mask" else False
+        for head in range(heads):
+            logits = q[:, head].float() @ k[:, head].float().mT * size**-0.5
+            logits += given["mask"] if extra == "bias" else 0
+            total = logits.masked_fill_(hidden, -torch.inf).logsumexp(-1, keepdim=True)
+            if extra == "sinks":
+                total = total.logaddexp(given["sinks"][head].float())
+            result[:, head] = (logits - total).exp() @ v[:, head].float()
+        return result
+
+    title = f"{plain.name}/{extra}"
+    return replace(plain, name=title, inputs=inputs, reference=reference, target=target)
+
+
 def rope(device: str, dtype: torch.dtype, shape: tuple[int, int, int, int]) -> Case:
     *_, positions, size = shape
 
@@ -119,6 +154,10 @@ def cases(device: str) -> Iterator[Case]:
     yield attention(device, bfloat16, (1, 9, 512, 64), groups=3, keys=512)
     if device == "gpu":
         yield attention(device, bfloat16, (4, 32, 4096, 128), groups=32, keys=4096, target=0.9)
+        for extra in ("key_length", "mask", "bias", "sinks"):
+            yield attention_with(extra, (4, 32, 4096, 128), 0.8)
+        yield attention_with("key_length", (4, 32, 4001, 128), None)
+        yield attention_with("key_length", (1, 32, 16384, 64), None)
         yield attention(device, bfloat16, (32, 32, 1, 128), groups=8, keys=8192, target=0.9)
         yield attention(device, bfloat16, (16, 32, 1, 128), groups=32, keys=8192, target=0.9)
         yield rope(device, bfloat16, (4, 32, 4096, 128))

@@ -61,7 +61,12 @@ def cases(device: str) -> Iterator[Case]:
     else:
         for transposed in (False, True):
             yield product(device, torch.float32, (1024, 1024, 1024), transposed, 0.95)
-        yield product(device, torch.bfloat16, (512, 512, 512), True)
+        for sizes, transposed in [
+            ((512, 512, 512), True),
+            ((2048, 2048, 2048), False),
+            ((250, 3001, 1500), True),
+        ]:
+            yield product(device, torch.bfloat16, sizes, transposed, 0.9)
     for dtype in (torch.bfloat16, torch.float32):
         for n, k in DECODING:
             yield product(device, dtype, (1, n, k), True)

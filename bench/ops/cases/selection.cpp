@@ -22,5 +22,19 @@ const Registration kArgsort("argsort", [](const Stream& stream, const TensorFile
   return [stream, x = inputs.get("x")] { return Arrays{ingot::argsort(stream, x)}; };
 });
 
+const Registration kSort("sort", [](const Stream& stream, const TensorFile& inputs) {
+  return [stream, x = inputs.get("x")] { return Arrays{ingot::sort(stream, x)}; };
+});
+
+const Registration kTop("top", [](const Stream& stream, const TensorFile& inputs) {
+  return [stream, x = inputs.get("x"), count = integer_option(inputs, "count")] {
+    const std::int64_t rows = x.shape()[0];
+    const std::int64_t columns = x.shape()[1];
+    const ingot::Array places = ingot::slice(stream, ingot::argpartition(stream, x, -count),
+                                             {0, columns - count}, {rows, columns});
+    return Arrays{ingot::sort(stream, ingot::take_along_axis(stream, x, places, -1))};
+  };
+});
+
 }  // namespace
 }  // namespace bench

@@ -56,6 +56,32 @@ def argsort(device: str, rows: int, columns: int) -> Case:
     )
 
 
+def sort(device: str, count: int, target: float | None) -> Case:
+    return Case(
+        name=f"sort/float32/{count}",
+        operation="sort",
+        inputs=lambda: {"x": random(device, (count,))},
+        peers=[pytorch(lambda x: x.sort()), mlx(lambda mx, x: mx.sort(x))],
+        reference=lambda x: x.sort().values,
+        bytes=8 * count,
+        target=target,
+    )
+
+
+def top(device: str, count: int, rows: int, columns: int, target: float | None) -> Case:
+    """Both sides find the places of the largest, and then those values in order."""
+    return Case(
+        name=f"top_{count}/float32/{rows}x{columns}",
+        operation="top",
+        options={"count": count},
+        inputs=lambda: {"x": random(device, (rows, columns))},
+        peers=[pytorch(lambda x: x.topk(count))],
+        reference=lambda x: x.topk(count).values.flip(-1),
+        bytes=4 * rows * columns,
+        target=target,
+    )
+
+
 def cases(device: str) -> Iterator[Case]:
     scale = 16 if device == "gpu" else 1
     yield embedding(device, 512 * scale, 4096)
@@ -63,3 +89,7 @@ def cases(device: str) -> Iterator[Case]:
     yield argsort(device, 1, 150_000)
     yield argsort(device, 256 * scale, 1024)
     yield argsort(device, 65_536 * scale, 8)
+    if device == "gpu":
+        yield argsort(device, 1, 2**25)
+        yield sort(device, 2**25, 0.9)
+        yield top(device, 50, 64, 131_072, 1)
