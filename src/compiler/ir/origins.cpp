@@ -88,9 +88,7 @@ bool is_written_through(Value& pointer, bool is_writable) {
         pointers.insert(callee->getArg(use.getOperandNo()));
       } else if (address_of(*user) == &use) {
         if (!isa<LoadInst>(user)) return true;
-      } else if (isa<MemIntrinsic>(user)) {
-        if (use.getOperandNo() == 0) return true;
-      } else if (called_primitive(user) == Primitive::copy_ahead) {
+      } else if (isa<MemIntrinsic>(user) || called_primitive(user) == Primitive::copy_ahead) {
         if (use.getOperandNo() == 0) return true;
       } else if (!isa<ICmpInst>(user) && called_primitive(user) != Primitive::can_copy_ahead &&
                  is_writable) {
