@@ -1,7 +1,7 @@
 // Neighbouring threads share one load and one store.
 //
-// RUN: ingot-opt %s --stop-after vectorize | FileCheck %s
-// RUN: ingot-opt %s --stop-before vectorize | not FileCheck %s
+// RUN: ingot-opt %s --kernel test --stop-after vectorize | FileCheck %s
+// RUN: ingot-opt %s --kernel test --stop-before vectorize | not FileCheck %s
 //
 // CHECK: load <{{[0-9]+}} x float>
 // CHECK: fmul {{[a-z ]*}}<{{[0-9]+}} x float>
@@ -9,4 +9,15 @@
 
 kernel void test(device float* out, uint i [[thread_position_in_grid]]) {
   out[i] *= 3;
+}
+
+// The library asks whether the CPU multiplies pairs of bfloats, and then gets that instruction.
+//
+// RUN: ingot-opt %s --kernel pairs --target znver4 --asm | FileCheck %s --check-prefix PAIRS
+// RUN: ingot-opt %s --kernel pairs --target x86-64-v4 --asm | not FileCheck %s --check-prefix PAIRS
+//
+// PAIRS: vdpbf16ps
+
+kernel void pairs(device float* out, const device uint* a, uint i [[thread_position_in_grid]]) {
+  if (__ingot_has_pair_products()) out[i] = __ingot_add_pair_products(out[i], a[i], a[i]);
 }

@@ -34,7 +34,7 @@ void drop_broken_promises(auto& holder) {
 }
 
 /// The answer, if the call asks what the code is compiled for.
-std::optional<bool> answer_to(const CallInst& call, const Compilation& compilation) {
+std::optional<bool> answer_to(const CallInst& call, Compilation& compilation) {
   const std::optional<Primitive> primitive = called_primitive(&call);
   if (primitive == Primitive::on_gpu) return compilation.traits.is_gpu;
   if (primitive == Primitive::has_tensor_cores) return compilation.traits.has_tensor_cores;
@@ -42,13 +42,13 @@ std::optional<bool> answer_to(const CallInst& call, const Compilation& compilati
   if (primitive == Primitive::has_pair_products) {
     // Only the vectorizer knows that instruction, and the sanitizer follows plain arithmetic.
     return !compilation.target.checked && !compilation.insight.is_debugged &&
-           compilation.optimizer.has_feature("avx512bf16");
+           compilation.machine().has_feature("avx512bf16");
   }
   if (primitive == Primitive::is_checked) return compilation.target.checked;
   return std::nullopt;
 }
 
-void adapt_call(CallInst& call, const Compilation& compilation) {
+void adapt_call(CallInst& call, Compilation& compilation) {
   call.removeFnAttr(Attribute::NoInline);
   call.removeFnAttr(Attribute::AlwaysInline);
   if (!isa<IntrinsicInst>(call)) drop_broken_promises(call);
@@ -63,7 +63,7 @@ void adapt_call(CallInst& call, const Compilation& compilation) {
   }
 }
 
-void adapt_function(Function& function, bool is_kernel_body, const Compilation& compilation) {
+void adapt_function(Function& function, bool is_kernel_body, Compilation& compilation) {
   for (CallInst* call : collect<CallInst>(function)) adapt_call(*call, compilation);
   // Shipped kernels read through null and ignore the result, which must not make them unreachable.
   function.addFnAttr(Attribute::NullPointerIsValid);
