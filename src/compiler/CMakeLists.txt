@@ -114,10 +114,13 @@ add_library(ingot_passes OBJECT
     cuda/aligned_paths.cpp
     cuda/array_loops.cpp
     cuda/async_copies.cpp
+    cuda/bank_conflicts.cpp
+    cuda/bank_model.cpp
     cuda/batching.cpp
     cuda/cuda.cpp
     cuda/direct_copies.cpp
     cuda/early_loads.cpp
+    cuda/early_requests.cpp
     cuda/early_start.cpp
     cuda/entry.cpp
     cuda/fallbacks.cpp
@@ -126,11 +129,13 @@ add_library(ingot_passes OBJECT
     cuda/lane_masks.cpp
     cuda/lane_order.cpp
     cuda/loop_tests.cpp
+    cuda/realigned_loads.cpp
     cuda/shared_routines.cpp
     cuda/split_products.cpp
     cuda/stretches.cpp
     cuda/target.cpp
     cuda/tensor_cores.cpp
+    cuda/tile_addresses.cpp
     cuda/tile_loads.cpp
     cuda/tile_registers.cpp
     cuda/warp_barriers.cpp

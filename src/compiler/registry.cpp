@@ -13,8 +13,10 @@
 #include "compiler/cuda/aligned_paths.hpp"
 #include "compiler/cuda/array_loops.hpp"
 #include "compiler/cuda/async_copies.hpp"
+#include "compiler/cuda/bank_conflicts.hpp"
 #include "compiler/cuda/batching.hpp"
 #include "compiler/cuda/direct_copies.hpp"
+#include "compiler/cuda/early_requests.hpp"
 #include "compiler/cuda/early_start.hpp"
 #include "compiler/cuda/entry.hpp"
 #include "compiler/cuda/guards.hpp"
@@ -22,6 +24,7 @@
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/shared_routines.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
+#include "compiler/cuda/tile_addresses.hpp"
 #include "compiler/cuda/warp_operations.hpp"
 #include "compiler/cuda/warpgroups.hpp"
 #include "compiler/cuda/wrapping_indices.hpp"
@@ -130,9 +133,13 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"optimize-for-cuda", optimization, run<optimize_for_cuda>},
     {"select-cuda-instructions", lowering, run<select_cuda_instructions>},
     {"batch-threadgroups", optimization, run<batch_threadgroups>},
+    {"request-rounds-early", optimization, run<request_rounds_early>},
     {"guard-cuda-accesses", lowering, run<guard_cuda_accesses>},
     {"infer-alignment", optimization, run<infer_alignment>},
+    {"realign-loads", optimization, run<realign_loads>},
     {"add-aligned-paths", optimization, run<add_aligned_paths>},
+    {"stagger-accesses", optimization, run<stagger_accesses>},
+    {"sink-tile-offsets", optimization, run<sink_tile_offsets>},
     {"protect-wrapping-indices", guarantee, run<protect_wrapping_indices>},
     {"await-earlier-kernel", optimization, run<await_earlier_kernel>},
     {"copy-past-registers", optimization, run<copy_past_registers>},

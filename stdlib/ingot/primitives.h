@@ -29,7 +29,6 @@ void __ingot_await_copies(unsigned pending);
 // Hopper's `wgmma`, which products/warpgroups.h describes. The product's last four arguments are
 // literals, as is `pending`. Call these only under `__ingot_has_warpgroups()`.
 unsigned __ingot_warpgroup_address(const void* in_workspace);
-void __ingot_warpgroup_prefetch(const void* in_device);
 void __ingot_warpgroup_publish();
 void __ingot_warpgroup_begin();
 void __ingot_warpgroup_product(float* sums, const unsigned* held_left, unsigned long left,

@@ -73,6 +73,79 @@ TEST_P(Accesses, TilesReachThreadgroupMemoryInTheOrderOfTheirStores) {
   }
 }
 
+TEST_P(Accesses, PackedBlocksAreReadAtAnyAddress) {
+  constexpr unsigned kRows = 130;
+  for (const unsigned length : {9, 16, 17, 18, 31}) {
+    for (const std::string type : {"uchar", "ushort"}) {
+      const std::size_t size = type == "uchar" ? 1 : 2;
+      std::vector<std::uint8_t> bytes((256 * (kRows - 1) + (kRows - 1) / 8 + length) * size);
+      for (std::size_t at = 0; at < bytes.size(); ++at) bytes[at] = at * at / 3;
+      const auto output = run<std::uint32_t>(
+          "using T = " + type + "; constant uint kLength = " + std::to_string(length) + R"(;
+        kernel void test(const device T* in, device uint* out, uint i [[thread_position_in_grid]]) {
+          const device T* block = in + 256 * i + i / 8;
+          uint sum = 0;
+          _Pragma("unroll") for (uint k = kLength; k-- > 0;) sum = 31 * sum + block[k];
+          out[i] = sum;
+        })",
+          {.threads = kRows, .outputs = kRows}, bytes);
+      for (std::size_t i = 0; i < output.size(); ++i) {
+        std::uint32_t sum = 0;
+        for (std::size_t k = length; k-- > 0;) {
+          const std::size_t at = (256 * i + i / 8 + k) * size;
+          sum = 31 * sum + bytes[at] + (size == 2 ? bytes[at + 1] << 8 : 0);
+        }
+        ASSERT_EQ(output[i], sum) << length << " " << type << " in thread " << i;
+      }
+    }
+  }
+}
+
+/// A GPU prefetches for rounds that never come.
+TEST_P(Accesses, ALoopMayEndLongBeforeItsNextAddress) {
+  const auto output = run<std::uint32_t>(R"(
+    kernel void test(const device uint* in, device uint* out, uint i [[thread_position_in_grid]]) {
+      uint sum = 0;
+      _Pragma("nounroll") for (ulong round = 0; round < in[1]; ++round) sum += in[i + (round << 28)];
+      out[i] = sum;
+    })",
+                                         {.threads = 64, .threadgroup = 32, .outputs = 64},
+                                         counting<std::uint32_t>(64));
+  EXPECT_EQ(output, counting<std::uint32_t>(64));
+}
+
+/// Lanes meet in one bank here, which a GPU avoids by giving them different orders.
+TEST_P(Accesses, RowsAreTransposedThroughThreadgroupMemory) {
+  for (const std::string type : {"ushort", "uint", "uint2", "uint4"}) {
+    const std::uint32_t width = type == "uint4" ? 4 : type == "uint2" ? 2 : 1;
+    const auto output = run<std::uint32_t>("using T = " + type + R"(;
+      uint first(uint x) { return x; }
+      template <int N> uint first(vec<uint, N> x) { return 2 * x[N - 1] - x[0] - 2 * (N - 1); }
+      kernel void test(const device uint* in, device uint* out, uint t [[thread_index_in_threadgroup]]) {
+        using Wide = conditional_t<sizeof(T) < 4, uint, T>;
+        threadgroup T tile[64 * 32];
+        uint sum = 0;
+        for (uint round = 0; round < in[9]; ++round) {
+          const device Wide* row = (const device Wide*)in + 64 * (round + t);
+          _Pragma("unroll") for (uint i = 0; i < 8; ++i) tile[64 * t + 6 * i] = T(row[2 * i]);
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          sum = 3 * sum + first(tile[64 * (31 - t) + 6 * (round % 8)]);
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+        }
+        out[t] = sum;
+      })",
+                                           {.threads = 32, .threadgroup = 32, .outputs = 32},
+                                           counting<std::uint32_t>(64 * 41 * 4));
+    for (std::uint32_t t = 0; t < output.size(); ++t) {
+      std::uint32_t sum = 0;
+      for (std::uint32_t round = 0; round < 9; ++round) {
+        sum = 3 * sum + width * (64 * (round + 31 - t) + 2 * (round % 8));
+      }
+      ASSERT_EQ(output[t], sum) << type << " in thread " << t;
+    }
+  }
+}
+
 TEST_P(Accesses, LargeStructsAreCopiedBetweenAllAddressSpaces) {
   const auto output = run<std::uint16_t>(
       R"(

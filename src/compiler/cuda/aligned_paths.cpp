@@ -5,6 +5,7 @@
 
 #include <map>
 
+#include "compiler/cuda/realigned_loads.hpp"
 #include "compiler/cuda/stretches.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/evolution.hpp"
@@ -19,6 +20,11 @@ constexpr unsigned kRoundLog2 = 7;
 /// Fewer would not pay for the check.
 constexpr unsigned kLeastSavedAccesses = 3;
 
+std::int64_t bytes_of(const Instruction& access) {
+  return static_cast<std::int64_t>(
+      access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
+}
+
 /// Loads, or stores, at constant distances from each other.
 struct Neighbours {
   std::multimap<std::int64_t, Instruction*> by_offset;
@@ -27,19 +33,17 @@ struct Neighbours {
   [[nodiscard]] Value* lowest_address() const {
     return getLoadStorePointerOperand(by_offset.begin()->second);
   }
+  [[nodiscard]] std::size_t merged_count() const {
+    return divideCeil(by_offset.size() * bytes_of(*by_offset.begin()->second), width.value());
+  }
 };
 
-/// Instructions of one block that lanes need not run together.
+/// Instructions of one block.
 struct Stretch {
   Instruction* first;
   Instruction* last;
   SmallVector<Neighbours, 2> groups;
 };
-
-std::int64_t bytes_of(const Instruction& access) {
-  return static_cast<std::int64_t>(
-      access.getDataLayout().getTypeStoreSize(getLoadStoreType(&access)));
-}
 
 bool is_candidate(const Instruction& instruction) {
   return isa<LoadInst, StoreInst>(instruction) && !instruction.isVolatile() &&
@@ -51,6 +55,16 @@ bool is_candidate(const Instruction& instruction) {
 class Search {
  public:
   explicit Search(ScalarEvolution& evolution) : evolution_(evolution) {}
+
+  /// The groups of loads that no likely alignment would merge nearly as well.
+  SmallVector<Neighbours, 2> misaligned(ArrayRef<Instruction*> accesses) {
+    SmallVector<Neighbours, 2> groups = group(accesses);
+    erase_if(groups, [&](Neighbours& neighbours) {
+      choose_width(neighbours);
+      return !is_worth_realigning(neighbours.by_offset, neighbours.width);
+    });
+    return groups;
+  }
 
   std::optional<Stretch> examine(ArrayRef<Instruction*> accesses) {
     SmallVector<Neighbours, 2> groups = group(accesses);
@@ -68,9 +82,7 @@ class Search {
                  [](LoadInst& load) { return !is_candidate(load); })) {
         continue;
       }
-      const std::size_t count = neighbours.by_offset.size();
-      saved += count - divideCeil(count * bytes_of(*neighbours.by_offset.begin()->second),
-                                  neighbours.width.value());
+      saved += neighbours.by_offset.size() - neighbours.merged_count();
       stretch.groups.push_back(std::move(neighbours));
     }
     if (saved < kLeastSavedAccesses) return std::nullopt;
@@ -118,8 +130,11 @@ class Search {
 
   /// Buffers, and the sizes and offsets that a kernel reads or sums up, are usually round.
   unsigned likely_zeros(const SCEV* value) {
-    if (const auto* unknown = dyn_cast<SCEVUnknown>(value);
-        unknown && (value->getType()->isPointerTy() ||
+    const auto* unknown = dyn_cast<SCEVUnknown>(value);
+    if (const auto* frozen = unknown ? dyn_cast<FreezeInst>(unknown->getValue()) : nullptr) {
+      return known_likely_zeros(evolution_.getSCEV(frozen->getOperand(0)));
+    }
+    if (unknown && (value->getType()->isPointerTy() ||
                     isa<LoadInst, PHINode, SelectInst>(unknown->getValue()))) {
       return kRoundLog2;
     }
@@ -168,18 +183,19 @@ class Search {
   DenseMap<const SCEV*, unsigned> likely_zeros_;
 };
 
-SmallVector<Stretch> find_stretches(Function& function) {
+/// Calls `visit(search, accesses)` for the accesses of each stretch.
+void search_stretches(Function& function,
+                      function_ref<void(Search&, ArrayRef<Instruction*>)> visit) {
   Evolution evolution(function);
   Search search(evolution.scalars);
-  SmallVector<Stretch> stretches;
   SmallVector<Instruction*> accesses;
-  for (Instruction* instruction : collect(function)) {
-    if (is_candidate(*instruction)) accesses.push_back(instruction);
-    if (!ends_stretch(*instruction)) continue;
-    if (auto stretch = search.examine(accesses)) stretches.push_back(std::move(*stretch));
-    accesses.clear();
+  for (BasicBlock& block : function) {
+    const auto ends = is_warp_wide(block) ? ends_warp_wide_stretch : ends_stretch;
+    for (Instruction* instruction : to_vector(make_pointer_range(block))) {
+      if (is_candidate(*instruction)) accesses.push_back(instruction);
+      if (ends(*instruction)) visit(search, std::exchange(accesses, {}));
+    }
   }
-  return stretches;
 }
 
 void add_path(const Stretch& stretch) {
@@ -205,8 +221,20 @@ void add_path(const Stretch& stretch) {
 
 }  // namespace
 
+void realign_loads(Function& function) {
+  SmallVector<Neighbours> groups;
+  search_stretches(function, [&](Search& search, ArrayRef<Instruction*> accesses) {
+    append_range(groups, search.misaligned(accesses));
+  });
+  for (const Neighbours& neighbours : groups) realign(neighbours.by_offset);
+}
+
 void add_aligned_paths(Function& function) {
-  for (const Stretch& stretch : find_stretches(function)) add_path(stretch);
+  SmallVector<Stretch> stretches;
+  search_stretches(function, [&](Search& search, ArrayRef<Instruction*> accesses) {
+    if (auto stretch = search.examine(accesses)) stretches.push_back(std::move(*stretch));
+  });
+  for (const Stretch& stretch : stretches) add_path(stretch);
 }
 
 }  // namespace ingot::compiler

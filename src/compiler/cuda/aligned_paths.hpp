@@ -10,4 +10,7 @@ namespace ingot::compiler {
 /// follows a second version in which the code generator can merge. Simplifying would undo it.
 void add_aligned_paths(llvm::Function& function);
 
+/// Neighbouring loads that are unlikely to be aligned become a few wide ones, and shifts.
+void realign_loads(llvm::Function& function);
+
 }  // namespace ingot::compiler

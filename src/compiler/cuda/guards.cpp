@@ -30,11 +30,7 @@ struct Cluster {
   Instruction* first;
   Instruction* last;
   SmallVector<AccessGroup, 2> groups = {};
-  /// It has instructions that the whole warp runs together, so all lanes take one version.
-  bool is_warp_wide = false;
 };
-
-bool is_matrix_load(const MemoryAccess& access) { return isa<CallInst>(access.instruction); }
 
 class ClusterSearch {
  public:
@@ -44,16 +40,16 @@ class ClusterSearch {
       const auto bounds = access.is_safe() ? std::nullopt : tracer(*access.address);
       if (!bounds) continue;
       bounds_[access.instruction] = *bounds;
-      if (is_matrix_load(access)) warp_wide_.insert(access.instruction->getParent());
     }
     if (bounds_.empty()) return;
     evolution_.emplace(function);
     // In this order, a cluster comes after those that define its values.
     for (BasicBlock* block : ReversePostOrderTraversal(&function)) {
+      const auto ends = is_warp_wide(*block) ? ends_warp_wide_stretch : ends_stretch;
       for (Instruction* instruction : to_vector(make_pointer_range(*block))) {
         if (bounds_.contains(instruction)) {
           add(*memory_access_of(*instruction));
-        } else if (ends_cluster(*instruction)) {
+        } else if (ends(*instruction)) {
           is_open_ = false;
         }
       }
@@ -70,19 +66,9 @@ class ClusterSearch {
   std::vector<Cluster> clusters;
 
  private:
-  [[nodiscard]] bool ends_cluster(Instruction& instruction) const {
-    // The other calls of intrinsics in such a block are for the warp alone.
-    const auto* call = dyn_cast<CallInst>(&instruction);
-    const StringRef name = call ? call->getCalledOperand()->getName() : "";
-    const bool is_for_warp = call && (call->isInlineAsm() || name.starts_with("llvm.")) &&
-                             !name.starts_with("llvm.nvvm.barrier") && name != "llvm.nvvm.exit";
-    return ends_stretch(instruction) && !(is_for_warp && warp_wide_.contains(call->getParent()));
-  }
-
   void add(const MemoryAccess& access) {
     if (!is_open_ || !(join_group(access) || start_group(access))) {
       clusters.push_back({access.instruction, access.instruction});
-      clusters.back().is_warp_wide = warp_wide_.contains(access.instruction->getParent());
       is_open_ = true;
       start_group(access);
     }
@@ -134,7 +120,6 @@ class ClusterSearch {
 
   const LoopTests& loop_tests_;
   DenseMap<const Instruction*, Bounds> bounds_;
-  DenseSet<const BasicBlock*> warp_wide_;
   std::optional<Evolution> evolution_;
   bool is_open_ = false;
 };
@@ -153,10 +138,6 @@ void guard(const Cluster& cluster) {
   Value* is_allowed = tests.all_pass();
   if (needs_no_version) return make_only_if(founder, is_allowed);
 
-  if (cluster.is_warp_wide) {
-    is_allowed =
-        builder.CreateIntrinsic(Intrinsic::nvvm_vote_all_sync, {builder.getInt32(~0U), is_allowed});
-  }
   ValueToValueMapTy copies;
   add_version(*cluster.first, *cluster.last, is_allowed, copies)
       ->setMetadata(LLVMContext::MD_prof,

@@ -1,5 +1,6 @@
 #include "compiler/cuda/instructions.hpp"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
@@ -156,6 +157,13 @@ Value* spliced_byte(IRBuilderBase& builder, Instruction& instruction) {
       Intrinsic::nvvm_prmt, {word, instruction.getOperand(1), builder.getInt32(0x7650 | position)});
 }
 
+/// LLVM would drop it.
+Value* prefetch(IRBuilderBase& builder, Instruction& instruction) {
+  Value* address = nullptr;
+  if (!match(&instruction, m_Intrinsic<Intrinsic::prefetch>(m_Value(address)))) return nullptr;
+  return create_prefetch(builder, address);
+}
+
 /// There is an instruction for the sum only; a difference would become a compare-and-swap loop.
 void subtract_by_adding(IRBuilderBase& builder, AtomicRMWInst& update) {
   if (update.getOperation() != AtomicRMWInst::FSub) return;
@@ -180,11 +188,18 @@ void select_instructions(Function& function) {
     if (!native) native = widened_extreme(builder, *instruction);
     if (!native) native = widened_negation(builder, *instruction);
     if (!native) native = spliced_byte(builder, *instruction);
+    if (!native) native = prefetch(builder, *instruction);
     if (native) replace(*instruction, native);
   }
 }
 
 }  // namespace
+
+Value* create_prefetch(IRBuilderBase& builder, Value* address) {
+  auto* type = FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false);
+  return builder.CreateCall(InlineAsm::get(type, "prefetch.L2 [$0];", "l", /*hasSideEffects=*/true),
+                            {builder.CreateAddrSpaceCast(address, builder.getPtrTy())});
+}
 
 void select_cuda_instructions(Compilation& compilation) {
   for (Function* function : defined_functions(compilation.module())) select_instructions(*function);

@@ -217,7 +217,7 @@ class BlockLowering {
     SmallVector<Value*> factors;
     for (Value* left : fetch(builder, all, kLeft)) {
       factors.push_back(left);
-      if (!chain.front().earlier) factors.push_back(builder.getInt32(0));
+      if (!chain.front().earlier) factors.push_back(UndefValue::get(left->getType()));
     }
     append_range(factors, fetch(builder, last, kRight));
     return factors;
@@ -236,7 +236,9 @@ class BlockLowering {
     for (const CallInst* product : chain.front().products()) {
       operands.append({product->getArgOperand(kAddend), product->getArgOperand(kAddend + 1)});
     }
-    if (!chain.front().earlier) operands.append(2, ConstantFP::getZero(builder.getFloatTy()));
+    // Rows do not affect each other, so the eight that a lone product leaves over can hold
+    // anything.
+    if (!chain.front().earlier) operands.append(2, UndefValue::get(builder.getFloatTy()));
     CallInst* sums = builder.CreateIntrinsic(instruction_for(is_half, chain.size()), operands);
     sums->setConvergent();
 

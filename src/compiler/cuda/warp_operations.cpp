@@ -186,6 +186,26 @@ class WarpOperation {
   LaneOrder order_;
 };
 
+/// Of a whole warp's barriers with no store between them, only the first and the last order
+/// anything. The others would keep ptxas from starting loads early.
+void drop_idle_barriers(BasicBlock& block) {
+  unsigned count = 0;
+  Instruction* latest = nullptr;
+  for (Instruction& instruction : make_early_inc_range(block)) {
+    const std::optional<Primitive> primitive = called_primitive(&instruction);
+    if (primitive && is_lane_barrier(*primitive)) {
+      if (!isa<Constant>(lane_mask_of(cast<CallInst>(instruction)))) {
+        count = 0;
+        continue;
+      }
+      if (++count > 2) latest->eraseFromParent();
+      latest = &instruction;
+    } else if (instruction.mayWriteToMemory() && !(primitive && is_cross_lane(*primitive))) {
+      count = 0;
+    }
+  }
+}
+
 }  // namespace
 
 void lower_warp_operations(Compilation& compilation) {
@@ -195,6 +215,7 @@ void lower_warp_operations(Compilation& compilation) {
   if (barriers == Barriers::counting_warps) count_warps_at_barriers(*compilation.kernel.function);
   SmallVector<std::pair<CallInst*, Primitive>> calls;
   for (Function* function : defined_functions(compilation.module())) {
+    for (BasicBlock& block : *function) drop_idle_barriers(block);
     append_range(calls, primitive_calls(*function));
   }
   for (const auto& [call, primitive] : calls) {

@@ -125,7 +125,6 @@ StringRef step_of(const CallInst& call) {
 std::pair<std::string, std::string> assembly_for(const CallInst& call) {
   const StringRef step = step_of(call);
   if (step == "publish") return {"fence.proxy.async.shared::cta;", "~{memory}"};
-  if (step == "prefetch") return {"prefetch.L2 [$0];", "l"};
   if (step == "begin") return {"wgmma.fence.sync.aligned;", "~{memory}"};
   if (step == "commit") return {"wgmma.commit_group.sync.aligned;", "~{memory}"};
   if (step == "await") return {"wgmma.wait_group.sync.aligned $0;", "n,~{memory}"};

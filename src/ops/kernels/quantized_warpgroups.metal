@@ -137,8 +137,8 @@ kernel void quantized_by_warpgroups(PRODUCT_OPERANDS(T), const device uint* orde
   const auto request = [&](uint step) {
     const uint block = block_at(step + own.pair, 0);
     UNROLL for (int c = 0; c < 2; ++c) {
-      wg::prefetch(reader.rows[c] + block);
-      wg::prefetch((own.pair < 2 ? reader.scales : reader.biases) + reader.groups[c] + block / (Group / kBlock));
+      __builtin_prefetch(reader.rows[c] + block);
+      __builtin_prefetch((own.pair < 2 ? reader.scales : reader.biases) + reader.groups[c] + block / (Group / kBlock));
     }
   };
   auto next = reader[block_at(0, own.pair)];

@@ -32,11 +32,6 @@ inline void copy_ahead(void* to, const device void* from, uint bytes = 2 * run) 
   __INGOT_ROLLED for (uint next = 0; next < run; ++next) ((ushort*)to)[next] = 2 * next < bytes ? ((const device ushort*)from)[next] : 0;
 }
 
-// Asks the second-level cache for any address.
-inline void prefetch(const device void* address) {
-  if (__ingot_has_warpgroups()) __ingot_warpgroup_prefetch((const void*)address);
-}
-
 // Closes a group of copies.
 inline void end_copies() {
   if (__ingot_has_warpgroups()) __ingot_await_copies(8);
