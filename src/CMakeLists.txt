@@ -47,6 +47,7 @@ add_library(ingot SHARED
   graph/dot.cpp
   graph/fusion.cpp
   graph/lowering.cpp
+  graph/merging.cpp
   graph/plan.cpp
   graph/player.cpp
   graph/scratch.cpp
@@ -107,8 +108,9 @@ add_library(ingot SHARED
   ops/matmul/matmul.cpp
   ops/matmul/product.cpp
   ops/matmul/schedules.cpp
-  ops/print.cpp
   ops/matmul/vendor.cpp
+  ops/neighbours.cpp
+  ops/print.cpp
   ops/promotion.cpp
   ops/quantization/conversions.cpp
   ops/quantization/fused.cpp

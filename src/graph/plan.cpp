@@ -34,6 +34,7 @@ Plan::Plan(const Stream& stream, std::unique_ptr<Trace> trace)
   remove_dead_steps(*trace_);
   fuse_expressions(*trace_);
   remove_dead_steps(*trace_);
+  merge_neighbours(*trace_, stream);
   lower_expressions(*trace_, stream);
 
   for (const Array& input : trace_->inputs) {

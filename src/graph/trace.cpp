@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "ops/neighbours.hpp"
 #include "runtime/array_state.hpp"
 #include "support/arithmetic.hpp"
 #include "support/fail.hpp"
@@ -106,6 +107,10 @@ void Trace::record(Expression expression) {
 void Trace::record(TracedOperation operation) {
   note_uses(operation.inputs);
   if (actions) actions->emplace_back(std::move(operation));
+}
+
+void Trace::explain_last_step(Meaning meaning) {
+  steps.back().meaning = std::make_shared<const Meaning>(std::move(meaning));
 }
 
 void Trace::remove_steps(const std::vector<bool>& unwanted) {

@@ -15,6 +15,7 @@ namespace ingot::detail {
 struct TracedStep {
   std::string label;  ///< The public operations that it belongs to, if any.
   std::variant<Command, Expression> work;
+  std::shared_ptr<const Meaning> meaning = {};  ///< Of the few commands that can be merged.
 };
 
 inline const Storage* storage_of(const Array& array) { return &state_of(array.buffer()); }
@@ -47,6 +48,7 @@ class Trace final : public Tracer {
   void check_runs_now(std::string_view operation) const override;
   void record(Expression expression) override;
   void record(TracedOperation operation) override;
+  void explain_last_step(Meaning meaning) override;
 
   /// Lets the work use an intermediate of an earlier trace, as one of its own.
   void adopt(const Storage& intermediate);

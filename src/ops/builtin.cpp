@@ -28,7 +28,8 @@ constexpr std::string_view kDirectory = "/<ingot>/";
 
 struct HashInstantiation {
   std::size_t operator()(const Instantiation& key) const {
-    std::size_t hash = std::hash<std::string_view>()(key.kernel);
+    std::size_t hash =
+        std::hash<std::string_view>()(key.kernel) ^ std::hash<std::string>()(key.definitions);
     for (const auto& [value] : std::span(key.templates).first(key.count)) {
       hash = hash * 31 + std::hash<decltype(TemplateArgument::value)>()(value);
     }
@@ -44,8 +45,8 @@ struct Spell {
 std::string source_of(const Instantiation& wanted) {
   const auto found = std::ranges::find(builtin_sources(), wanted.file, &BuiltinSource::name);
   if (found == builtin_sources().end()) fail(ErrorKind::internal, "no file {}", wanted.file);
-  std::string text = fmt::format("#define ABSENT_SLOTS {}\n#line 1 \"{}\"\n{}", wanted.absent_slots,
-                                 found->name, found->text);
+  std::string text = fmt::format("#define ABSENT_SLOTS {}\n#line 1 \"{}\"\n{}{}",
+                                 wanted.absent_slots, found->name, found->text, wanted.definitions);
   if (wanted.count == 0) return text;
   std::vector<std::string> words;
   for (const auto& [value] : std::span(wanted.templates).first(wanted.count)) {
@@ -101,8 +102,12 @@ backend::Strengths strengths_of(const Stream& stream) {
 }
 
 Builtin::Builtin(const Stream& stream, std::string_view file, std::string_view kernel,
-                 std::initializer_list<TemplateArgument> templates)
-    : stream_(stream), instantiation_{.file = file, .kernel = kernel, .count = templates.size()} {
+                 List<TemplateArgument> templates, std::string definitions)
+    : stream_(stream),
+      instantiation_{.file = file,
+                     .kernel = kernel,
+                     .count = templates.size(),
+                     .definitions = std::move(definitions)} {
   if (templates.size() > Instantiation::kMostTemplates)
     fail(ErrorKind::internal, "too many template arguments");
   std::ranges::copy(templates, instantiation_.templates.begin());
@@ -127,6 +132,11 @@ Builtin& Builtin::buffer(const std::optional<Array>& array) {
 
 Builtin& Builtin::buffer_from(const Array& array, std::size_t offset) {
   arguments_.bind_from(next_slot_++, array, offset);
+  return *this;
+}
+
+Builtin& Builtin::skip_to(std::uint32_t slot) {
+  while (next_slot_ < slot) buffer(std::nullopt);
   return *this;
 }
 

@@ -6,7 +6,6 @@
 #include <compare>
 #include <concepts>
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -17,6 +16,7 @@
 #include "ingot/array.hpp"
 #include "ingot/dispatch.hpp"
 #include "ingot/geometry.hpp"
+#include "ingot/list.hpp"
 #include "ingot/stream.hpp"
 #include "kernels/arguments.hpp"
 
@@ -49,6 +49,7 @@ struct Instantiation {
   std::size_t count = 0;
   /// A bit for each slot without a buffer, on a device that must not be given null ones.
   std::uint32_t absent_slots = 0;
+  std::string definitions = {};  ///< Generated MSL that the template arguments name.
 
   friend bool operator==(const Instantiation&, const Instantiation&) = default;
 };
@@ -61,7 +62,7 @@ class Builtin {
  public:
   /// `file` and `kernel` are in static storage.
   Builtin(const Stream& stream, std::string_view file, std::string_view kernel,
-          std::initializer_list<TemplateArgument> templates);
+          List<TemplateArgument> templates, std::string definitions = {});
   Builtin(const Stream& stream, std::shared_ptr<FunctionState> function);
 
   Builtin& buffer(const Array& array);
@@ -69,6 +70,8 @@ class Builtin {
   Builtin& buffer(const std::optional<Array>& array);
   /// The kernel's pointer starts at the array's element that lies at `offset` in its buffer.
   Builtin& buffer_from(const Array& array, std::size_t offset);
+  /// The slots before this one that are still empty become absent.
+  Builtin& skip_to(std::uint32_t slot);
   Builtin& bytes(std::span<const std::byte> data);
   template <PlainValue T>
   Builtin& value(const T& data) {

@@ -34,6 +34,7 @@
 namespace ingot::detail {
 
 struct Expression;
+struct Meaning;
 
 /// A call of a public operation.
 struct TracedOperation {
@@ -51,6 +52,7 @@ class Tracer : public Recorder {
   /// Element-wise work is kept as an expression, so that it can be fused.
   virtual void record(Expression expression) = 0;
   virtual void record(TracedOperation operation) = 0;
+  virtual void explain_last_step(Meaning meaning) = 0;
 
   /// The outermost operation that is running, or empty.
   std::string_view current_operation;

@@ -9,6 +9,7 @@
 #include "ingot/ops/elementwise.hpp"
 #include "ops/batch_integers.hpp"
 #include "ops/builtin.hpp"
+#include "ops/neighbours.hpp"
 #include "ops/operation.hpp"
 #include "ops/walk.hpp"
 #include "support/fail.hpp"
@@ -27,7 +28,7 @@ constexpr std::int64_t kLongestAxis = std::int64_t{1} << 30;
 /// Below this many elements, a GPU finishes soonest with a thread for each pair.
 constexpr std::size_t kFillsGpu = std::size_t{1} << 19;
 
-// These two are as in rope.metal.
+// These two are as in rotation.h.
 
 struct Precise {
   Precise() = default;
@@ -117,13 +118,14 @@ Array rotate(const Stream& stream, const Array& x, const std::optional<Array>& f
   const std::size_t head_axes = x.rank() - 3;
   const detail::Walk heads(x.shape().lengths().subspan(1, head_axes),
                            {x.strides().subspan(1, head_axes)});
-  const auto* offsets = std::get_if<Array>(&options.offset);
+  std::optional<Array> offsets;
+  if (const auto* given = std::get_if<Array>(&options.offset)) offsets = *given;
   detail::Builtin(
       stream, "rope.metal", "rope",
       {x.dtype(), heads.rank(), options.traditional, width, rotation.feature_stride == 1})
       .buffer(x)
       .buffer(frequencies)
-      .buffer(offsets != nullptr ? std::optional(*offsets) : std::nullopt)
+      .buffer(offsets)
       .buffer(result)
       .value(rotation)
       .bytes(heads.bytes())
@@ -131,6 +133,13 @@ Array rotate(const Stream& stream, const Array& x, const std::optional<Array>& f
           Threadgroups((columns - 1) / group_width + 1, (rotation.positions - 1) / group_height + 1,
                        x.shape()[0] * rotation.head_blocks),
           {group_width, group_height});
+  if (x.shape()[0] == 1 && rotation.positions == 1 && 2 * rotation.pairs == rotation.features) {
+    detail::explain_last_launch(stream, [&] {
+      const auto bytes = std::as_bytes(std::span(&rotation, 1));
+      return detail::RowRotation{
+          x, frequencies, offsets, options.traditional, {bytes.begin(), bytes.end()}, result};
+    });
+  }
   return result;
 }
 

@@ -97,6 +97,16 @@ TEST_F(Assembly, OfASampleOfTheOtherOperations) {
   expect_loads(std::span(operations).first(8));
 }
 
+TEST_F(Assembly, OfAProductMergedWithItsNeighbours) {
+  const Array weights = any({512, 512}, some_float());
+  const QuantizedArray packed = quantize(stream_, weights, {64, 4});
+  const auto layer = compile<1, 1>(stream_, [&](const Stream& s, const Array& x) {
+    const Array y = silu(s, matmul(s, rms_norm(s, x, std::nullopt, 1e-5F), transpose(s, weights)));
+    return rope(s, reshape(s, quantized_matmul(s, y, packed, true), {1, 8, 1, 64}), 10000);
+  });
+  EXPECT_EQ(layer.info({any({1, 512}, weights.dtype())}).launches, 2);
+}
+
 TEST_F(Assembly, OfAMutualRecursion) {
   const Function function = load(R"(
       uint odd(uint n);

@@ -17,11 +17,11 @@ std::string_view spelling(Run run) {
   }
 }
 
-std::string value_of(const Node& node) {
+std::string value_of(const Node& node, std::span<const std::string> inputs) {
   const std::string_view type = metal_type(node.dtype);
   const std::uint16_t first = node.operands[0];
   switch (node.kind) {
-    case Node::Kind::input: return fmt::format("chunk{}.at[i]", first);
+    case Node::Kind::input: return inputs[first];
     case Node::Kind::constant: return fmt::format("from_bits<{}>(constants[{}])", type, first);
     case Node::Kind::cast: return fmt::format("convert<{}>(v{})", type, first);
     default:
@@ -32,6 +32,14 @@ std::string value_of(const Node& node) {
 
 }  // namespace
 
+std::string node_statements(std::span<const Node> nodes, std::span<const std::string> inputs) {
+  std::string text;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    text += fmt::format("    const auto v{} = {};\n", i, value_of(nodes[i], inputs));
+  }
+  return text;
+}
+
 std::string elementwise_source(const KernelForm& form) {
   const std::size_t inputs = form.runs.size() - form.outputs.size();
   std::vector<std::string_view> types(inputs);
@@ -40,10 +48,9 @@ std::string elementwise_source(const KernelForm& form) {
   }
   for (const std::uint16_t node : form.outputs) types.push_back(metal_type(form.nodes[node].dtype));
 
-  std::string parameters, before, body, after;
-  for (std::size_t i = 0; i < form.nodes.size(); ++i) {
-    body += fmt::format("    const auto v{} = {};\n", i, value_of(form.nodes[i]));
-  }
+  std::vector<std::string> elements(inputs);
+  for (std::size_t i = 0; i < inputs; ++i) elements[i] = fmt::format("chunk{}.at[i]", i);
+  std::string parameters, before, body = node_statements(form.nodes, elements), after;
   for (std::size_t i = 0; i < types.size(); ++i) {
     const std::string_view run = spelling(form.runs[i]);
     parameters += fmt::format("{}device {}* array{}, ", i < inputs ? "const " : "", types[i], i);

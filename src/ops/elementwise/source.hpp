@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct KernelForm {
 
   friend bool operator==(const KernelForm&, const KernelForm&) = default;
 };
+
+/// Defines `v0`, `v1` and so on as the nodes' values, from `constants` and the inputs' MSL.
+std::string node_statements(std::span<const Node> nodes, std::span<const std::string> inputs);
 
 inline constexpr std::string_view kElementwiseKernel = "elementwise";
 

@@ -57,6 +57,11 @@ Chunk<T, Width> load_chunk(const device T* first) {
 }
 
 template <int Width, typename T>
+Chunk<T, Width> load_chunk(const threadgroup T* first) {
+  return *reinterpret_cast<const threadgroup Chunk<T, Width>*>(first);
+}
+
+template <int Width, typename T>
 void store_chunk(device T* first, Chunk<T, Width> chunk) {
   *reinterpret_cast<device Chunk<T, Width>*>(first) = chunk;
 }

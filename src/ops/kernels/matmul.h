@@ -61,11 +61,15 @@ struct Matrices {
     advance(batch[0], index);
   }
 
+  float scaled(constant Product& p, uint row, uint column, float sum) const {
+    sum *= p.alpha;
+    return p.beta != 0 ? fma(p.beta, float(c[p.c.at(row, column)]), sum) : sum;
+  }
+
   /// Stores one element of the result, unless it lies outside.
   void finish(constant Product& p, uint row, uint column, float sum) const {
     if (row >= p.m || column >= p.n) return;
-    sum *= p.alpha;
-    if (p.beta != 0) sum = fma(p.beta, float(c[p.c.at(row, column)]), sum);
+    sum = scaled(p, row, column, sum);
     if (p.out.column == 1) {
       (out + row * p.out.row)[column] = T(sum);  // A CPU can then store a vector.
     } else {

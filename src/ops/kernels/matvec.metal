@@ -1,57 +1,6 @@
 // Products with few rows, whose speed is that of reading `b` once. `Rows` is `m`.
+#include "dots.h"
 #include "matmul.h"
-
-/// One access's elements. They stay packed until they are used, so that many fit in registers.
-template <typename T, int Width>
-struct Packet {
-  using Bits = conditional_t<Width == 1, T, conditional_t<sizeof(T) * Width == 4, uint, uint4>>;
-  Bits bits = Bits(0);
-
-  void load(const device T* first) { bits = *reinterpret_cast<const device Bits*>(first); }
-
-  float operator[](int i) const {
-    if constexpr (Width == 1) {
-      return float(bits);
-    } else if constexpr (is_same_v<T, float>) {
-      return as_type<float>(uint4(bits)[i]);
-    } else if constexpr (is_same_v<T, half>) {
-      return float(as_type<half2>(uint4(bits)[i / 2])[i % 2]);
-    } else {
-      const uint pair = uint4(bits)[i / 2];
-      return as_type<float>(i % 2 == 0 ? pair << 16 : pair & 0xffff0000);
-    }
-  }
-};
-
-/// A lane's share of `Rows` x `Columns` dot products.
-template <typename T, int Rows, int Columns, int Width>
-struct Dots {
-  const device T* rows[Rows];
-  const device T* columns[Columns];
-  float sums[Rows][Columns] = {};
-
-  /// NVIDIA's assembler would move each load down to its use to save registers. Taking an element
-  /// from each packet in turn leaves it nothing to save, so that all are in flight together.
-  template <int Loads, int Threads, bool Whole>
-  void add(uint first, uint k) {
-    Packet<T, Width> left[Loads][Rows], right[Loads][Columns];
-    UNROLL for (int load = 0; load < Loads; ++load) {
-      const int ahead = load * Threads * Width;
-      if (!Whole && first + ahead >= k) continue;
-      UNROLL for (int j = 0; j < Columns; ++j) right[load][j].load(columns[j] + first + ahead);
-      UNROLL for (int i = 0; i < Rows; ++i) left[load][i].load(rows[i] + first + ahead);
-    }
-    UNROLL for (int e = 0; e < Width; ++e) {
-      UNROLL for (int load = 0; load < Loads; ++load) {
-        UNROLL for (int i = 0; i < Rows; ++i) {
-          UNROLL for (int j = 0; j < Columns; ++j) {
-            sums[i][j] = fma(left[load][i][e], right[load][j][e], sums[i][j]);
-          }
-        }
-      }
-    }
-  }
-};
 
 /// For when the rows of `a` and the columns of `b` are consecutive. A SIMD-group's columns lie far
 /// apart, so that successive SIMD-groups on a CPU core read a few unbroken streams. A `Team` is one
@@ -70,17 +19,8 @@ kernel void dot_products(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdg
   UNROLL for (uint j = 0; j < Columns; ++j) {
     dots.columns[j] = x.b + min(column + j * spacing, p.n - 1) * p.b.column;
   }
-  constexpr uint kThreads = 32 * Team, kStep = kThreads * Width * Loads;
-  const uint place = (simdgroup % Team * 32 + lane) * Width;
-  uint done = 0;
-  LOOP for (; done + kStep <= p.k; done += kStep) {
-    dots.template add<Loads, kThreads, true>(done + place, p.k);
-  }
-  if (done < p.k) dots.template add<Loads, kThreads, false>(done + place, p.k);
+  dots.template add_all<Loads, 32 * Team>(simdgroup % Team * 32 + lane, p.k);
 
-  UNROLL for (uint i = 0; i < Rows; ++i) {
-    UNROLL for (uint j = 0; j < Columns; ++j) dots.sums[i][j] = simd_sum(dots.sums[i][j]);
-  }
   if constexpr (Team > 1) {
     threadgroup float parts[Team][Rows * Columns];
     UNROLL for (uint i = 0; i < Rows * Columns; ++i) {

@@ -10,8 +10,6 @@ struct Rows {
   float eps;
 };
 
-enum class Scaling { softmax, log_softmax, rms, layer, l2 };
-
 /// A CPU is spared packing a bfloat and testing for NaN. Its NaNs keep their operands' payloads, so
 /// those that come from bfloats have no low bits that could carry.
 template <typename T, bool Cpu>

@@ -60,16 +60,17 @@ struct Blocks {
   Scale biases[Count];
 };
 
-/// Reads `Count` columns that are `spacing` apart. Those past the end repeat the last.
+/// Reads `Count` columns. Those past the end repeat the last.
 template <typename Scale, int Bits, int Group, int Count>
 struct BlockReader {
   using Block = Codes<Bits, kBlock>;
 
+  template <typename ColumnOf>
   BlockReader(const device uint* weights, const device Scale* scales, const device Scale* biases,
-              constant ProductLayout& layout, uint first, uint spacing)
+              constant ProductLayout& layout, ColumnOf column_of)
       : scales(scales), biases(biases) {
     UNROLL for (int i = 0; i < Count; ++i) {
-      const long column = min(first + i * spacing, layout.columns - 1);
+      const long column = min(column_of(i), layout.columns - 1);
       rows[i] = reinterpret_cast<const device Block*>(weights + column * layout.weight_stride);
       groups[i] = column * layout.group_stride;
     }

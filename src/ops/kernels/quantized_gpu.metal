@@ -1,51 +1,7 @@
-// x times transposed weights, for a few rows of x on a GPU. To keep up with memory, a weight may
-// cost about three instructions, so none is converted, scaled or biased by itself.
-#include "quantized_blocks.h"
+// x times transposed weights, for a few rows of x on a GPU.
+#include "quantized_dots.h"
 
-/// Each `1 << log2` neighbouring SIMD-groups take the same results, and divide the depth.
-template <int Simdgroups>
-struct Split {
-  uint share() const { return simdgroup & ((1 << log2) - 1); }
-  uint team(uint threadgroup_index) const {
-    return (threadgroup_index * Simdgroups + simdgroup) >> log2;
-  }
-
-  /// Adds the team's values to those of its first SIMD-group, and tells whether this is that.
-  template <int Count>
-  bool gather(thread float* values, threadgroup float* exchange, uint lane) const {
-    if (log2 == 0) return true;
-    exchange += simdgroup * Count * 32 + lane;
-    UNROLL for (int i = 0; i < Count; ++i) exchange[i * 32] = values[i];
-    threadgroup_barrier(mem_flags::mem_threadgroup);
-    if (share() != 0) return false;
-    LOOP for (uint other = 1; other >> log2 == 0; ++other) {
-      UNROLL for (int i = 0; i < Count; ++i) values[i] += exchange[(other * Count + i) * 32];
-    }
-    return true;
-  }
-
-  uint log2;
-  uint simdgroup;
-};
-
-/// Sums each of `Count` values over the SIMD-group. Lanes trade half of their values at each step,
-/// and end with the total of value `lane / (32 / Count)`.
-template <int Count>
-float transposed_sum(thread float* values, uint lane) {
-  UNROLL for (int step = 0; step < 5; ++step) {
-    const int distance = 16 >> step, kept = Count >> (step + 1);
-    const bool upper = lane & distance;
-    if (kept == 0) values[0] += simd_shuffle_xor(values[0], distance);
-    UNROLL for (int i = 0; i < kept; ++i) {
-      const float low = values[i], high = values[i + kept];
-      values[i] = (upper ? high : low) + simd_shuffle_xor(upper ? low : high, distance);
-    }
-  }
-  return values[0];
-}
-
-/// A team computes `Rows` by `Columns` results, with its lanes along the depth. Scales and biases
-/// are applied to the sums of whole blocks.
+/// A team computes `Rows` by `Columns` results, with its lanes along the depth.
 template <typename T, typename Scale, typename Index, int Bits, int Group, int Rows, int Columns,
           int Simdgroups>
 kernel void quantized_matvec(PRODUCT_OPERANDS(T), device T* result, constant uint& split_log2,
@@ -58,45 +14,14 @@ kernel void quantized_matvec(PRODUCT_OPERANDS(T), device T* result, constant uin
   const Split<Simdgroups> split{split_log2, simdgroup};
   const uint first_row = tile.x * Rows, first_column = split.team(tile.y) * Columns;
   const BlockReader<Scale, Bits, Group, Columns> reader(weights, scales, biases, layout,
-                                                        first_column, 1);
+                                                        [&](uint i) { return first_column + i; });
   const uint blocks = layout.depth / kBlock;
 
   float totals[Rows * Columns] = {};
   for (uint block = split.share() * 32 + lane; block < blocks; block += 32 << split_log2) {
-    const auto read = reader[block];
-    float dots[Rows][Columns] = {};
-    // These zeros make the scales and biases load along with the codes, and not a latency later.
-    // Wider tiles need the registers more.
-    UNROLL for (int c = 0; c < Columns && Columns <= 4; ++c) {
-      dots[0][c] = 0 * scale_of(read.scales[c]) * bias_of(read.biases[c]);
-    }
-    float sums[Rows][Decoder::kTogether] = {};
-    UNROLL for (int first = 0; first < kBlock; first += 8) {
-      UNROLL for (int r = 0; r < Rows; ++r) {
-        const long row = min(first_row + r, layout.rows - 1);
-        const auto chunk = load_chunk<8>(x + row * layout.x_stride + block * kBlock + first);
-        UNROLL for (int i = 0; i < 8; ++i) {
-          const float value = chunk.at[i];
-          sums[r][i % Decoder::kTogether] += value;
-          UNROLL for (int c = 0; c < Columns; ++c) {
-            dots[r][c] = fma(level(read.codes[c], first + i), value, dots[r][c]);
-          }
-        }
-      }
-    }
-
-    UNROLL for (int r = 0; r < Rows; ++r) {
-      float sum = -0.0f, excess = -0.0f;
-      UNROLL for (int i = 0; i < Decoder::kTogether && !is_microscaled<Scale>; ++i) {
-        sum += sums[r][i];
-        excess = fma(sums[r][i], Decoder::excess(i), excess);
-      }
-      UNROLL for (int c = 0; c < Columns; ++c) {
-        thread float& total = totals[r * Columns + c];
-        if (!is_microscaled<Scale>) total = fma(sum, bias_of(read.biases[c]), total);
-        total = fma(dots[r][c] - excess, scale_of(read.scales[c]), total);
-      }
-    }
+    add_block<Rows>(totals, level, reader[block], [&](uint r) {
+      return x + min(first_row + r, layout.rows - 1) * layout.x_stride + block * kBlock;
+    });
   }
 
   float total = transposed_sum<Rows * Columns>(totals, lane);
@@ -128,8 +53,8 @@ kernel void quantized_tiles(PRODUCT_OPERANDS(T), device T* result, constant uint
   const uint line = TileLane(lane).line, pair = TileLane(lane).pair;
   const uint first_row = tile.x * Rows + 2 * pair;
   const uint first_column = split.team(tile.y) * Columns + line;
-  const BlockReader<Scale, Bits, Group, kColumnTiles> reader(weights, scales, biases, layout,
-                                                             first_column, 8);
+  const BlockReader<Scale, Bits, Group, kColumnTiles> reader(
+      weights, scales, biases, layout, [&](uint i) { return first_column + 8 * i; });
   const uint blocks = layout.depth / kBlock;
 
   simdgroup_float8x8 totals[kRowTiles][kColumnTiles];

@@ -129,7 +129,8 @@ kernel void quantized_by_warpgroups(PRODUCT_OPERANDS(T), const device uint* orde
   const uint column = (place.x * Warpgroups * wg::groups + simdgroup) * 16 + 2 * own.line;
   const long2 start = offsets_in(matrix_walk, layout.matrix_rank, tile.matrix);
   const BlockReader<Scale, Bits, Group, 2> reader(weights + start.x, scales + start.y,
-                                                  biases + start.y, layout, column, 1);
+                                                  biases + start.y, layout,
+                                                  [&](uint i) { return column + i; });
   const auto block_at = [&](uint step, uint block) {
     return min(4 * (first_step + step) + block, layout.depth / kBlock - 1);
   };

@@ -1,44 +1,5 @@
 // A thread works out the angles of `Width` pairs at one position, and turns them in several heads.
-#include "batch_integers.h"
-#include "common.h"
-
-/// The sum of two floats. One alone would put the angle at position 100,000 off by 0.004.
-struct Precise {
-  float high;
-  float low;
-};
-
-inline Precise operator*(Precise a, Precise b) {
-  const float high = a.high * b.high;
-  return {high, fma(a.high, b.low, fma(a.low, b.high, fma(a.high, b.high, -high)))};
-}
-
-inline Precise operator/(Precise a, float b) {
-  const float high = a.high / b;
-  return {high, isinf(b) ? 0 : (fma(-high, b, a.high) + a.low) / b};
-}
-
-struct Rotation {
-  long batch_stride, position_stride, feature_stride, frequency_stride;
-  long offset;
-  BatchIntegers offsets;
-  uint heads, heads_per_thread, head_blocks, positions, features, pairs;
-  /// Of the first pair, in turns per position.
-  Precise rate;
-  /// Entry `b` is the ratio between the rates of pairs that are 2^b apart.
-  Precise ratios[30];
-};
-
-inline Precise rate_of(uint pair, const device float* frequencies, constant Rotation& r) {
-  Precise rate = {r.rate.high, r.rate.low};
-  if (frequencies) return rate / frequencies[pair * r.frequency_stride];
-  for (uint bit = 0; (r.pairs - 1) >> bit != 0; ++bit) {
-    const bool is_set = pair >> bit & 1;
-    const float high = r.ratios[bit].high, low = r.ratios[bit].low;
-    rate = rate * Precise{is_set ? high : 1, is_set ? low : 0};
-  }
-  return rate;
-}
+#include "rotation.h"
 
 /// Above a `Width` of 1, features are consecutive and aligned, and come in whole chunks.
 template <typename T, int Rank, bool Traditional, int Width, bool Consecutive>
@@ -69,14 +30,10 @@ kernel void rope(const device T* x, const device float* frequencies, const devic
     return;
   }
 
-  const long position = index + (offsets ? integer_of_batch(offsets, r.offsets, batch) : r.offset);
-  const Precise exact = {float(position), float(position - long(float(position)))};
-  float cosine[Width], sine[Width];
+  const long position = index + first_position(offsets, r, batch);
+  Angle angles[Width];
   UNROLL for (int i = 0; i < Width; ++i) {
-    const Precise turns = exact * rate_of(pair + i, frequencies, r);
-    const float half_turns = 2 * (turns.high - rint(turns.high) + turns.low);
-    cosine[i] = cospi(half_turns);
-    sine[i] = sinpi(half_turns);
+    angles[i] = angle_at(position, rate_of(pair + i, frequencies, r));
   }
 
   const uint features[2] = {Traditional ? 2 * pair : pair,
@@ -90,9 +47,9 @@ kernel void rope(const device T* x, const device float* frequencies, const devic
       const int first = Traditional ? 2 * i : i, second = first + (Traditional ? 1 : Width);
       thread T& a = chunks[first / Width].at[first % Width];
       thread T& b = chunks[second / Width].at[second % Width];
-      const float2 old = {float(a), float(b)};
-      a = T(fma(old.x, cosine[i], -old.y * sine[i]));
-      b = T(fma(old.x, sine[i], old.y * cosine[i]));
+      const float2 turned = angles[i].turn({float(a), float(b)});
+      a = T(turned.x);
+      b = T(turned.y);
     }
     UNROLL for (int i = 0; i < 2; ++i) store_chunk(target(head) + features[i], chunks[i]);
   }

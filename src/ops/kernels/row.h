@@ -3,6 +3,8 @@
 
 #include "team.h"
 
+enum class Scaling { softmax, log_softmax, rms, layer, l2 };
+
 struct AddFloats {
   static float identity() { return 0; }
   static float merge(float a, float b) { return a + b; }

@@ -7,6 +7,7 @@
 #include "ops/batch_integers.hpp"
 #include "ops/builtin.hpp"
 #include "ops/matmul/product.hpp"
+#include "ops/neighbours.hpp"
 #include "ops/walk.hpp"
 #include "support/arithmetic.hpp"
 #include "support/host_cpu.hpp"
@@ -27,7 +28,8 @@ struct Parameters {
   BatchIntegers indices = {};
 };
 
-void launch(Builtin&& kernel, const Product& product, Size threadgroups, std::int64_t threads) {
+/// Binds `PRODUCT_ARGUMENTS`.
+Builtin& bind_product(Builtin& kernel, const Product& product) {
   const auto strides = [](const Matrix& matrix) {
     return std::array{matrix.row_stride, matrix.column_stride};
   };
@@ -47,15 +49,18 @@ void launch(Builtin&& kernel, const Product& product, Size threadgroups, std::in
     parameters.indices = batch_integers("gather_mm", "indices", ErrorKind::invalid_shape,
                                         choices->indices, product.batches());
   }
-  threadgroups.z = product.batches();
-  kernel.buffer(product.a.array)
+  return kernel.buffer(product.a.array)
       .buffer(product.b.array)
       .buffer(product.c ? std::optional(product.c->array) : std::nullopt)
       .buffer(product.out.array)
       .value(parameters)
       .bytes(std::as_bytes(std::span(product.batch)))
-      .buffer(choices ? std::optional(choices->indices) : std::nullopt)
-      .launch(Threadgroups(threadgroups), threads);
+      .buffer(choices ? std::optional(choices->indices) : std::nullopt);
+}
+
+void launch(Builtin&& kernel, const Product& product, Size threadgroups, std::int64_t threads) {
+  threadgroups.z = product.batches();
+  bind_product(kernel, product).launch(Threadgroups(threadgroups), threads);
 }
 
 std::uint64_t blocks(std::int64_t length, std::int64_t block) {
@@ -96,9 +101,21 @@ void launch_dots_on_gpu(const Stream& stream, const Product& p) {
       packets >= 3 * kThreads || (packets > kThreads && p.n * p.batches() <= kColumnsToFillGpu);
   const std::int64_t team = shares_columns ? kSimdgroups : 1;
   const int loads = packets > 3 * kThreads && width > 1 ? 2 : 3;
+  const std::uint64_t tiles = blocks(p.n, kColumns * kSimdgroups / team);
   launch(Builtin(stream, "matvec.metal", "dot_products",
                  {p.dtype(), p.m, kColumns, width, loads, kSimdgroups, team}),
-         p, blocks(p.n, kColumns * kSimdgroups / team), kThreads);
+         p, tiles, kThreads);
+  if (p.m != 1 || p.batches() != 1 || p.choices || width == 1 || p.out.column_stride != 1) return;
+  explain_last_launch(stream, [&] {
+    const auto launch_with = [=](const Stream& on, const Neighbours& neighbours) {
+      constexpr std::size_t kResident = 8;
+      Product merged = p;
+      merged.a.array = neighbours.x();
+      Builtin kernel = neighbours.kernel(on, "merged_dots", {loads, team});
+      neighbours.launch(on, bind_product(kernel, merged), tiles, kResident);
+    };
+    return RowProduct{as_vector(p.a.array, p.k), as_vector(p.out.array, p.n), launch_with};
+  });
 }
 
 void launch_dots_on_cpu(const Stream& stream, const Product& p) {

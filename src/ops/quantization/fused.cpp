@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "ops/builtin.hpp"
+#include "ops/neighbours.hpp"
 #include "ops/walk.hpp"
 #include "support/arithmetic.hpp"
 
@@ -60,6 +61,10 @@ struct GpuSchedule {
   std::uint32_t simdgroups;  ///< In a threadgroup.
   std::uint32_t lanes_along_depth;
   std::uint32_t split_log2 = 0;
+
+  [[nodiscard]] std::uint32_t column_tiles(std::uint32_t all) const {
+    return divide_rounding_up(all, columns * (simdgroups >> split_log2));
+  }
 };
 
 /// Wide tiles read x less often, but there must be enough of them to fill a large GPU. While there
@@ -150,6 +155,21 @@ WarpgroupSchedule schedule_for_warpgroups(std::uint32_t rows, std::uint32_t matr
   return s;
 }
 
+/// The same weights, copied where their rows do not suit the kernels.
+Packed with_plain_parts(const Stream& stream, Packed w, std::size_t alignment) {
+  const DType dtype = w.scale_dtype();
+  w.weights = with_plain_rows(stream, w.weights, DType::uint32, alignment);
+  w.scales = with_plain_rows(stream, w.scales, dtype, 1);
+  if (!w.biases) return w;
+  w.biases = with_plain_rows(stream, *w.biases, dtype, 1);
+  if (!std::ranges::equal(w.scales.strides(), w.biases->strides())) {
+    w.scales = packed_tightly(stream, w.scales, dtype, 1);
+    w.biases = packed_tightly(stream, *w.biases, dtype, 1);
+  }
+  return w;
+}
+
+/// The product's weights have plain parts.
 class FusedProduct {
  public:
   FusedProduct(const Stream& stream, const QuantizedProduct& product)
@@ -166,22 +186,29 @@ class FusedProduct {
         batches_(product.result.size() / rows_ / columns_) {}
 
   void on_gpu() const {
-    const GpuSchedule schedule = schedule_for_gpu(dtype_, bits_, batches_, rows_, columns_, depth_);
-    const std::uint32_t teams = schedule.simdgroups >> schedule.split_log2;
+    const GpuSchedule schedule = gpu_schedule();
     launch({stream_,
             "quantized_gpu.metal",
             schedule.kernel,
             {dtype_, scale_, index_, bits_, group_, schedule.rows, schedule.columns,
              schedule.simdgroups}},
-           with_plain_rows(stream_, product_.x, dtype_, 16), std::gcd(4 * bits_, 16),
-           [&](Builtin& kernel) {
+           product_.x, [&](Builtin& kernel) {
              kernel.buffer(product_.result)
                  .value(schedule.split_log2)
-                 .launch(
-                     Threadgroups(divide_rounding_up(rows_, schedule.rows),
-                                  divide_rounding_up(columns_, schedule.columns * teams), batches_),
-                     schedule.simdgroups * kSimdWidth);
+                 .launch(Threadgroups(divide_rounding_up(rows_, schedule.rows),
+                                      schedule.column_tiles(columns_), batches_),
+                         schedule.simdgroups * kSimdWidth);
            });
+    if (rows_ != 1 || batches_ != 1 || product_.indices) return;
+    // Beyond what a large GPU runs at once, this kernel has no arithmetic to spare.
+    constexpr std::uint32_t kTilesAtOnce = 512;
+    explain_last_launch(stream_, [&] {
+      return RowProduct{as_vector(product_.x, depth_), as_vector(product_.result, columns_),
+                        [product = product_](const Stream& on, const Neighbours& neighbours) {
+                          FusedProduct(on, product).merged_with(neighbours);
+                        },
+                        schedule.column_tiles(columns_) <= kTilesAtOnce};
+    });
   }
 
   void by_warpgroups() const {
@@ -193,7 +220,6 @@ class FusedProduct {
     const WarpgroupSchedule schedule = schedule_for_warpgroups(
         rows, matrices, columns_, divide_rounding_up(depth_, kStep), processor_count(stream_));
     const Array x = with_plain_rows(stream_, product_.x, dtype_, 1);
-    const std::size_t alignment = std::gcd(4 * bits_, 16);
     const auto kernel_for = [&](std::string_view name,
                                 std::initializer_list<TemplateArgument> templates) {
       return Builtin(stream_, "quantized_warpgroups.metal", name, templates);
@@ -206,19 +232,18 @@ class FusedProduct {
       tiles = empty(stream_, {schedule.tiles, 3}, DType::uint32);
       launch(
           kernel_for("sort_rows", {scale_, index_, schedule.rows, kMostSortedMatrices, kSorters}),
-          x, alignment, [&](Builtin& kernel) {
+          x, [&](Builtin& kernel) {
             kernel.buffer(order).buffer(tiles).value(rows).value(schedule.tiles);
             kernel.launch(Threadgroups(1), kSorters);
           });
     }
     const std::uint32_t steps = schedule.slices * schedule.steps;
     const Array arranged = empty(stream_, {std::size_t{steps} * rows, kStep}, dtype_);
-    launch(
-        kernel_for("arrange_rows", {dtype_, scale_, index_}), x, alignment, [&](Builtin& kernel) {
-          kernel.buffer(order).buffer(arranged).value(rows).value(steps);
-          kernel.launch(Threadgroups(divide_rounding_up(steps * (kStep / 8), kThreadgroup), rows),
-                        kThreadgroup);
-        });
+    launch(kernel_for("arrange_rows", {dtype_, scale_, index_}), x, [&](Builtin& kernel) {
+      kernel.buffer(order).buffer(arranged).value(rows).value(steps);
+      kernel.launch(Threadgroups(divide_rounding_up(steps * (kStep / 8), kThreadgroup), rows),
+                    kThreadgroup);
+    });
     std::optional<Array> partial;
     if (schedule.slices > 1) {
       partial = empty(stream_, {rows, schedule.slices, columns_}, DType::float32);
@@ -226,7 +251,7 @@ class FusedProduct {
     launch(kernel_for("quantized_by_warpgroups",
                       {dtype_, scale_, index_, bits_, group_, schedule.rows,
                        WarpgroupSchedule::kWarpgroups, WarpgroupSchedule::kStages}),
-           arranged, alignment, [&](Builtin& kernel) {
+           arranged, [&](Builtin& kernel) {
              kernel.buffer(order).buffer(tiles).buffer(product_.result).buffer(partial);
              kernel.value(rows)
                  .value(schedule.steps)
@@ -265,7 +290,7 @@ class FusedProduct {
             "quantized_cpu.metal",
             "quantized_matvec",
             {dtype_, scale_, index_, bits_, group_, kMostCpuGroups}},
-           arranged, 4, [&](Builtin& kernel) {
+           arranged, [&](Builtin& kernel) {
              kernel.buffer(product_.result)
                  .value(width)
                  .value(first_step)
@@ -287,7 +312,7 @@ class FusedProduct {
             "quantized_columns.metal",
             "quantized_columns",
             {dtype_, scale_, index_, bits_, group_, width, product_.transpose}},
-           with_plain_rows(stream_, product_.x, dtype_, 1), 4, [&](Builtin& kernel) {
+           with_plain_rows(stream_, product_.x, dtype_, 1), [&](Builtin& kernel) {
              kernel.buffer(partial).value(span).value(slices).launch(
                  Threadgroups(divide_rounding_up(columns_ / width, kThreadgroup),
                               std::size_t{rows_} * slices, batches_),
@@ -297,6 +322,23 @@ class FusedProduct {
   }
 
  private:
+  [[nodiscard]] GpuSchedule gpu_schedule() const {
+    return schedule_for_gpu(dtype_, bits_, batches_, rows_, columns_, depth_);
+  }
+
+  void merged_with(const Neighbours& neighbours) const {
+    constexpr std::size_t kResident = 4;
+    const GpuSchedule schedule = gpu_schedule();
+    launch(
+        neighbours.kernel(stream_, "merged_quantized", {scale_, bits_, group_, schedule.columns}),
+        Array::strided(neighbours.x().buffer(), dtype_, {1, depth_}, {0, 1},
+                       neighbours.x().byte_offset()),
+        [&](Builtin& kernel) {
+          kernel.buffer(product_.result).value(schedule.split_log2);
+          neighbours.launch(stream_, kernel, schedule.column_tiles(columns_), kResident);
+        });
+  }
+
   void add_slices(const Array& partial, std::uint32_t slices) const {
     constexpr std::uint32_t kThreadgroup = 128;
     Builtin(stream_, "quantized_columns.metal", "add_slices", {dtype_})
@@ -324,15 +366,10 @@ class FusedProduct {
   }
 
   /// Binds `PRODUCT_OPERANDS`, and leaves the rest to `finish`.
-  void launch(Builtin&& kernel, const Array& x, std::size_t alignment, const auto& finish) const {
-    const Packed& w = product_.w;
-    const Array weights = with_plain_rows(stream_, w.weights, DType::uint32, alignment);
-    Array scales = with_plain_rows(stream_, w.scales, scale_, 1);
-    Array biases = w.biases ? with_plain_rows(stream_, *w.biases, scale_, 1) : scales;
-    if (!std::ranges::equal(scales.strides(), biases.strides())) {
-      scales = packed_tightly(stream_, scales, scale_, 1);
-      biases = packed_tightly(stream_, biases, scale_, 1);
-    }
+  void launch(Builtin&& kernel, const Array& x, const auto& finish) const {
+    const Array& weights = product_.w.weights;
+    const Array& scales = product_.w.scales;
+    const Array biases = product_.w.biases.value_or(scales);
     const Strides matrices = batch_part(weights.shape().lengths());
     const Walk batch = batch_walk(x);
     const Walk matrix(matrices, {weights.strides(), scales.strides()});
@@ -370,15 +407,19 @@ std::int64_t most_fused_rows(const Stream& stream, const QuantizedProduct& produ
   return strengths_of(stream).narrow_products && product.result.dtype() != DType::float32 ? 96 : 16;
 }
 
-void multiply_fused(const Stream& stream, const QuantizedProduct& product) {
+void multiply_fused(const Stream& stream, QuantizedProduct product) {
+  const bool reads_blocks = suits_matvec(stream, product) && strengths_of(stream).many_threads;
+  product.w =
+      with_plain_parts(stream, product.w, reads_blocks ? std::gcd(4 * product.w.bits, 16) : 4);
   const FusedProduct fused(stream, product);
   if (!suits_matvec(stream, product)) {
     fused.by_columns();
-  } else if (!strengths_of(stream).many_threads) {
+  } else if (!reads_blocks) {
     fused.on_cpu();
   } else if (suits_warpgroups(stream, product)) {
     fused.by_warpgroups();
   } else {
+    product.x = with_plain_rows(stream, product.x, product.result.dtype(), 16);
     fused.on_gpu();
   }
 }

@@ -18,7 +18,7 @@ struct QuantizedProduct {
 };
 
 /// Its time grows with M, since the weights are decoded again for every few rows.
-void multiply_fused(const Stream& stream, const QuantizedProduct& product);
+void multiply_fused(const Stream& stream, QuantizedProduct product);
 
 /// The M beyond which it is faster to decode the weights once, for a dense product.
 std::int64_t most_fused_rows(const Stream& stream, const QuantizedProduct& product);

@@ -6,6 +6,7 @@
 
 #include "ingot/ops/elementwise.hpp"
 #include "ingot/ops/views.hpp"
+#include "ops/neighbours.hpp"
 #include "ops/operation.hpp"
 #include "ops/reduction/team.hpp"
 #include "ops/walk.hpp"
@@ -30,9 +31,11 @@ struct Rows {
 };
 
 constexpr std::string_view kSoftmax = "Scaling::softmax";
+constexpr std::string_view kRms = "Scaling::rms";
+constexpr std::string_view kLayer = "Scaling::layer";
 
 struct Scaling {
-  std::string_view how;  ///< In normalize.metal.
+  std::string_view how;  ///< In row.h.
   DType dtype;
   float eps = 0;
   /// Contiguous, and of that dtype.
@@ -101,6 +104,12 @@ Array scale_rows(const Stream& stream, const Array& input, const Scaling& scalin
                   static_cast<std::uint32_t>(team), scaling.eps})
       .bytes(walk.bytes())
       .launch(Threadgroups(grid.groups), grid.threads);
+  if ((scaling.how == kRms || scaling.how == kLayer) && count == 1 && held == 1 && width > 1 &&
+      x.dtype() == scaling.dtype) {
+    detail::explain_last_launch(stream, [&] {
+      return detail::RowNorm{scaling.how, x, scaling.weight, scaling.bias, scaling.eps, result};
+    });
+  }
   return result;
 }
 
@@ -157,14 +166,14 @@ Array rms_norm(const Stream& stream, const Array& x, const std::optional<Array>&
                float eps) {
   INGOT_OPERATION(rms_norm, x, weight, eps);
   check_eps("rms_norm", eps, true);
-  return norm("rms_norm", stream, x, {"Scaling::rms", x.dtype(), eps, weight});
+  return norm("rms_norm", stream, x, {kRms, x.dtype(), eps, weight});
 }
 
 Array layer_norm(const Stream& stream, const Array& x, const std::optional<Array>& weight,
                  const std::optional<Array>& bias, float eps) {
   INGOT_OPERATION(layer_norm, x, weight, bias, eps);
   check_eps("layer_norm", eps);
-  return norm("layer_norm", stream, x, {"Scaling::layer", x.dtype(), eps, weight, bias});
+  return norm("layer_norm", stream, x, {kLayer, x.dtype(), eps, weight, bias});
 }
 
 Array l2_normalize(const Stream& stream, const Array& x, int axis, float eps) {

@@ -1,0 +1,132 @@
+// The steps that a compiled function merges into a product of one row: a norm before it, and a
+// rotation or element-wise work after it. Each repeats the arithmetic of its own kernel, in the same
+// order, so that merging changes no result.
+#pragma once
+
+#include "dots.h"
+#include "elementwise.h"
+#include "rotation.h"
+#include "row.h"
+
+constant constexpr int kSimdgroups = 4;
+
+/// As in neighbours.cpp.
+struct Merging {
+  uint distance;  ///< Between the columns of a pair.
+  uint first_turned;
+  float eps;
+};
+
+/// Slots below these are the product's, and those above are the follower's.
+template <typename T>
+struct Neighbours {
+  constant Merging* merging [[buffer(10)]];
+  const device T* weight [[buffer(11)]];
+  const device T* bias [[buffer(12)]];
+  device T* normed [[buffer(13)]];
+};
+
+/// A team takes pairs of columns, so that a follower can use both. They have places `2 * pair` and
+/// `2 * pair + 1` in this order.
+inline uint column_at(uint place, constant Merging& merging) {
+  const uint pair = place / 2;
+  return pair + (pair / merging.distance + place % 2) * merging.distance;
+}
+
+/// The row as it lies in memory.
+template <typename T>
+struct PlainRow {
+  using Memory = float[1];
+
+  static const device T* values(Neighbours<T>, const device T* x, uint, threadgroup Memory&, uint,
+                                uint) {
+    return x;
+  }
+};
+
+/// The row after a norm, which each threadgroup works out for itself. The norm's own kernel has a
+/// thread for each chunk, and here a thread stands for `Turns` of those.
+template <typename T, Scaling How, int Turns>
+struct NormedRow {
+  static constant constexpr int kWidth = 16 / sizeof(T);
+  using Piece = Chunk<T, kWidth>;
+  struct Memory {
+    Piece pieces[Turns * kSimdgroups * 32];
+    float sums[2][Turns * kSimdgroups];
+  };
+
+  static const threadgroup T* values(Neighbours<T> norm, const device T* x, uint length,
+                                     threadgroup Memory& memory, uint group, uint member) {
+    clear_absent<11>(norm.weight, norm.bias);
+    if (How != Scaling::layer) norm.bias = nullptr;
+    const auto chunk = [&](int turn) { return turn * kSimdgroups * 32 + member; };
+    const auto exists = [&](int turn) { return chunk(turn) * kWidth < length; };
+    // They stay packed until they are used, so that all loads are in flight together.
+    Packet<T, kWidth> pieces[Turns], weights[Turns], biases[Turns];
+    UNROLL for (int turn = 0; turn < Turns; ++turn) {
+      const uint first = exists(turn) ? chunk(turn) * kWidth : 0;
+      pieces[turn].load(x + first);
+      if (norm.weight) weights[turn].load(norm.weight + first);
+      if (norm.bias) biases[turn].load(norm.bias + first);
+    }
+    const auto total = [&](threadgroup float* sums, auto term) {
+      const uint lane = member % 32;
+      UNROLL for (int turn = 0; turn < Turns; ++turn) {
+        float sum = term(pieces[turn][0]);
+        UNROLL for (int i = 1; i < kWidth; ++i) sum += term(pieces[turn][i]);
+        sum = merge_lanes<AddFloats>(exists(turn) ? 0 + sum : 0);
+        if (lane == 0) sums[chunk(turn) / 32] = sum;
+      }
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      return merge_lanes<AddFloats>(lane < Turns * kSimdgroups ? sums[lane] : 0);
+    };
+
+    float mean = 0;
+    if (How == Scaling::layer) mean = total(memory.sums[0], [](float v) { return v; }) / length;
+    const float squares = total(memory.sums[1], [&](float v) { return (v - mean) * (v - mean); });
+    const float scale = 1 / precise::sqrt(squares / length + norm.merging->eps);
+    UNROLL for (int turn = 0; turn < Turns; ++turn) {
+      Piece piece;
+      UNROLL for (int i = 0; i < kWidth; ++i) {
+        float value = float(T((pieces[turn][i] - mean) * scale));
+        if (norm.weight) value *= weights[turn][i];
+        if (norm.bias) value += biases[turn][i];
+        piece.at[i] = T(value);
+      }
+      memory.pieces[chunk(turn)] = piece;
+      if (group == 0 && exists(turn)) store_chunk(norm.normed + chunk(turn) * kWidth, piece);
+    }
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    return reinterpret_cast<const threadgroup T*>(memory.pieces);
+  }
+};
+
+/// A column of the product, and the other one of its pair.
+template <typename T>
+struct Paired {
+  uint column;
+  bool is_second;
+  T own, other;
+};
+
+/// RoPE, of the heads from `first_turned` on.
+template <typename T>
+struct Rotated {
+  const device float* frequencies [[buffer(14)]];
+  const device uchar* offsets [[buffer(15)]];
+  device T* out [[buffer(16)]];
+  constant Rotation* rotation [[buffer(17)]];
+};
+
+template <typename T>
+void follow(Rotated<T> then, constant Merging& merging, Paired<T> result) {
+  clear_absent<14>(then.frequencies, then.offsets);
+  constant Rotation& r = *then.rotation;
+  const uint index = result.column - merging.first_turned;
+  if (index >= r.heads * r.features) return;
+  const uint pair = (merging.distance == 1 ? index / 2 : index) % r.pairs;
+  const Angle angle =
+      angle_at(first_position(then.offsets, r, 0), rate_of(pair, then.frequencies, r));
+  const float2 both = {float(result.own), float(result.other)};
+  then.out[index] = T(result.is_second ? angle.turn(both.yx).y : angle.turn(both).x);
+}
