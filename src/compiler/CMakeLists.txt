@@ -81,6 +81,7 @@ add_library(ingot_passes OBJECT
     calls/specialization.cpp
     calls/tidy_blocks.cpp
     cpu/barriers.cpp
+    cpu/conversions.cpp
     cpu/driver.cpp
     cpu/image.cpp
     cpu/lane_layout.cpp

@@ -5,6 +5,7 @@
 #include "compiler/bounds/passes.hpp"
 #include "compiler/calls/calls.hpp"
 #include "compiler/cpu/barriers.hpp"
+#include "compiler/cpu/conversions.hpp"
 #include "compiler/cpu/driver.hpp"
 #include "compiler/cpu/prefetch.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
@@ -121,6 +122,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"create-driver", lowering, run<create_driver>},
     {"optimize-vectors", optimization, run<optimize_vectors>},
     {"prefetch-streams", optimization, run<prefetch_streams>},
+    {"convert-at-accesses", optimization, run<convert_at_accesses>},
 
     // For NVIDIA's GPUs.
     {"expand-tile-products", lowering, run<choose_tile_products>},

@@ -35,6 +35,7 @@ constexpr std::array kCpuPasses = {
     "create-driver",
     "optimize-vectors",
     "prefetch-streams",
+    "convert-at-accesses",
     "name-entry",
 };
 
