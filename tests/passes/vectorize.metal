@@ -21,3 +21,15 @@ kernel void test(device float* out, uint i [[thread_position_in_grid]]) {
 kernel void pairs(device float* out, const device uint* a, uint i [[thread_position_in_grid]]) {
   if (__ingot_has_pair_products()) out[i] = __ingot_add_pair_products(out[i], a[i], a[i]);
 }
+
+// A shuffle is one permutation if the lane's number alone picks its source.
+//
+// RUN: ingot-opt %s --kernel reversed --stop-after vectorize | FileCheck %s --check-prefix REVERSED
+//
+// REVERSED: shufflevector {{.*}}<i32 0, i32 16, i32 8, i32 24,
+
+#include <metal_stdlib>
+
+kernel void reversed(device float* out, uint lane [[thread_index_in_simdgroup]]) {
+  out[lane] = metal::simd_shuffle(out[lane], metal::reverse_bits(lane) >> 27);
+}

@@ -76,7 +76,7 @@ class Rules {
 
   /// Arithmetic on the lane number alone, which is how kernels lay out tiles and pick shuffles.
   [[nodiscard]] Constant* fold_lanes() const {
-    if (!isa<BinaryOperator, CastInst, ICmpInst, SelectInst, MinMaxIntrinsic, FreezeInst>(
+    if (!isa<BinaryOperator, CastInst, ICmpInst, SelectInst, IntrinsicInst, FreezeInst>(
             instruction_) ||
         !instruction_.getType()->isIntegerTy()) {
       return nullptr;
@@ -154,7 +154,7 @@ class Rules {
       case Instruction::SRem: return division(/*is_signed=*/true, /*keeps_pattern=*/true);
       case Instruction::ZExt: return extension(/*is_signed=*/false);
       case Instruction::SExt: return extension(/*is_signed=*/true);
-      case Instruction::Trunc:
+      case Instruction::Trunc: return truncation();
       case Instruction::Freeze:
       case Instruction::PtrToInt: return certain(scaled(operand(0), 1));
       case Instruction::GetElementPtr: return address();
@@ -198,6 +198,22 @@ class Rules {
     }
   }
 
+  /// For bits that are zero in the first lane of every run.
+  [[nodiscard]] Rule masked_offsets(const LaneShape& shape, std::uint64_t mask) const {
+    SmallVector<Constant*> lanes;
+    for (unsigned lane = 0; lane < width_; ++lane) {
+      lanes.push_back(ConstantInt::get(instruction_.getType(), shape.offset(lane) & mask));
+    }
+    return certain(LaneShape::of_constant(ConstantVector::get(lanes)));
+  }
+
+  [[nodiscard]] Rule truncation() const {
+    const LaneShape shape = operand(0);
+    if (shape.is_varying() || !shape.exact || shape.alignment < bits_)
+      return certain(scaled(shape, 1));
+    return masked_offsets(shape, maxUIntN(bits_));
+  }
+
   [[nodiscard]] Rule bitwise() const {
     if (!constant(1) || operand(0).is_varying()) return std::nullopt;
     const bool shifts = instruction_.isShift();
@@ -216,13 +232,8 @@ class Rules {
     }
 
     // The offsets and the rest occupy different bits, so the operation acts on each separately.
-    if (masks && shape.exact && isUIntN(shape.alignment, other)) {
-      SmallVector<Constant*> lanes;
-      for (unsigned lane = 0; lane < width_; ++lane) {
-        lanes.push_back(ConstantInt::get(instruction_.getType(), shape.offset(lane) & other));
-      }
-      return certain(LaneShape::of_constant(ConstantVector::get(lanes)));
-    }
+    if (masks && shape.exact && isUIntN(shape.alignment, other))
+      return masked_offsets(shape, other);
     for (std::int64_t& offset : shape.offsets) {
       offset = apply_bitwise(offset, other) - apply_bitwise(0, other);
     }
