@@ -5,6 +5,7 @@ set(sdk ${PROJECT_BINARY_DIR}/lib/ingot/sdk)
 
 add_library(ingot_metal SHARED
   foundation/collections.mm
+  foundation/dispatch_objects.mm
   foundation/files.mm
   foundation/formatting.mm
   foundation/process.mm
@@ -64,7 +65,8 @@ target_link_libraries(ingot_metal PUBLIC ingot_sdk
 target_compile_options(ingot_metal PRIVATE
   "$<$<COMPILE_LANGUAGE:OBJCXX>:-Werror=protocol;-Werror=incomplete-implementation>"
   "$<$<COMPILE_LANGUAGE:OBJCXX>:-Werror=objc-protocol-property-synthesis;-Wno-unused-parameter>")
-set_source_files_properties(foundation/root.mm PROPERTIES COMPILE_OPTIONS -fno-objc-arc)
+set_source_files_properties(foundation/dispatch_objects.mm foundation/root.mm
+  PROPERTIES COMPILE_OPTIONS -fno-objc-arc)
 set_source_files_properties(metal/system_calls.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_options(ingot_metal PRIVATE LINKER:-z,nodelete LINKER:-z,defs LINKER:-Bsymbolic-functions
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

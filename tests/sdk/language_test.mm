@@ -130,6 +130,62 @@ TEST(Language, ObjectsGoWithTheirLastReference) {
   EXPECT_EQ(alive, 0);
 }
 
+TEST(Language, DispatchObjectsGoWithTheirLastReference) {
+  dispatch_semaphore_t gone = dispatch_semaphore_create(0);
+  const auto goes_within = [&](int64_t nanoseconds) {
+    return dispatch_semaphore_wait(gone, dispatch_time(DISPATCH_TIME_NOW, nanoseconds)) == 0;
+  };
+  NSMutableArray* kept = [NSMutableArray array];
+  @autoreleasepool {
+    dispatch_data_t data = dispatch_data_create("bytes", 5, nullptr, ^{
+      dispatch_semaphore_signal(gone);
+    });
+    EXPECT_TRUE([data isKindOfClass:NSObject.class]);
+    EXPECT_EQ(text(NSStringFromClass(data.class)), "OS_dispatch_object");
+    [kept addObjectsFromArray:@[ data, dispatch_get_main_queue(), DISPATCH_QUEUE_CONCURRENT ]];
+  }
+  EXPECT_FALSE(goes_within(10 * NSEC_PER_MSEC));
+  @autoreleasepool {
+    EXPECT_EQ(dispatch_data_get_size(kept[0]), 5);
+    [kept removeAllObjects];
+  }
+  EXPECT_TRUE(goes_within(60 * NSEC_PER_SEC));
+}
+
+TEST(Language, AQueueReleasesWhatItsWorkAutoreleases) {
+  dispatch_queue_t queue = dispatch_queue_create(
+      "test", dispatch_queue_attr_make_with_autorelease_frequency(
+                  DISPATCH_QUEUE_SERIAL, DISPATCH_AUTORELEASE_FREQUENCY_WORK_ITEM));
+  __block __weak id watched;
+  dispatch_async(queue, ^{
+    __autoreleasing id object = [NSObject new];
+    watched = object;
+  });
+  dispatch_sync(queue, ^{
+    EXPECT_EQ(watched, nil);
+  });
+}
+
+TEST(Language, AWeakReferenceToABlockEndsWithIt) {
+  __weak int (^watched)();
+  @autoreleasepool {
+    const int captured = alive + 7;
+    [[clang::objc_precise_lifetime]] int (^block)() = [^{
+      return captured;
+    } copy];
+    watched = block;
+    EXPECT_EQ(watched(), captured);
+  }
+  EXPECT_TRUE(watched == nil);
+}
+
+TEST(Language, AWeakReferenceToADispatchObjectIsRefused) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  dispatch_group_t group = dispatch_group_create();
+  __weak id watched;
+  EXPECT_DEATH(watched = group, "a weak reference to a dispatch object is unsupported");
+}
+
 TEST(Language, ThreadsShareAtomicPropertiesAndWeakReferences) {
   int total = 0;
   {

@@ -119,7 +119,6 @@ TEST_F(Libraries, HandlersGetWhatWasCompiledInTheBackground) {
                                  }];
          }];
   dispatch_semaphore_wait(done, DISPATCH_TIME_FOREVER);
-  dispatch_release(done);
   EXPECT_EQ(width, 32);
 }
 

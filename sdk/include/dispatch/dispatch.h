@@ -1,6 +1,11 @@
 // libdispatch is the one for Linux, whatever the rest of the program takes the system for.
 #pragma once
 
+// As on a Mac, Objective-C sees its queues, semaphores and the like as objects, which ARC manages.
+#ifdef __OBJC__
+#define OS_OBJECT_HAVE_OBJC_SUPPORT 1
+#endif
+
 #pragma push_macro("TARGET_OS_MAC")
 #pragma push_macro("__APPLE__")
 #undef __APPLE__

@@ -221,7 +221,7 @@ extern "C" void* _NSConcreteMallocBlock[32];
     objc::adopt_block_class(marker, self);
   }
   const BlockCallbacks callbacks{sizeof callbacks, [](const void* object) { CFRetain(object); },
-                                 CFRelease, [](const void* /*block*/) {}};
+                                 CFRelease, objc::clear_side_data_of_block};
   _Block_use_RR2(&callbacks);
 }
 
@@ -234,7 +234,7 @@ extern "C" void* _NSConcreteMallocBlock[32];
 
 - (instancetype)retain {
   // Only a copy may move a block off the stack.
-  if (static_cast<void*>(object_getClass(self)) == _NSConcreteMallocBlock) _Block_copy(self);
+  if (objc::is_heap_block(self)) _Block_copy(self);
   return self;
 }
 

@@ -68,10 +68,6 @@ MTLCommandBufferError code_for(ErrorKind kind) {
              : nil;
 }
 
-- (void)dealloc {
-  dispatch_release(handlers_);
-}
-
 - (id<MTLCommandBuffer>)commandBuffer {
   return [[IngotMTLCommandBuffer alloc] initIn:self retains:YES];
 }

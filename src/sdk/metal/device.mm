@@ -280,13 +280,11 @@ INGOT_SDK_CLASS
 - (id<MTLLibrary>)newLibraryWithData:(dispatch_data_t)data error:(NSError**)error {
   const void* bytes = nullptr;
   std::size_t size = 0;
-  dispatch_data_t whole = dispatch_data_create_map(data, &bytes, &size);
-  id<MTLLibrary> library =
-      [[IngotMTLLibrary alloc] initWithBytes:{static_cast<const char*>(bytes), size}
-                                        name:"the library's data"
-                                       error:error];
-  dispatch_release(whole);
-  return library;
+  [[clang::objc_precise_lifetime]] dispatch_data_t whole =
+      dispatch_data_create_map(data, &bytes, &size);
+  return [[IngotMTLLibrary alloc] initWithBytes:{static_cast<const char*>(bytes), size}
+                                           name:"the library's data"
+                                          error:error];
 }
 
 - (id<MTLLibrary>)newLibraryWithSource:(NSString*)source

@@ -12,21 +12,14 @@ using namespace ingot::sdk;
 
 @implementation MTLSharedEventListener
 - (instancetype)init {
-  dispatch_queue_t queue = dispatch_queue_create("ingot.metal.listener", DISPATCH_QUEUE_SERIAL);
-  self = [self initWithDispatchQueue:queue];
-  dispatch_release(queue);
-  return self;
+  return [self
+      initWithDispatchQueue:dispatch_queue_create("ingot.metal.listener", DISPATCH_QUEUE_SERIAL)];
 }
 
 - (instancetype)initWithDispatchQueue:(dispatch_queue_t)queue {
   self = [super init];
-  dispatch_retain(queue);
   _dispatchQueue = queue;
   return self;
-}
-
-- (void)dealloc {
-  dispatch_release(_dispatchQueue);
 }
 @end
 

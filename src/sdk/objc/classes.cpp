@@ -21,6 +21,7 @@ struct EmptyTable {
 
 extern "C" {
 [[gnu::visibility("default")]] constinit EmptyTable _objc_empty_cache{};
+[[gnu::used]] constinit ForeignClasses ingot_objc_foreign_classes{};
 }
 
 namespace {
@@ -171,7 +172,8 @@ int depth_of(Class cls) { return cls == nullptr ? 0 : 1 + depth_of(cls->supercla
 
 void refuse_selector(id receiver, SEL selector) {
   auto* refusal = INGOT_SELECTOR("doesNotRecognizeSelector:");
-  if (class_respondsToSelector(receiver->isa, refusal)) send(receiver, refusal, selector);
+  if (class_respondsToSelector(object_getClass(receiver), refusal))
+    send(receiver, refusal, selector);
   abort_with(fmt::format("'{}' was sent to {} {}", sel_getName(selector),
                          object_getClassName(receiver), fmt::ptr(receiver)));
 }
@@ -272,7 +274,11 @@ Protocol* objc_getProtocol(const char* name) {
   return reinterpret_cast<Protocol*>(const_cast<ProtocolRecord*>(found->second));
 }
 
-Class object_getClass(id object) { return object == nullptr ? nullptr : object->isa; }
+Class object_getClass(id object) {
+  if (object == nullptr) return nullptr;
+  return is_foreign(object) ? ingot_objc_foreign_classes.cls : object->isa;
+}
+
 const char* object_getClassName(id object) { return class_getName(object_getClass(object)); }
 
 const char* class_getName(Class cls) { return cls == nullptr ? "nil" : cls->record->name; }

@@ -8,6 +8,9 @@
 #include "sdk/objc/abi.hpp"
 #include "sdk/objc/runtime.hpp"
 
+extern "C" void* _NSConcreteMallocBlock[32];
+extern "C" bool _Block_tryRetain(const void* block);
+
 namespace ingot::objc {
 namespace {
 
@@ -24,6 +27,10 @@ Counts& counts_of(id object) { return reinterpret_cast<Counts*>(object)[-1]; }
 
 /// Protocols have no class, and last for good.
 bool is_counted(id object) { return object != nullptr && object->isa != nullptr; }
+
+bool needs_messages_to_count(id object) {
+  return is_foreign(object) || !object->isa->state->has_plain_counts;
+}
 
 void construct_variables(id object, Class cls) {
   if (cls == nullptr) return;
@@ -130,6 +137,7 @@ void release_plainly(id object) {
 }
 
 bool try_to_retain(id object) {
+  if (is_heap_block(object)) return _Block_tryRetain(object);
   std::atomic<std::int64_t>& references = counts_of(object).references;
   std::int64_t seen = references;
   while (seen > 0 && !references.compare_exchange_weak(seen, seen + 1)) {
@@ -143,8 +151,16 @@ bool has_plain_counts(id object) {
   // A subclass that overrides `retain` still has them.
   static const auto literal = objc_lookUpClass("NSConstantString");
   static const auto block = objc_lookUpClass("NSBlock");
-  return is_counted(object) && !class_isMetaClass(object->isa) && object->isa != literal &&
-         object->isa->superclass != block;
+  return is_counted(object) && !is_foreign(object) && !class_isMetaClass(object->isa) &&
+         object->isa != literal && object->isa->superclass != block;
+}
+
+bool is_foreign(id object) {
+  return ingot_objc_foreign_classes.contain(reinterpret_cast<std::uintptr_t>(object->isa));
+}
+
+bool is_heap_block(id object) {
+  return object != nullptr && static_cast<void*>(object->isa) == _NSConcreteMallocBlock;
 }
 
 void note_side_data(id object) { counts_of(object).has_side_data = true; }
@@ -157,14 +173,14 @@ void add_to_pool(id object) {
 
 id objc_retain(id object) {
   if (!is_counted(object)) return object;
-  if (!object->isa->state->has_plain_counts) return send<id>(object, INGOT_SELECTOR("retain"));
+  if (needs_messages_to_count(object)) return send<id>(object, INGOT_SELECTOR("retain"));
   retain_plainly(object);
   return object;
 }
 
 void objc_release(id object) {
   if (!is_counted(object)) return;
-  if (!object->isa->state->has_plain_counts) return send(object, INGOT_SELECTOR("release"));
+  if (needs_messages_to_count(object)) return send(object, INGOT_SELECTOR("release"));
   release_plainly(object);
 }
 

@@ -3,9 +3,22 @@
 
 #include <objc/message.h>
 
+#include <cstdint>
 #include <string>
 
 namespace ingot::objc {
+
+/// An object whose first word points into this range was made by a C library, and is taken for an
+/// instance of `cls`. `objc_msgSend` knows this layout.
+struct ForeignClasses {
+  bool contain(std::uintptr_t address) const { return address - first < bytes; }
+
+  std::uintptr_t first;
+  std::uintptr_t bytes;
+  Class cls;
+};
+
+extern "C" ForeignClasses ingot_objc_foreign_classes;
 
 /// Zeroed, with a count of one and its C++ variables constructed.
 id create_instance(Class cls);
@@ -16,13 +29,18 @@ void release_plainly(id object);
 /// Fails once the object has begun to deallocate.
 bool try_to_retain(id object);
 NSUInteger retain_count(id object);
-/// Whether its memory has a count in front, unlike that of a class, a literal or a block.
+/// Whether its memory has a count in front, unlike that of a class, a literal, a block or one of
+/// libdispatch's objects.
 bool has_plain_counts(id object);
+bool is_foreign(id object);
+bool is_heap_block(id object);
 void add_to_pool(id object);
 
 /// Makes `destroy_instance` clear the object's weak references and associations.
 void note_side_data(id object);
 void clear_side_data(id object);
+/// For every block that is freed, since a block has no room for such a note.
+void clear_side_data_of_block(const void* block);
 
 /// Makes the blocks runtime's marker for a kind of block a subclass of `superclass`.
 void adopt_block_class(void* marker, Class superclass);

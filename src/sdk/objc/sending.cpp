@@ -1,5 +1,5 @@
 // `objc_msgSend` and its kin. They jump to a method with the caller's arguments as they are, which
-// only assembly can do. The offsets are those of `objc_class` and `MethodTable`.
+// only assembly can do. The offsets are those of `objc_class`, `MethodTable` and `ForeignClasses`.
 
 #define INGOT_BEGIN(name) \
   ".globl " #name "\n.type " #name ", %function\n.p2align 4\n" #name ":\n.cfi_startproc\n"
@@ -40,11 +40,20 @@ asm(R"(
   jmp *%r11
 .endm
 
+# Puts the receiver's class in r10.
+.macro ingot_load_class receiver
+  mov (\receiver), %r10
+  mov %r10, %r11
+  sub ingot_objc_foreign_classes(%rip), %r11
+  cmp ingot_objc_foreign_classes + 8(%rip), %r11
+  cmovb ingot_objc_foreign_classes + 16(%rip), %r10
+.endm
+
 # Falls through if the receiver is nil.
 .macro ingot_send receiver, selector
   test \receiver, \receiver
   jz 3f
-  mov (\receiver), %r10
+  ingot_load_class \receiver
   mov 16(%r10), %r10
   mov \selector, %r11
 1:
@@ -56,7 +65,7 @@ asm(R"(
   cmpq $0, 16(%r10, %r11)
   lea 16(%r11), %r11
   jne 1b
-  mov (\receiver), %r10
+  ingot_load_class \receiver
   ingot_send_slowly \receiver, \selector
 3:
 .endm
@@ -122,6 +131,13 @@ asm(R"(
 )" INGOT_BEGIN(objc_msgSend) R"(
   cbz x0, 3f
   ldr x16, [x0]
+  adrp x9, ingot_objc_foreign_classes
+  add x9, x9, :lo12:ingot_objc_foreign_classes
+  ldp x10, x11, [x9]
+  ldr x12, [x9, #16]
+  sub x10, x16, x10
+  cmp x10, x11
+  csel x16, x12, x16, lo
   ldr x9, [x16, #16]
   ldr x10, [x9], #16
   mov x11, x1

@@ -1,4 +1,5 @@
 // What the runtime keeps beside objects: weak references, associations and `@synchronized` locks.
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -24,12 +25,23 @@ struct SideData {
 struct SideTable {
   std::recursive_mutex mutex;
   std::unordered_map<id, SideData> objects;
+  std::atomic<std::size_t> blocks = 0;  ///< Among those, so that most blocks go without a search.
 
   SideData& of(id object) {
     if (has_plain_counts(object)) note_side_data(object);
-    return objects[object];
+    const auto [entry, is_new] = objects.try_emplace(object);
+    if (is_new && is_heap_block(object)) ++blocks;
+    return entry->second;
   }
 };
+
+/// The rest last for good, but for libdispatch's.
+bool tells_its_end(id object) { return has_plain_counts(object) || is_heap_block(object); }
+
+void refuse_foreign(id object, const std::string& what) {
+  if (object == nullptr || !is_foreign(object)) return;
+  abort_with(what + " a dispatch object is unsupported: libdispatch does not tell when one goes");
+}
 
 SideTable& side_table() {
   static auto& table = *new SideTable;
@@ -48,6 +60,8 @@ std::recursive_mutex& lock_of(id object) {
 void clear_side_data(id object) {
   std::unique_lock lock(side_table().mutex);
   const auto entry = side_table().objects.extract(object);
+  if (entry.empty()) return;
+  if (is_heap_block(object)) --side_table().blocks;
   for (id* variable : entry.mapped().weak_variables) *variable = nullptr;
   lock.unlock();
   for (const auto& [key, association] : entry.mapped().associations) {
@@ -55,10 +69,15 @@ void clear_side_data(id object) {
   }
 }
 
+void clear_side_data_of_block(const void* block) {
+  if (side_table().blocks != 0) clear_side_data(static_cast<id>(const_cast<void*>(block)));
+}
+
 OBJC_EXPORT id objc_storeWeak(id* variable, id object) {
+  refuse_foreign(object, "a weak reference to");
   const std::lock_guard lock(side_table().mutex);
-  if (has_plain_counts(*variable)) side_table().of(*variable).weak_variables.erase(variable);
-  if (has_plain_counts(object)) side_table().of(object).weak_variables.insert(variable);
+  if (tells_its_end(*variable)) side_table().of(*variable).weak_variables.erase(variable);
+  if (tells_its_end(object)) side_table().of(object).weak_variables.insert(variable);
   return *variable = object;
 }
 
@@ -71,7 +90,7 @@ OBJC_EXPORT void objc_destroyWeak(id* variable) { objc_storeWeak(variable, nullp
 
 OBJC_EXPORT id objc_loadWeakRetained(id* variable) {
   const std::lock_guard lock(side_table().mutex);
-  if (!has_plain_counts(*variable)) return objc_retain(*variable);
+  if (!tells_its_end(*variable)) return objc_retain(*variable);
   return try_to_retain(*variable) ? *variable : nullptr;
 }
 
@@ -103,6 +122,7 @@ OBJC_EXPORT int objc_sync_exit(id object) {
 
 void objc_setAssociatedObject(id object, const void* key, id value, objc_AssociationPolicy policy) {
   using namespace ingot::objc;
+  refuse_foreign(object, "an association with");
   if ((policy & OBJC_ASSOCIATION_COPY_NONATOMIC) == OBJC_ASSOCIATION_COPY_NONATOMIC) {
     value = send<id>(value, INGOT_SELECTOR("copy"));
   } else if (policy != OBJC_ASSOCIATION_ASSIGN) {
