@@ -93,9 +93,13 @@ add_library(ingot_passes OBJECT
     cpu/prepare/joins.cpp
     cpu/prepare/pacing.cpp
     cpu/prepare/private_memory.cpp
+    cpu/prepare/repetition.cpp
+    cpu/prepare/shared_values.cpp
     cpu/prepare/thread_function.cpp
     cpu/prepare/tiles.cpp
     cpu/rounds.cpp
+    cpu/short_integers.cpp
+    cpu/sinking.cpp
     cpu/routines.cpp
     cpu/target.cpp
     cpu/vectorize/atomics.cpp
@@ -107,8 +111,10 @@ add_library(ingot_passes OBJECT
     cpu/vectorize/memory.cpp
     cpu/vectorize/operations.cpp
     cpu/vectorize/rows.cpp
+    cpu/vectorize/segments.cpp
     cpu/vectorize/shape_checks.cpp
     cpu/vectorize/single_lanes.cpp
+    cpu/vectorize/tables.cpp
     cpu/vectorize/transpose.cpp
     cpu/vectorize/vectorize.cpp
     cuda/address_spaces.cpp

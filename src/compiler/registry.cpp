@@ -9,6 +9,7 @@
 #include "compiler/cpu/driver.hpp"
 #include "compiler/cpu/prefetch.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/cpu/short_integers.hpp"
 #include "compiler/cpu/vectorize/vectorize.hpp"
 #include "compiler/cuda/address_spaces.hpp"
 #include "compiler/cuda/aligned_paths.hpp"
@@ -116,8 +117,10 @@ constexpr std::array kPasses = std::to_array<Pass>({
     {"split-inductions", optimization, run<split_inductions>},
     {"group-accesses", optimization, run<group_accesses>},
     {"place-tiles", lowering, run<place_tiles>},
+    {"keep-shared-values", optimization, run<keep_shared_values>},
     {"bind-guards", lowering, run<bind_guards>},
     {"vectorize", lowering, run<vectorize>},
+    {"widen-short-integers", optimization, run<widen_short_integers>},
     {"suspend-at-barriers", lowering, run<suspend_at_barriers>},
     {"create-driver", lowering, run<create_driver>},
     {"optimize-vectors", optimization, run<optimize_vectors>},

@@ -120,9 +120,10 @@ LaunchShape cpu_launch_shape(const Geometry& geometry);
 LaunchShape cuda_launch_shape(const Geometry& geometry);
 
 /// Runs threadgroups [first, end), numbered with x fastest. `scratch` is the calling thread's own,
-/// holds `CpuProgram::scratch_bytes` and needs no initialization.
+/// holds `CpuProgram::scratch_bytes` and needs no initialization. `continues` may be 1 if it is as
+/// another range of the same launch left it, and is otherwise 0.
 using CpuEntry = void (*)(const void* arguments, std::uint64_t first, std::uint64_t end,
-                          void* scratch);
+                          void* scratch, std::uint32_t continues);
 inline constexpr std::uint32_t kScratchAlignment = 128;
 
 }  // namespace ingot::protocol

@@ -16,6 +16,7 @@ ingot_add_test(compiler_test
   memory_test.cpp
   overlap_test.cpp
   overloading_test.cpp
+  packed_weights_test.cpp
   scalars_test.cpp
   stray_access_test.cpp
   unavailable_test.cpp

@@ -32,8 +32,8 @@ extern "C" void _start() {
   system_call(kMap, aarch64::kBase, aarch64::kMostBytes, kAnyAccess, kPrivateFixedAnonymous, -1);
   const long bytes = transfer(kRead, 0, aarch64::kMostBytes);
   const auto& request = *reinterpret_cast<const aarch64::Request*>(aarch64::kBase);
-  reinterpret_cast<void (*)(long, long, long, long)>(request.entry)(
-      request.arguments, 0, request.threadgroups, request.scratch);
+  reinterpret_cast<void (*)(long, long, long, long, int)>(request.entry)(
+      request.arguments, 0, request.threadgroups, request.scratch, 0);
   transfer(kWrite, 1, bytes);
   system_call(kExit, 0);
 }

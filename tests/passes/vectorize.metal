@@ -33,3 +33,26 @@ kernel void pairs(device float* out, const device uint* a, uint i [[thread_posit
 kernel void reversed(device float* out, uint lane [[thread_index_in_simdgroup]]) {
   out[lane] = metal::simd_shuffle(out[lane], metal::reverse_bits(lane) >> 27);
 }
+
+// A short table is loaded whole, and its entries are picked in registers.
+//
+// RUN: ingot-opt %s --kernel table --stop-after vectorize | FileCheck %s --check-prefix TABLE
+// RUN: ingot-opt %s --kernel table --target x86-64-v4 --stop-after vectorize | FileCheck %s --check-prefix TABLE
+//
+// TABLE: load <16 x float>
+// TABLE: @llvm.x86.{{avx2.permd|avx512.permvar}}
+
+kernel void table(device float* out, const device uint* codes, const device float* values,
+                  uint i [[thread_position_in_grid]]) {
+  out[i] = values[codes[i] & 15];
+}
+
+// Lanes that share a few bytes get them from the blocks around those.
+//
+// RUN: ingot-opt %s --kernel scales --stop-after vectorize | FileCheck %s --check-prefix SCALES
+//
+// SCALES-COUNT-4: load <16 x i8>
+
+kernel void scales(device uint* out, const device uchar* in, uint lane [[thread_index_in_simdgroup]]) {
+  out[lane] = metal::simd_sum(uint(in[lane % 4 * 70 + lane / 8 * 5]));
+}

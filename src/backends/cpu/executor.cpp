@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <chrono>
 #include <cstring>
@@ -29,6 +30,8 @@ constexpr std::uint64_t kProbeParts = 8;
 /// `exit` would destroy a `thread_local` object before the host's static ones, whose destructors
 /// may still run kernels. A key's value goes only when its thread ends.
 thread_local Pages* scratch = nullptr;
+/// The launch that last ran in it.
+thread_local std::uint64_t scratch_user = 0;
 
 void create_scratch() {
   const pthread_key_t key = detail::process_wide([] {
@@ -84,8 +87,10 @@ class Execution {
     threadgroup_threads_ = static_cast<float>(threads_per_threadgroup(geometry));
   }
 
-  void run() const {
+  void run() {
     if (threadgroups_ == 1 || thread_count() == 1) return run_range(0, threadgroups_);
+    static constinit std::atomic<std::uint64_t> launches = 0;
+    launch_ = launches.fetch_add(1, std::memory_order_relaxed) + 1;
     if (!looks_short(threadgroups_)) return run_on_pool(0);
     // A kernel's cost depends on its arguments, so the last launch is only a hint.
     const std::uint64_t probed = std::max<std::uint64_t>(threadgroups_ / kProbeParts, 1);
@@ -103,7 +108,8 @@ class Execution {
 
   void run_range(std::uint64_t first, std::uint64_t end) const {
     std::byte* memory = thread_scratch(image_.scratch_bytes());
-    stopper_.run(image_, [&] { image_.run(arguments_, first, end, memory); });
+    const bool continues = std::exchange(scratch_user, launch_) == launch_ && launch_ != 0;
+    stopper_.run(image_, [&] { image_.run(arguments_, first, end, memory, continues); });
   }
 
   void run_measured(std::uint64_t first, std::uint64_t end) const {
@@ -128,6 +134,7 @@ class Execution {
   const Stopper& stopper_;
   std::uint64_t threadgroups_;
   float threadgroup_threads_;
+  std::uint64_t launch_ = 0;  ///< Unique, if it runs in several ranges.
 };
 
 }  // namespace

@@ -25,8 +25,9 @@ class Image final : public Kernel {
   // This check of UBSan's reads a signature from before the code, where nothing may be mapped.
   [[clang::no_sanitize("function")]]
 #endif
-  void run(const void* arguments, std::uint64_t first, std::uint64_t end, void* scratch) const {
-    entry_(arguments, first, end, scratch);
+  void run(const void* arguments, std::uint64_t first, std::uint64_t end, void* scratch,
+           bool continues = false) const {
+    entry_(arguments, first, end, scratch, continues ? 1 : 0);
   }
   [[nodiscard]] Address start() const { return reinterpret_cast<Address>(pages_.data()); }
   [[nodiscard]] bool holds(Address code) const { return code - start() < pages_.size(); }

@@ -29,6 +29,7 @@ class Rules {
   InferredShape infer() {
     if (const auto primitive = called_primitive(&instruction_)) {
       if (is_cross_lane(*primitive)) return certain(cross_lane(*primitive));
+      if (*primitive == Primitive::first_lane) return certain(uniform_if(true));
       if (*primitive == Primitive::bounded) {
         // Lanes with one address may still have different bounds, and so load different values.
         const bool only_bounds_differ = is_uniform(0) && !(is_uniform(1) && is_uniform(2));

@@ -29,7 +29,8 @@ struct ScratchLayout {
     // Without barriers, vectors run one after another and share one frame.
     const std::uint64_t vectors =
         layout.has_barriers ? protocol::kMaxThreadsPerThreadgroup / layout.width : 1;
-    private_memory = 2 * kScratchMargin + protocol::kMaxThreadgroupBytes + layout.workspace_bytes;
+    private_memory = cache_offset(layout);
+    if (layout.cache_bytes != 0) private_memory += kCacheMaskRoom + layout.cache_bytes;
     states = private_memory + vectors * frame.private_bytes + kScratchMargin;
     saved = alignTo(states + vectors * sizeof(std::uint32_t), protocol::kScratchAlignment);
     end = saved + vectors * saved_stride;
@@ -60,6 +61,7 @@ class DriverBuilder {
     threads_ = load_axes(block, offsetof(Geometry, threads));
     dispatched_ = load_axes(block, offsetof(Geometry, threadgroup));
     groups_ = load_axes(block, offsetof(Geometry, threadgroups));
+    if (layout_.cache_bytes != 0) empty_cache_unless(driver_.getArg(4));
 
     // One pass of the outer loop takes the threadgroups of the range that share a row of the grid.
     Value* end = driver_.getArg(2);
@@ -84,6 +86,19 @@ class DriverBuilder {
   }
 
  private:
+  void empty_cache_unless(Value* continues) {
+    BasicBlock* empty = BasicBlock::Create(driver_.getContext(), "", &driver_);
+    BasicBlock* after = BasicBlock::Create(driver_.getContext(), "", &driver_);
+    builder_.CreateCondBr(builder_.CreateIsNull(continues), empty, after);
+    builder_.SetInsertPoint(empty);
+    builder_.CreateMemSetInline(
+        byte_offset(builder_, argument(StepArgument::scratch), cache_offset(layout_)),
+        Align(protocol::kScratchAlignment), builder_.getInt8(0),
+        builder_.getInt64(layout_.cache_mask_bytes));
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
+  }
+
   /// Runs `count` neighbouring threadgroups as one.
   void run_group(const Axes& group, Value* count) {
     Axes size;
@@ -268,9 +283,10 @@ void create_driver(Compilation& compilation) {
                   byte_offset(builder, scratch, end)};
   });
   IRBuilder<> types(step.getContext());
-  auto* type = FunctionType::get(
-      types.getVoidTy(),
-      {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty(), types.getPtrTy()}, false);
+  auto* type = FunctionType::get(types.getVoidTy(),
+                                 {types.getPtrTy(), types.getInt64Ty(), types.getInt64Ty(),
+                                  types.getPtrTy(), types.getInt32Ty()},
+                                 false);
   Function& driver =
       *Function::Create(type, GlobalValue::ExternalLinkage, "ingot.driver", step.getParent());
   driver.setDoesNotThrow();

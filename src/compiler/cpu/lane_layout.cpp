@@ -12,8 +12,13 @@ namespace ingot::compiler {
 using protocol::kSimdWidth;
 namespace {
 
-constexpr llvm::StringLiteral kWidth = "ingot.vector-width";
-constexpr llvm::StringLiteral kWorkspaceBytes = "ingot.workspace-bytes";
+constexpr std::array kLayoutNumbers =
+    std::to_array<std::pair<llvm::StringLiteral, std::uint32_t LaneLayout::*>>({
+        {"ingot.vector-width", &LaneLayout::width},
+        {"ingot.workspace-bytes", &LaneLayout::workspace_bytes},
+        {"ingot.cache-mask-bytes", &LaneLayout::cache_mask_bytes},
+        {"ingot.cache-bytes", &LaneLayout::cache_bytes},
+    });
 constexpr std::array kLayoutFlags =
     std::to_array<std::pair<llvm::StringLiteral, bool LaneLayout::*>>({
         {"ingot.by-rows", &LaneLayout::by_rows},
@@ -76,17 +81,22 @@ LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::Launch
   return layout;
 }
 
+std::uint64_t cache_offset(const LaneLayout& layout) {
+  return llvm::alignTo(2 * kScratchMargin + protocol::kMaxThreadgroupBytes + layout.workspace_bytes,
+                       protocol::kScratchAlignment);
+}
+
 void store_lane_layout(llvm::Module& module, const LaneLayout& layout) {
-  set_fact(module, kWidth, layout.width);
-  set_fact(module, kWorkspaceBytes, layout.workspace_bytes);
+  for (const auto& [name, number] : kLayoutNumbers) set_fact(module, name, layout.*number);
   for (const auto& [name, flag] : kLayoutFlags) set_fact(module, name, layout.*flag);
 }
 
 LaneLayout lane_layout_of(const Compilation& compilation) {
   LaneLayout layout;
   layout.shape = compilation.target.shape;
-  layout.width = fact(compilation.module(), kWidth);
-  layout.workspace_bytes = fact(compilation.module(), kWorkspaceBytes);
+  for (const auto& [name, number] : kLayoutNumbers) {
+    layout.*number = fact(compilation.module(), name);
+  }
   if (layout.width == 0) internal_error("this pass has to follow create-thread-function");
   for (const auto& [name, flag] : kLayoutFlags) layout.*flag = fact(compilation.module(), name);
   return layout;

@@ -25,8 +25,19 @@ struct LaneLayout {
   bool has_barriers = false;  ///< Or anything else at which a vector stops to let others run.
   bool yields = false;
   std::uint32_t workspace_bytes = 0;  ///< They follow all the threadgroup memory that Metal allows.
+  /// The tables of `keep_shared_values` come next: `kCacheMaskRoom` bytes for the lanes that each
+  /// slot holds, of which these are in use, and then the slots.
+  std::uint32_t cache_mask_bytes = 0;
+  std::uint32_t cache_bytes = 0;
   protocol::LaunchShape shape;
 };
+
+inline constexpr std::uint32_t kCacheMaskRoom = 4096;
+/// In a core's scratch memory.
+std::uint64_t cache_offset(const LaneLayout& layout);
+
+/// Marks a load that is to stay where it is, and apart from others of the same memory.
+inline constexpr llvm::StringLiteral kReadInPlace = "ingot.read-in-place";
 
 LaneLayout choose_lane_layout(const KernelModule& kernel, const protocol::LaunchShape& shape,
                               const VectorUnit& unit);

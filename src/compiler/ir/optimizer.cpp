@@ -1,6 +1,7 @@
 #include "compiler/ir/optimizer.hpp"
 
 #include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/CodeGen/Passes.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -17,6 +18,7 @@
 #include <mutex>
 
 #include "compiler/failure.hpp"
+#include "compiler/ir/facts.hpp"
 #include "compiler/ir/narrow_stores.hpp"
 
 namespace ingot::compiler {
@@ -131,10 +133,23 @@ class PassRunner {
   ModuleAnalysisManager modules_;
 };
 
+class CodeGenerator final : public legacy::PassManager {
+ public:
+  explicit CodeGenerator(const Module& module) : sinks_(fact(module, kKeepsWorkInPlace) == 0) {}
+
+  void add(llvm::Pass* pass) override {
+    if (sinks_ || pass->getPassID() != &MachineSinkingLegacyID) return PassManager::add(pass);
+    delete pass;
+  }
+
+ private:
+  bool sinks_;
+};
+
 std::string emit(TargetMachine& machine, Module& module, CodeGenFileType type) {
   SmallString<0> code;
   raw_svector_ostream stream(code);
-  legacy::PassManager manager;
+  CodeGenerator manager(module);
   if (machine.addPassesToEmitFile(manager, stream, nullptr, type)) {
     internal_error("LLVM cannot emit code for " + machine.getTargetTriple().str());
   }

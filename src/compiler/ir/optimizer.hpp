@@ -11,6 +11,10 @@ class TargetMachine;
 
 namespace ingot::compiler {
 
+/// A fact of a module whose loops would run out of registers if code generation put their
+/// arithmetic off until after later branches.
+inline constexpr llvm::StringLiteral kKeepsWorkInPlace = "ingot.keeps-work-in-place";
+
 /// A function pass of ours, for the middle of a sequence of LLVM's.
 struct FunctionHook {
   llvm::StringRef name;

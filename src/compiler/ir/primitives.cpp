@@ -57,6 +57,7 @@ constexpr std::array kTraits = std::to_array<Traits>({
     {Primitive::argument_block, "argument_block", Kind::pure},
     {Primitive::scratch_memory, "scratch_memory", Kind::pure},
     {Primitive::bounded, "bounded_", Kind::pure},
+    {Primitive::first_lane, "first_lane_", Kind::pure},
     {Primitive::thread_index, "thread_index", Kind::geometry},
     {Primitive::position, "position", Kind::geometry},
     {Primitive::local_id, "local_id", Kind::geometry},

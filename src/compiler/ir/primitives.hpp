@@ -33,6 +33,8 @@ enum class Primitive : std::uint8_t {
   /// Takes a pointer, the first byte that it may reach, the one past the last, and whether those
   /// are only a guess. Gives the pointer back. See `bounds/bounds.hpp`.
   bounded,
+  /// On a CPU, an integer's or a pointer's value in lane 0, as 64 bits. That lane may be inactive.
+  first_lane,
 
   thread_index,
   // These take an axis.

@@ -1,5 +1,6 @@
 #include "compiler/passes/llvm_passes.hpp"
 
+#include "compiler/cpu/sinking.hpp"
 #include "compiler/cuda/address_spaces.hpp"
 #include "compiler/ir/editing.hpp"
 
@@ -65,17 +66,19 @@ void clean_up_thread(Compilation& compilation) {
 }
 
 void optimize_vectors(Compilation& compilation) {
-  // `sink` moves the vector form of an index into the rare path that needs it. The limit of an
+  // The limit of an
   // index can leave its loop only once the copies of its buffer's address have left, and been
   // merged.
   compilation.machine().run(
       compilation.module(),
-      "function(sink,early-cse,jump-threading),always-inline,globaldce,deadargelim,constmerge,"
+      "function(sink-work,early-cse,jump-threading),always-inline,globaldce,deadargelim,constmerge,"
       "function(early-cse<memssa>,simplifycfg<no-speculate-blocks>,"
-      "hide,instcombine<no-verify-fixpoint>,show,jump-threading,adce,sink,loop-mssa(licm),"
+      "hide,instcombine<no-verify-fixpoint>,show,jump-threading,adce,sink-work,loop-mssa(licm),"
       "early-cse<memssa>,loop-mssa(licm),dse,simplifycfg<no-speculate-blocks>),strip-dead-"
       "prototypes",
-      {{"hide", hide_address_vectors}, {"show", show_address_vectors}});
+      {{"hide", hide_address_vectors},
+       {"show", show_address_vectors},
+       {"sink-work", sink_into_branches}});
 }
 
 void optimize_for_cuda(Compilation& compilation) {

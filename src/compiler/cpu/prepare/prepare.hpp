@@ -42,6 +42,10 @@ void split_inductions(Compilation& compilation);
 /// they would be strided or scattered across lanes on their own.
 void group_accesses(Compilation& compilation);
 
+/// Keeps what a loop computes from memory that many SIMD-groups read alike, such as the vector that
+/// multiplies a matrix, for the next of them that the same core runs.
+void keep_shared_values(Compilation& compilation);
+
 /// Turns `simdgroup_matrix` products into calls that work on private memory.
 void place_tiles(Compilation& compilation);
 

@@ -10,7 +10,9 @@
 #include "compiler/cpu/vectorize/guards.hpp"
 #include "compiler/cpu/vectorize/operations.hpp"
 #include "compiler/cpu/vectorize/rows.hpp"
+#include "compiler/cpu/vectorize/segments.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
+#include "compiler/cpu/vectorize/tables.hpp"
 #include "compiler/cpu/vectorize/transpose.hpp"
 #include "compiler/ir/editing.hpp"
 
@@ -23,22 +25,12 @@ constexpr std::uint64_t kPageBytes = 4096;
 /// A load may read this many times what it needs.
 constexpr std::uint64_t kMaxOverread = 4;
 constexpr unsigned kShortestPiece = 4;
-constexpr unsigned kMaxSegments = 8;
-/// Shuffles are dear across blocks of this size, while a load can put one anywhere.
-constexpr unsigned kBlockBytes = 16;
 
 /// The memory that one piece covers.
 struct Window {
   unsigned lowest_lane = 0;
   unsigned length = 0;        ///< In elements.
   SmallVector<int> elements;  ///< Where each member of each lane lies in it.
-};
-
-/// Equally long stretches of memory that hold what the lanes access and nothing else.
-struct Segments {
-  SmallVector<std::int64_t> starts;  ///< In bytes from lane 0's address.
-  unsigned length = 0;               ///< In elements.
-  SmallVector<int> elements;         ///< Where each member of each lane lies in them, end to end.
 };
 
 class LaneAccess {
@@ -80,6 +72,9 @@ class LaneAccess {
     for (piece_ = lanes_.analysis.shape(pointer_).run; piece_ >= kShortestPiece; piece_ /= 2) {
       if (find_windows()) return by_pieces();
     }
+    const std::optional<Places> all = store_ || !mask_.full() ? std::nullopt : places();
+    if (const auto blocks = all ? all->covered() : std::nullopt) return by_segments(*blocks);
+    if (const auto table = find_table()) return by_table(*table);
     return scattered();
   }
 
@@ -246,59 +241,38 @@ class LaneAccess {
     });
   }
 
-  [[nodiscard]] std::optional<Segments> find_segments() const {
+  /// Nothing unless one pattern holds for all lanes.
+  [[nodiscard]] std::optional<Places> places() const {
     const LaneShape shape = lanes_.analysis.shape(pointer_);
-    if (shape.run != lanes_.width) return std::nullopt;
-    SmallVector<std::int64_t> places;
-    for (const std::uint64_t offset : shape.offsets) {
-      for (const unsigned member : seq(members_)) places.push_back(offset + member * bytes_);
-    }
-    if (is_sorted(shape.offsets)) {
-      // Blocks with odd gaps between them, as quantized weights have, would each need other
-      // shuffles.
-      const auto is_odd = [](std::int64_t start) { return start % kBlockBytes != 0; };
-      auto blocks = store_ || !mask_.full() ? std::nullopt : in_lane_order(places);
-      return blocks && any_of(blocks->starts, is_odd) ? blocks : std::nullopt;
-    }
-    SmallVector<std::int64_t> ordered = places;
-    sort(ordered);
-    if (std::ranges::adjacent_find(ordered) != ordered.end()) return std::nullopt;
-    const auto follows = [&](unsigned at) {
-      return static_cast<std::uint64_t>(ordered[at]) == ordered[at - 1] + bytes_;
-    };
-    Segments segments;
-    segments.length = 1;
-    while (segments.length < ordered.size() && follows(segments.length)) ++segments.length;
-    const unsigned count = ordered.size() / segments.length;
-    if (count < 2 || count > kMaxSegments || segments.length < kShortestPiece ||
-        ordered.size() % segments.length != 0) {
-      return std::nullopt;
-    }
-    for (const unsigned at : seq<unsigned>(ordered.size())) {
-      if (at % segments.length == 0) {
-        segments.starts.push_back(ordered[at]);
-      } else if (!follows(at)) {
-        return std::nullopt;
-      }
-      segments.elements.push_back(lower_bound(ordered, places[at]) - ordered.begin());
-    }
-    return in_lane_order(places).value_or(segments);
+    if (shape.run != lanes_.width || shape.offsets.empty()) return std::nullopt;
+    return Places(shape, members_, bytes_);
   }
 
-  /// Segments of one block each, if that leaves nothing to shuffle across blocks.
-  [[nodiscard]] std::optional<Segments> in_lane_order(ArrayRef<std::int64_t> places) const {
-    Segments blocks;
-    blocks.length = kBlockBytes / bytes_;
-    if (blocks.length < kShortestPiece || places.size() % blocks.length != 0) return std::nullopt;
-    for (const auto [at, place] : enumerate(places)) {
-      if (at % blocks.length == 0) {
-        blocks.starts.push_back(place);
-      } else if (static_cast<std::uint64_t>(place) != places[at - 1] + bytes_) {
-        return std::nullopt;
-      }
-      blocks.elements.push_back(at);
-    }
-    return blocks;
+  [[nodiscard]] std::optional<Segments> find_segments() const {
+    const std::optional<Places> all = places();
+    if (!all) return std::nullopt;
+    if (!is_sorted(lanes_.analysis.shape(pointer_).offsets)) return all->tiled();
+    // In windows, each of those would need other shuffles.
+    return store_ || !mask_.full() ? std::nullopt : all->odd_blocks();
+  }
+
+  /// Nothing unless the whole table may be read, or a guard can tell.
+  [[nodiscard]] std::optional<ShortTable> find_table() const {
+    const auto table = store_ ? std::nullopt : ShortTable::of(lanes_, pointer_, type_);
+    const bool is_readable = guard_ ? guard_->common_bounds().has_value()
+                                    : table && (scratch_ || table->is_whole_constant());
+    return is_readable ? table : std::nullopt;
+  }
+
+  Parts by_table(const ShortTable& table) {
+    Value* first = byte_offset(builder_, lanes_.scalar(table.address.base), table.address.offset);
+    return lanes_.choose(
+        admits(first, table.entries * bytes_),
+        [&] {
+          return Parts{
+              table.pick(lanes_, load(FixedVectorType::get(element_, table.entries), first))};
+        },
+        [&] { return lane_by_lane(); }, Lanes::Odds::remote);
   }
 
   Parts by_segments(const Segments& segments) {
@@ -406,7 +380,8 @@ class LaneAccess {
   }
 
   Value* load(Type* type, Value* address) {
-    LoadInst* value = builder_.CreateAlignedLoad(type, address, Align(1));
+    LoadInst* value =
+        builder_.CreateAlignedLoad(type, address, Align(1), access_.hasMetadata(kReadInPlace));
     copy_aliasing(access_, *value);
     return value;
   }

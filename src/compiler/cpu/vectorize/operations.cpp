@@ -96,6 +96,14 @@ Value* emit_pair_products(Lanes& lanes, CallInst& call) {
   return parts.size() == 1 ? parts.front() : concatenateVectors(builder, parts);
 }
 
+Value* emit_first_lane(Lanes& lanes, CallInst& call) {
+  IRBuilder<>& builder = lanes.builder;
+  LaneReader first(lanes, builder.getInt32(0), LaneReader::Depth::patterns);
+  Value* value = builder.CreateFreeze(first(call.getArgOperand(0)));
+  return value->getType()->isPointerTy() ? builder.CreatePtrToInt(value, call.getType())
+                                         : builder.CreateZExt(value, call.getType());
+}
+
 /// Members of a composite are separate vectors already.
 std::optional<Parts> emit_composite(Lanes& lanes, Instruction& instruction) {
   std::size_t first = 0;
@@ -195,6 +203,8 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
     Value* result = emit_cross_lane(lanes, mask, cast<CallInst>(instruction), *primitive);
     if (is_scalar) return lanes.define_scalar(&instruction, result);
     lanes.define(&instruction, {result});
+  } else if (primitive == Primitive::first_lane) {
+    lanes.define_scalar(&instruction, emit_first_lane(lanes, cast<CallInst>(instruction)));
   } else if (primitive == Primitive::add_pair_products) {
     Value* sums = emit_pair_products(lanes, cast<CallInst>(instruction));
     if (is_scalar)
