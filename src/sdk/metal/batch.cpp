@@ -1,5 +1,7 @@
 #include "sdk/metal/batch.hpp"
 
+#include <utility>
+
 #include "ingot/array.hpp"
 #include "sdk/metal/platform.hpp"
 

@@ -1,5 +1,6 @@
 // Queues and command buffers.
 #include <condition_variable>
+#include <utility>
 
 #include "sdk/metal/objects.hpp"
 #include "sdk/metal/scheduler.hpp"

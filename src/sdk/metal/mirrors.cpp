@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "ingot/array.hpp"
 #include "sdk/metal/platform.hpp"

@@ -3,6 +3,7 @@
 #include <dispatch/dispatch.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "sdk/metal/platform.hpp"
 

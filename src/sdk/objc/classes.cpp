@@ -8,6 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "sdk/objc/abi.hpp"
 #include "sdk/objc/runtime.hpp"

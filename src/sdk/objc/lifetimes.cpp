@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <limits>
 #include <string_view>
+#include <utility>
 
 #include "sdk/objc/abi.hpp"
 #include "sdk/objc/runtime.hpp"
