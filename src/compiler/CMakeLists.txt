@@ -1,6 +1,7 @@
 include(${CMAKE_CURRENT_SOURCE_DIR}/StaticLLVM.cmake)
 
 set(hook_sources
+    frontend/constructor_hooks.cpp
     frontend/declaration_hooks.cpp
     frontend/deduction_hooks.cpp
     frontend/expression_hooks.cpp

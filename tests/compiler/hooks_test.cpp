@@ -17,6 +17,7 @@ const std::map<std::string, std::string>& hook_cases() {
        "int f(tensor<device int, dextents<int, 2>> t) { return t[1, 2]; }"},
       {"ActOnBinOp", "static_assert((1u << 33) == 2);"},
       {"ActOnCXXNamedCast", "half f(bfloat x) { return static_cast<half>(x); }"},
+      {"ActOnCXXTypeConstructExpr", "static_assert(int4(7, int2(1, 2)).y == 7);"},
       {"ActOnCallExpr", R"(
         constant int n [[function_constant(0)]];
         static_assert(!is_function_constant_defined(n));)"},
@@ -41,6 +42,9 @@ const std::map<std::string, std::string>& hook_cases() {
       {"BuildCXXNamedCast", R"(
         template <class T> half f(T x) { return static_cast<half>(x); }
         template half f(bfloat);)"},
+      {"BuildCXXTypeConstructExpr", R"(
+        template <class T> constexpr vec<T, 4> f(vec<T, 2> v) { return vec<T, 4>(v, 7); }
+        static_assert(f(int2(1, 2)).w == 7);)"},
       {"BuildCallToMemberFunction", R"(
         struct S { void f() thread; int f() const device; };
         int g(device S& s) { return s.f(); })"},

@@ -1,6 +1,5 @@
 // What products with quantized weights do: many SIMD-groups read one vector, lanes share scales,
-// and codes are cut from words and looked up in short tables. Only Ingot's own back ends are known
-// to give zeros past the end of an array, so Metal's is left out of those cases.
+// and codes are cut from words and looked up in short tables.
 #include <cstdint>
 #include <random>
 #include <string>
@@ -68,7 +67,7 @@ TEST_P(PackedWeights, EveryRowMeetsItsOwnVector) {
     const Words w = random_words(kRows * blocks, 1);
     // Freed memory is used again, so later vectors lie where earlier ones did.
     for (const unsigned missing : {0, 1, 5, 0}) {
-      if (missing != 0 && is_metal()) continue;
+      if (missing != 0 && !forgives()) continue;
       const Words x = random_words(kVectors * 8 * blocks - missing, blocks + missing);
       const Array out = launch(
           library, {.threads = {32 * kRows, kVectors}, .outputs = kRows * kVectors},
@@ -166,7 +165,7 @@ TEST_P(PackedWeights, LanesShareScalesUpToTheEndOfTheirBuffer) {
   constexpr std::size_t kThreads = 96;
   const auto place = [](std::size_t i) { return i / 32 * 500 + i % 4 * 70 + i % 32 / 8 * 5; };
   for (const std::size_t missing : {0, 1, 20}) {
-    if (missing != 0 && is_metal()) continue;
+    if (missing != 0 && !forgives()) continue;
     std::vector<std::uint8_t> scales(place(kThreads - 1) + 1 - missing);
     for (std::size_t at = 0; at < scales.size(); ++at) scales[at] = at % 251 + 1;
     const Words output = run<std::uint32_t>(R"(
@@ -189,7 +188,7 @@ TEST_P(PackedWeights, CodesPickFromShortTables) {
   const Words codes = random_words(kThreads, 4);
   // The last two end before the greatest code.
   for (const std::size_t entries : {40, 32, 18, 3}) {
-    if (entries < 32 && is_metal()) continue;
+    if (entries < 32 && !forgives()) continue;
     const Words table = random_words(entries, 5);
     const Words output =
         run<std::uint32_t>(R"(

@@ -21,7 +21,7 @@ class Strays : public DeviceTest {
   void SetUp() override {
     DeviceTest::SetUp();
     if (IsSkipped() || HasFailure()) return;
-    if (is_metal() || stream().sanitizes()) GTEST_SKIP() << "needs Ingot's own, unchecked code";
+    if (!forgives()) GTEST_SKIP() << "needs Ingot's own, unchecked code";
   }
 };
 INSTANTIATE_TEST_SUITE_P(, Strays, ::testing::ValuesIn(device_names()), device_suffix);

@@ -189,7 +189,8 @@ TEST(StandardLibrary, RefusesWhatMetalRefuses) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"float4 f(int4 v) { return v; }", "conversion"},
       {"float4 f(float4 a, half4 b) { return a + b; }", "invalid operands"},
-      {"float4 f(float2 v) { return float4(v, 1); }", "no matching constructor"},
+      {"float4 f(float x) { return float4(x, x, 1); }", "no matching constructor"},
+      {"float4 f(float2 v) { return float4{v, 1}; }", "no matching constructor"},
       {"float4 f() { return float4(1, 2); }", "no matching constructor"},
       {"float f(float2 v) { return v.z; }", "no member named 'z'"},
       {"int f(float x) { return popcount(x); }", "no matching function"},

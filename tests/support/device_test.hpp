@@ -50,6 +50,8 @@ class DeviceTest : public ::testing::TestWithParam<std::string> {
     return device().kind() == DeviceKind::gpu &&
            device().description().find("sm_") == std::string::npos;
   }
+  /// Whether a stray access is sure to give zero and no error, as in Ingot's own, unchecked code.
+  [[nodiscard]] bool forgives() const { return !is_metal() && !stream().sanitizes(); }
 
   template <Element T>
   [[nodiscard]] Array upload(const std::vector<T>& values) const {

@@ -16,6 +16,11 @@ ValueType value_type(QualType type, const ASTContext& context) {
           static_cast<unsigned>(llvm::range_size(record->fields()))};
 }
 
+QualType pair_type_of(QualType vector, const ASTContext& context) {
+  const auto swizzles = vector->getAsCXXRecordDecl()->lookup(&context.Idents.get("__swizzle2"));
+  return context.getBaseElementType(cast<ValueDecl>(swizzles.front())->getType());
+}
+
 std::optional<Scalar> scalar_of(QualType type, const ASTContext& context) {
   if (type->isBooleanType()) return Scalar::boolean;
   if (type->isFloat16Type()) return Scalar::float16;

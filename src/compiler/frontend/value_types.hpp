@@ -18,6 +18,8 @@ struct ValueType {
 
 /// Takes a vector apart, and gives any other type back as one component.
 ValueType value_type(clang::QualType type, const clang::ASTContext& context);
+/// The vector of two with the same elements as a vector.
+clang::QualType pair_type_of(clang::QualType vector, const clang::ASTContext& context);
 
 /// Nothing for a type that a function constant cannot have.
 std::optional<protocol::Scalar> scalar_of(clang::QualType type, const clang::ASTContext& context);
