@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "sanitizer/request.hpp"
 #include "sanitizer/wide_vectors.hpp"
 
 namespace ingot::sanitizer {
@@ -17,23 +18,31 @@ Stamp expected(std::span<const Stamp> stamps, std::size_t index, std::size_t per
 
 }  // namespace
 
-bool PackedStamps::try_period(std::span<const Stamp> stamps) {
+[[gnu::always_inline]] inline bool PackedStamps::try_period(std::span<const Stamp> stamps) {
   constexpr std::size_t kBlock = 32;
   const std::size_t period = period_;
   exceptions_.clear();
   for (std::size_t first = 0; first < stamps.size(); first += kBlock) {
+    const Stamp* block = &stamps[first];
+    std::uint32_t unexpected = 0;
     if (first >= 2 * period) {
       // Without a branch, this is vector code.
-      const Stamp* block = &stamps[first];
+      const auto surprise = [=](const Stamp* at) {
+        return *at + *(at - 2 * period) - 2 * *(at - period);
+      };
       Stamp differs = 0;
-      for (const Stamp* at = block; at != block + kBlock; ++at)
-        differs |= *at + *(at - 2 * period) - 2 * *(at - period);
+      for (std::size_t at = 0; at < kBlock; ++at) differs |= surprise(block + at);
       if (differs == 0) continue;
+      for (std::size_t at = 0; at < kBlock; ++at)
+        unexpected |= static_cast<std::uint32_t>(surprise(block + at) != 0) << at;
+    } else {
+      for (std::size_t at = 0; at < kBlock; ++at)
+        unexpected |= static_cast<std::uint32_t>(block[at] != expected(stamps, first + at, period))
+                      << at;
     }
-    for (std::size_t index = first; index < first + kBlock; ++index) {
-      if (stamps[index] != expected(stamps, index, period))
-        exceptions_.push_back({static_cast<std::uint32_t>(index), stamps[index]});
-    }
+    for_each_bit(unexpected, [&](unsigned at) {
+      exceptions_.push_back({static_cast<std::uint32_t>(first + at), block[at]});
+    });
     if (exceptions_.size() * kStampsPerException > stamps.size()) return false;
   }
   return true;

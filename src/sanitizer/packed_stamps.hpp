@@ -21,7 +21,7 @@ class PackedStamps {
     Stamp stamp;
   };
 
-  bool try_period(std::span<const Stamp> stamps);
+  inline bool try_period(std::span<const Stamp> stamps);
 
   std::size_t period_ = 1;
   std::vector<Exception> exceptions_;

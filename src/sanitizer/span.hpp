@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "backends/cpu/memory.hpp"
 #include "protocol/checks.hpp"
@@ -37,6 +39,11 @@ struct Span {
   [[nodiscard]] Span after(std::uint32_t skipped) const {
     const Touch first = (*this)[skipped];
     return {first.stamp, first.address, stride, count - skipped, size, first.value};
+  }
+  /// The first byte that any access touches, and the one past the last.
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> reach() const {
+    const std::uint64_t last = address + (count - 1) * stride;
+    return {std::min(address, last), std::max(address, last) + size};
   }
   void for_each(const auto& visit) const {
     for (std::uint32_t index = 0; index < count; ++index) visit((*this)[index]);

@@ -34,7 +34,7 @@ void ThreadgroupShadow::perform(const Request& request) {
   if (request.site.kind == AccessKind::load) return load(request);
   if (request.site.kind != AccessKind::atomic_load) {
     record_listed_loads();
-    last_write_ = request.stamp;
+    note_write(request);
   }
   if (request.is_atomic()) {
     atomic(request);
@@ -44,23 +44,35 @@ void ThreadgroupShadow::perform(const Request& request) {
   if (unwritten_ == 0) initialized_bytes_ = size_;
 }
 
+void ThreadgroupShadow::note_write(const Request& request) {
+  if (last_write_ < ordering_.last_barrier(Memory::threadgroup)) lately_written_ = {~0ULL, 0};
+  last_write_ = request.stamp;
+  request.for_each_span([&](const Span& span) {
+    const auto [begin, end] = span.reach();
+    lately_written_ = {std::min(lately_written_.first, begin),
+                       std::max(lately_written_.second, end)};
+  });
+}
+
 void ThreadgroupShadow::load(const Request& request) {
   if (loads_.size() > kMostListed) record_listed_loads();
-  const bool may_race = last_write_ >= ordering_.last_barrier(Memory::threadgroup);
-  if (may_race || unwritten_ != 0) check_loads(request, may_race);
+  const bool follows_write = last_write_ >= ordering_.last_barrier(Memory::threadgroup);
   request.for_each_span([&](Span span) __attribute__((always_inline)) {
+    const auto [begin, end] = span.reach();
+    const bool may_race =
+        follows_write && begin < lately_written_.second && end > lately_written_.first;
+    if (may_race || unwritten_ != 0) check_loads(request, span, may_race);
     span.load();
     loads_.emplace_back() = span;
   });
 }
 
-[[gnu::noinline]] void ThreadgroupShadow::check_loads(const Request& request, bool may_race) {
-  request.for_each_span([&](const Span& span) {
-    if (unwritten_ != 0 && !is_written(span)) {
-      span.for_each([&](const Touch& read) { check_initialized(request, read); });
-    }
-    if (may_race) detector_.check_loads(history_, span);
-  });
+[[gnu::noinline]] void ThreadgroupShadow::check_loads(const Request& request, Span span,
+                                                      bool may_race) {
+  if (unwritten_ != 0 && !is_written(span)) {
+    span.for_each([&](const Touch& read) { check_initialized(request, read); });
+  }
+  if (may_race) detector_.check_loads(history_, span);
 }
 
 void ThreadgroupShadow::record_listed_loads() {

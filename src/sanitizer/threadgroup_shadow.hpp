@@ -33,7 +33,8 @@ class ThreadgroupShadow {
   static constexpr std::size_t kMostListed = 4096;
 
   void load(const Request& request);
-  void check_loads(const Request& request, bool may_race);
+  void check_loads(const Request& request, Span span, bool may_race);
+  void note_write(const Request& request);
   void store(const Span& span);
   void atomic(const Request& request);
   /// Atomics never race, but one that may come before the first store may see anything.
@@ -61,6 +62,8 @@ class ThreadgroupShadow {
   std::uint64_t size_;
   std::uint64_t initialized_bytes_ = 0;
   Stamp last_write_ = 0;
+  /// Addresses around all the writes since the barrier before that one.
+  std::pair<std::uint64_t, std::uint64_t> lately_written_;
   std::vector<Span> loads_;
 };
 
