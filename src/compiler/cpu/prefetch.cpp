@@ -14,12 +14,13 @@ constexpr std::int64_t kLineBytes = 64;
 constexpr std::int64_t kLeastBytes = 16;
 /// With steps this long, the vectors of a threadgroup take turns along one row.
 constexpr std::int64_t kLongStep = 512;
-constexpr std::int64_t kLongestStep = 1024;
+constexpr std::int64_t kLongestStep = 2048;
 constexpr std::int64_t kLeastDistance = 2048;
 constexpr std::int64_t kGreatestDistance = 64 << 10;
 /// A threadgroup that strides along a row takes about this many steps. So its vectors request the
 /// next row, which the same core is likely to get.
 constexpr std::int64_t kStepsAhead = 8;
+constexpr unsigned kMostRows = 8;
 
 /// What may differ between threadgroups. All else is in the cache after the first, and is often so
 /// short that a prefetch would run off its end, into pages that are slow to find missing.
@@ -84,6 +85,14 @@ std::optional<Stream> stream_of(Instruction& access, Evolution& evolution) {
       dyn_cast<SCEVAddRecExpr>(WithoutWrapping(scalars).visit(scalars.getSCEV(pointer)));
   const Loop* loop = evolution.loops.getLoopFor(access.getParent());
   if (!address || address->getLoop() != loop) return std::nullopt;
+  // A short loop over a few rows may lie inside the one that moves along them.
+  const auto* along_rows = dyn_cast<SCEVAddRecExpr>(address->getStart());
+  const unsigned rows = scalars.getSmallConstantMaxTripCount(loop);
+  if (along_rows && !isa<SCEVConstant>(address->getStepRecurrence(scalars)) && rows != 0 &&
+      rows <= kMostRows) {
+    address = along_rows;
+    loop = address->getLoop();
+  }
   const auto* step = dyn_cast<SCEVConstant>(address->getStepRecurrence(scalars));
   const bool is_reused =
       loop->getParentLoop() && scalars.isLoopInvariant(address->getStart(), loop->getParentLoop());
