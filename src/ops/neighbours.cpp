@@ -120,6 +120,7 @@ std::string Neighbours::follower_source() const {
                          expression_->constants.size() + index);
     };
     std::vector<std::string> inputs;
+    inputs.reserve(expression_->inputs.size());
     for (const Array& input : expression_->inputs) {
       inputs.push_back(!is_result(input)             ? element_of(input, "const ")
                        : start_in_result(input) == 0 ? "result.own"

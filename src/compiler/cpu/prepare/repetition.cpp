@@ -16,7 +16,7 @@ namespace {
 /// Atomic and volatile loads count, and so do barriers, since they may wait for a store.
 bool may_change_buffers(const Instruction& instruction, const Value* argument_block) {
   const std::optional<Primitive> primitive = called_primitive(&instruction);
-  if (primitive && is_cross_lane(*primitive)) return false;
+  if (primitive && is_cross_lane(*primitive)) return is_lane_barrier(*primitive);
   const auto* store = dyn_cast<StoreInst>(&instruction);
   if (!store || !store->isSimple())
     return callee_of(&instruction) || instruction.mayWriteToMemory();

@@ -25,9 +25,8 @@ constexpr std::uint64_t kMostSlots = 256;
 constexpr std::size_t kMostTables = kCacheMaskRoom / (kMostSlots * sizeof(std::uint32_t));
 constexpr std::uint64_t kKeyBytes = 64;
 
-std::uint64_t bytes_of(const Value* value) {
-  return value->getType()->getPrimitiveSizeInBits() / 8;
-}
+std::uint64_t bits_of(const Value* value) { return value->getType()->getPrimitiveSizeInBits(); }
+std::uint64_t bytes_of(const Value* value) { return bits_of(value) / 8; }
 
 /// The two become one instruction, which is where the product's operands are needed.
 void move_product_to_its_sum(Instruction& product) {
@@ -69,7 +68,7 @@ class SharedWork {
     const auto is_storable = [](const Instruction* result) {
       return none_of(result->users(), IsaPred<StoreInst, InsertElementInst>) &&
              (result->getType()->isIntegerTy() || result->getType()->isFloatingPointTy()) &&
-             isPowerOf2_64(bytes_of(result)) && bytes_of(result) <= sizeof(std::uint64_t);
+             is_contained({8U, 16U, 32U, 64U}, bits_of(result));
     };
     return results_.size() >= kLeastResults && all_of(results_, is_storable) &&
            result_bytes_ <= kMostGrowth * loaded_bytes_ && slot_bytes() <= kTableBytes;
@@ -176,8 +175,7 @@ class SharedWork {
                     [&](Value* operand) { return find_keys(operand, keys, seen); });
     }
     keys.insert(value);
-    return analysis_.is_scalar(value) && value->getType()->isIntOrPtrTy() &&
-           bytes_of(value) <= sizeof(std::uint64_t);
+    return analysis_.is_scalar(value) && value->getType()->isIntOrPtrTy() && bits_of(value) <= 64;
   }
 
   /// Moves what the work needs to the start of the block, and returns what follows that.
