@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "support/fail.hpp"
+#include "support/spinning.hpp"
 
 namespace ingot::detail {
 
@@ -20,7 +21,7 @@ void Notifier::post(const std::function<std::function<void()>()>& prepare) {
   if (!shared_) {
     auto shared = std::make_shared<Shared>();
     try {
-      std::thread([shared] { shared->serve(); }).detach();
+      std::thread([shared, lingers = lingers_] { shared->serve(lingers); }).detach();
     } catch (const std::system_error& failure) {
       fail(ErrorKind::out_of_memory, "the system has no room for a thread: {}", failure.what());
     }
@@ -30,17 +31,20 @@ void Notifier::post(const std::function<std::function<void()>()>& prepare) {
   {
     const std::lock_guard lock(shared_->mutex);
     shared_->calls.push_back(std::move(call));
+    shared_->has_calls = true;
   }
   shared_->changed.notify_one();
 }
 
-void Notifier::Shared::serve() {
+void Notifier::Shared::serve(bool lingers) {
   for (;;) {
+    if (lingers) spin_until([&] { return has_calls.load(); }, kSpinTimeForGpu);
     std::unique_lock lock(mutex);
     changed.wait(lock, [&] { return is_stopping || !calls.empty(); });
     if (calls.empty()) return;
     const std::function<void()> call = std::move(calls.front());
     calls.pop_front();
+    has_calls = !calls.empty();
     lock.unlock();
     call();
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -12,7 +13,8 @@ namespace ingot::detail {
 /// the notifier's owner, so nobody joins that thread.
 class Notifier {
  public:
-  Notifier() = default;
+  /// With `lingers`, the thread spins for a while before it sleeps.
+  explicit Notifier(bool lingers) : lingers_(lingers) {}
   Notifier(const Notifier&) = delete;
   Notifier& operator=(const Notifier&) = delete;
 
@@ -23,14 +25,16 @@ class Notifier {
 
  private:
   struct Shared {
-    void serve();
+    void serve(bool lingers);
 
     std::mutex mutex;
     std::condition_variable changed;
     std::deque<std::function<void()>> calls;
+    std::atomic<bool> has_calls = false;
     bool is_stopping = false;
   };
 
+  const bool lingers_;
   std::mutex posting_;
   std::shared_ptr<Shared> shared_;
 };

@@ -24,7 +24,8 @@ detail::StreamState::StreamState(DeviceState& owner, std::unique_ptr<backend::Qu
       device(owner),
       track(profiler::open_track(fmt::format("{}, stream {}", owner.name, id),
                                  owner.kind == DeviceKind::gpu)),
-      timeline(owner.open_timeline(std::move(queue))) {}
+      timeline(owner.open_timeline(std::move(queue))),
+      notifier(owner.kind == DeviceKind::gpu) {}
 
 detail::StreamState::~StreamState() {
   // A forked child has neither the notifier's thread nor any way to get its lock.

@@ -38,6 +38,7 @@ add_library(ingot_metal SHARED
   metal/system_calls.cpp
   metal/texels.cpp
   metal/textures.mm
+  metal/waiting.cpp
   mps/matrices.mm
   mps/ndarrays.mm
   objc/accessors.cpp

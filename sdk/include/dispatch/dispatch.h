@@ -24,3 +24,10 @@ typedef enum {
   QOS_CLASS_USER_INITIATED = 25,
   QOS_CLASS_USER_INTERACTIVE = 33,
 } qos_class_t;
+
+/// Programs wait on semaphores for completion handlers. This spins for a moment while one is due.
+__BEGIN_DECLS
+DISPATCH_EXPORT intptr_t ingot_semaphore_wait(dispatch_semaphore_t semaphore,
+                                              dispatch_time_t timeout);
+__END_DECLS
+#define dispatch_semaphore_wait(semaphore, timeout) ingot_semaphore_wait(semaphore, timeout)

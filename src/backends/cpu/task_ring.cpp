@@ -2,40 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <thread>
 
 #include "support/interrupt.hpp"
+#include "support/spinning.hpp"
 
 namespace ingot::backend::cpu {
-namespace {
 
-/// About what it costs to sleep and be woken.
-constexpr std::chrono::microseconds kSpinTime{50};
-
-void pause_briefly() {
-#if defined(__x86_64__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
-
-/// Yields between bursts, so that a spinning thread never keeps a working one off its core.
-template <class Condition>
-bool spin_until(const Condition& condition) {
-  constexpr int kBurst = 32;
-  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-  do {
-    for (int i = 0; i < kBurst; ++i) {
-      if (condition()) return true;
-      pause_briefly();
-    }
-    std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < deadline);
-  return false;
-}
-
-}  // namespace
+using detail::spin_until;
 
 std::byte* TaskRing::reserve(std::size_t bytes) {
   const Position start = pushed_.load(std::memory_order_relaxed);

@@ -45,9 +45,10 @@ class HeldLaunches::Replay {
     return std::ranges::equal(run_.calls, run.calls, {}, &KernelCall::module, &KernelCall::module);
   }
 
-  std::size_t count_changes(Run& run) {
+  /// It stops counting at `most`.
+  std::size_t count_changes(Run& run, std::size_t most) {
     std::size_t changes = 0;
-    for (std::size_t index = 0; index < run.calls.size(); ++index)
+    for (std::size_t index = 0; index < run.calls.size() && changes < most; ++index)
       changes += run_.differs_at(index, run);
     return changes;
   }
@@ -154,7 +155,7 @@ HeldLaunches::Replay* HeldLaunches::replay_for(Run& run) {
   std::size_t alike = 0;
   for (auto each = replays_.begin(); each != replays_.end(); ++each) {
     if (!each->has_kernels_of(run)) continue;
-    const std::size_t changes = each->count_changes(run);
+    const std::size_t changes = each->count_changes(run, alike == 0 ? run.calls.size() : fewest);
     if (alike++ == 0 || changes < fewest) std::tie(nearest, fewest) = std::pair(each, changes);
     if (fewest == 0) break;
   }

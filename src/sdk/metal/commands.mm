@@ -4,6 +4,7 @@
 
 #include "sdk/metal/objects.hpp"
 #include "sdk/metal/scheduler.hpp"
+#include "sdk/metal/waiting.hpp"
 
 using namespace ingot;
 using namespace ingot::sdk;
@@ -111,8 +112,8 @@ MTLCommandBufferError code_for(ErrorKind kind) {
   std::atomic<MTLCommandBufferStatus> status_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  bool has_handled_scheduling_;
-  bool has_handled_completion_;
+  std::atomic<bool> has_handled_scheduling_;
+  std::atomic<bool> has_handled_completion_;
 }
 @synthesize retainedReferences, error, kernelStartTime, kernelEndTime, GPUStartTime, GPUEndTime;
 
@@ -258,12 +259,13 @@ MTLCommandBufferError code_for(ErrorKind kind) {
   // As on a Mac, that does not wait for the events that the commands do.
   status_ = MTLCommandBufferStatusScheduled;
   [self call:scheduled_handlers_ thenSet:has_handled_scheduling_];
+  count_due_handlers(completed_handlers_.empty() ? 0 : 1);
   queue_->scheduler_->commit(*job_);
 }
 
 /// Handlers run in order, and on a queue of their own so that none can hold up an event.
-- (void)call:(std::vector<MTLCommandBufferHandler>&)handlers thenSet:(bool&)flag {
-  bool* done = &flag;
+- (void)call:(std::vector<MTLCommandBufferHandler>&)handlers thenSet:(std::atomic<bool>&)flag {
+  std::atomic<bool>* done = &flag;
   const auto conclude = ^{
     const std::lock_guard lock(self->mutex_);
     *done = true;
@@ -273,14 +275,22 @@ MTLCommandBufferError code_for(ErrorKind kind) {
   ++queue_->pending_handlers_;
   std::vector<MTLCommandBufferHandler>* list = &handlers;
   dispatch_async(queue_->handlers_, ^{
+    const bool completes = !list->empty() && list == &self->completed_handlers_;
     @autoreleasepool {
-      if (!list->empty() && list == &self->completed_handlers_) Flight::observe();
+      if (completes) Flight::observe();
       is_in_handler = true;
       for (const auto& handler : std::exchange(*list, {})) handler(self);
       is_in_handler = false;
     }
     conclude();
+    count_due_handlers(completes ? -1 : 0);
     --self->queue_->pending_handlers_;
+  });
+  // This keeps the queue's thread awake for the next handlers, but not the command buffer alive.
+  if (!waits_by_spinning()) return;
+  IngotMTLCommandQueue* queue = queue_;
+  dispatch_async(queue->handlers_, ^{
+    spin_for_gpu([&] { return queue->pending_handlers_ != 0; });
   });
 }
 
@@ -310,6 +320,7 @@ MTLCommandBufferError code_for(ErrorKind kind) {
   // Another thread may be about to commit one that is enqueued.
   expect(status_ != MTLCommandBufferStatusNotEnqueued,
          "waitUntilCompleted: the command buffer is not committed");
+  spin_for_gpu([&] { return has_handled_completion_ || is_in_handler; });
   {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -8,15 +9,14 @@
 #include <mutex>
 #include <vector>
 
+#include "sdk/metal/waiting.hpp"
+
 namespace ingot::sdk {
 
 /// The value of an event, and those who wait for it.
 class Counter {
  public:
-  [[nodiscard]] std::uint64_t value() {
-    const std::lock_guard lock(mutex_);
-    return value_;
-  }
+  [[nodiscard]] std::uint64_t value() const { return value_; }
 
   /// Only the host can lower it.
   void set(std::uint64_t value, bool may_lower) {
@@ -43,6 +43,7 @@ class Counter {
   bool wait(std::uint64_t value, std::uint64_t milliseconds) {
     // Programs pass the largest number to mean for ever, which would overflow the clock.
     constexpr std::uint64_t kCentury = std::uint64_t{100} * 365 * 24 * 3600 * 1000;
+    if (milliseconds != 0) spin_for_gpu([&] { return value_ >= value; });
     std::unique_lock lock(mutex_);
     return changed_.wait_for(lock, std::chrono::milliseconds(std::min(milliseconds, kCentury)),
                              [&] { return value_ >= value; });
@@ -51,7 +52,7 @@ class Counter {
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::uint64_t value_ = 0;
+  std::atomic<std::uint64_t> value_ = 0;
   std::multimap<std::uint64_t, std::function<void()>> calls_;
 };
 
