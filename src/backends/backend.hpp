@@ -172,6 +172,8 @@ struct Strengths {
   bool warpgroups = false;
   /// A lane multiplies two pairs of bfloats as fast as one pair of floats.
   bool pair_products = false;
+  /// A SIMD-group multiplies 32 x 32 pairs of bfloats in a unit for that, as Intel's AMX is.
+  bool matrix_unit = false;
 };
 
 /// Any thread may call these.

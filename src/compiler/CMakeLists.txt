@@ -109,7 +109,8 @@ add_library(ingot_passes OBJECT
     cpu/vectorize/cross_lane.cpp
     cpu/vectorize/guards.cpp
     cpu/vectorize/lanes.cpp
-    cpu/vectorize/memory.cpp
+    cpu/vectorize/matrix_unit.cpp
+  cpu/vectorize/memory.cpp
     cpu/vectorize/operations.cpp
     cpu/vectorize/rows.cpp
     cpu/vectorize/segments.cpp

@@ -95,6 +95,7 @@ backend::Strengths strengths_of(const Stream& stream) {
   const auto& claimed = process_wide([]() -> std::optional<backend::Strengths> {
     const char* variable = std::getenv("INGOT_GPU_SCHEDULES");
     const std::string_view setting = variable != nullptr ? variable : "";
+    if (setting == "amx") return backend::Strengths{false, false, false, false, true, true};
     if (setting != "1" && setting != "hopper") return std::nullopt;
     return backend::Strengths{.warpgroups = setting == "hopper"};
   });

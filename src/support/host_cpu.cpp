@@ -85,4 +85,16 @@ bool has_pair_products() {
 #endif
 }
 
+bool has_matrix_unit() {
+#ifdef __x86_64__
+  return has_pair_products() && __builtin_cpu_supports("amx-bf16");
+#else
+  return false;
+#endif
+}
+
+bool enable_matrix_unit() {
+  return process_wide([] { return !has_matrix_unit() || request_tile_registers(); });
+}
+
 }  // namespace ingot::detail

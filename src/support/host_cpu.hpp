@@ -22,4 +22,10 @@ bool runs_here(std::string_view level);
 /// Whether one instruction multiplies pairs of bfloats and adds them to floats.
 bool has_pair_products();
 
+/// Whether it has Intel's AMX, for bfloats.
+bool has_matrix_unit();
+/// Comes before any use of that unit, and returns false if the system refuses. It is put off until
+/// then, since the whole process needs larger signal stacks afterwards.
+bool enable_matrix_unit();
+
 }  // namespace ingot::detail

@@ -23,6 +23,8 @@ std::string arm_features();
 std::uint64_t resident_bytes();
 /// A hint, for a range of mapped pages.
 void advise_huge_pages(void* start, std::size_t bytes);
+/// Asks for AMX's registers, for all threads. Returns whether they were granted.
+bool request_tile_registers();
 
 /// The instruction at which a signal came, from the third argument of its handler.
 std::uintptr_t interrupted_address(const void* context);

@@ -12,6 +12,7 @@ bool __ingot_on_gpu();
 bool __ingot_has_tensor_cores();
 bool __ingot_has_warpgroups();
 bool __ingot_has_pair_products();
+bool __ingot_has_matrix_unit();
 bool __ingot_is_checked();
 
 // Threadgroup memory of the library's own, which does not count toward Metal's limit. All calls
@@ -59,6 +60,12 @@ float __ingot_gpu_rsqrt(float x);
 // Each word holds two bfloats. This adds the product of the high ones and that of the low ones, and
 // takes subnormals for zero. Call it only under `__ingot_has_pair_products()`.
 float __ingot_add_pair_products(float sum, unsigned left, unsigned right);
+
+// Intel's AMX, which holds 32 sums for each lane. `step` is a literal: 0 starts the unit, 1 loads the
+// sums from `first`, 2 adds the product of `first` and `second`, 3 stores the sums, and 4 ends.
+// Both are runs of 32 words in local arrays, at the same index in all lanes, and all lanes call it.
+// Call it only under `__ingot_has_matrix_unit()`, in a process that the system lets use the unit.
+void __ingot_matrix_unit(unsigned step, void* first, void* second);
 
 // `thread_index_in_threadgroup`. Its low five bits are the SIMD lane.
 unsigned __ingot_thread_index();

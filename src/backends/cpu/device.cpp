@@ -34,7 +34,8 @@ class CpuDevice final : public Device {
     return {.many_threads = false,
             .wide_accesses = false,
             .narrow_products = false,
-            .pair_products = detail::has_pair_products()};
+            .pair_products = detail::has_pair_products(),
+            .matrix_unit = detail::has_matrix_unit()};
   }
 
   Address allocate(std::size_t bytes) override { return allocate_buffer(bytes); }

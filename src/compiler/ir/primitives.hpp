@@ -15,6 +15,7 @@ enum class Primitive : std::uint8_t {
   has_tensor_cores,
   has_warpgroups,
   has_pair_products,
+  has_matrix_unit,
   is_checked,
 
   gpu_exp2,
@@ -23,6 +24,7 @@ enum class Primitive : std::uint8_t {
   gpu_cos,
   gpu_rsqrt,
   add_pair_products,
+  matrix_unit,
   workspace,
   can_copy_ahead,
   copy_ahead,

@@ -39,10 +39,10 @@ std::optional<bool> answer_to(const CallInst& call, Compilation& compilation) {
   if (primitive == Primitive::on_gpu) return compilation.traits.is_gpu;
   if (primitive == Primitive::has_tensor_cores) return compilation.traits.has_tensor_cores;
   if (primitive == Primitive::has_warpgroups) return compilation.traits.has_warpgroups;
-  if (primitive == Primitive::has_pair_products) {
-    // Only the vectorizer knows that instruction, and the sanitizer follows plain arithmetic.
+  if (primitive == Primitive::has_pair_products || primitive == Primitive::has_matrix_unit) {
+    // Only the vectorizer knows those instructions, and the sanitizer follows plain arithmetic.
     return !compilation.target.checked && !compilation.insight.is_debugged &&
-           compilation.machine().has_feature("avx512bf16");
+           compilation.machine().has_feature(primitive == Primitive::has_matrix_unit ? "amx-bf16" : "avx512bf16");
   }
   if (primitive == Primitive::is_checked) return compilation.target.checked;
   return std::nullopt;

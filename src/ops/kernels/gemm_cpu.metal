@@ -35,7 +35,7 @@ struct Run {
 };
 
 /// `depth` counts terms.
-template <bool Transposed, uint Terms, typename T, typename Word>
+template <bool Transposed, uint Terms, uint Padding = kRun, typename T, typename Word>
 void pack_panel(thread Word (&panel)[kDepth], const device T* b, constant Product& p, uint column,
                 uint depth) {
   using Packing = Words<T, Terms>;
@@ -49,7 +49,7 @@ void pack_panel(thread Word (&panel)[kDepth], const device T* b, constant Produc
       }
     }
   }
-  LOOP for (; k * Terms < depth || k % kRun != 0; ++k) {
+  LOOP for (; k * Terms < depth || k % Padding != 0; ++k) {
     panel[k] = Packing::pack([&](uint term) {
       term += k * Terms;
       if (term >= depth) return T(0);
@@ -74,6 +74,20 @@ void pack_row(threadgroup Word (&words)[kDepth], const device T* row, long step,
   }
 }
 
+/// A threadgroup's share of the result. Its height is a multiple of `granule`, but at the edge.
+struct Block {
+  Block(constant Product& p, uint3 group, uint3 groups, uint granule) {
+    const uint height = ((p.m + granule - 1) / granule + groups.y - 1) / groups.y * granule;
+    const uint width = ((p.n + 31) / 32 + groups.x - 1) / groups.x * 32;
+    top = group.y * height;
+    side = group.x * width;
+    rows = min(height, p.m - top);
+    panels = (min(width, p.n - side) + 31) / 32;
+  }
+
+  uint top, side, rows, panels;
+};
+
 /// `Rows` is how many vectors of sums fit in registers.
 template <typename T, uint Rows, uint MostRows, uint MostPanels, bool BTransposed, uint Terms>
 kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup]],
@@ -81,11 +95,9 @@ kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup
   static_assert(kBand % Rows == 0 && MostRows % Rows == 0, "rows are taken in whole groups");
   Matrices<T> x{a, b, c, out};
   x.select(p, batch, indices, group.z);
-  const uint height = (p.m + groups.y - 1) / groups.y;
-  const uint width = ((p.n + 31) / 32 + groups.x - 1) / groups.x * 32;
-  const uint top = group.y * height, side = group.x * width;
+  const Block block(p, group, groups, 1);
+  const uint top = block.top, side = block.side, rows = block.rows, panels = block.panels;
   if (top >= p.m || side >= p.n) return;
-  const uint rows = min(height, p.m - top), panels = (min(width, p.n - side) + 31) / 32;
   const uint padded_rows = (rows + Rows - 1) / Rows * Rows;
 
   using Packing = Words<T, Terms>;
@@ -129,5 +141,84 @@ kernel void gemm_cpu(PRODUCT_ARGUMENTS(T), uint lane [[thread_index_in_simdgroup
 
   LOOP for (uint i = 0; i < rows; ++i) {
     LOOP for (uint j = 0; j < panels; ++j) x.finish(p, top + i, side + j * 32 + lane, sums[j][i]);
+  }
+}
+
+/// The same for bfloats on a matrix unit, which is so fast that the factors' way from memory counts
+/// as much. So each product also asks for some of what is packed next.
+template <uint MostRows, uint MostPanels, bool BTransposed>
+kernel void gemm_matrix_unit(PRODUCT_ARGUMENTS(bfloat), uint lane [[thread_index_in_simdgroup]],
+                             uint3 groups [[threadgroups_per_grid]]) {
+  using Packing = Words<bfloat, 2>;
+  constexpr uint kSide = MatrixUnit::kSide, kPiece = 2 * kDepth, kLine = 32;
+  Matrices<bfloat> x{a, b, c, out};
+  x.select(p, batch, indices, group.z);
+  const Block block(p, group, groups, kSide);
+  if (block.top >= p.m || block.side >= p.n) return;
+  const uint bands = (block.rows + kSide - 1) / kSide, panels = block.panels;
+  const auto row_at = [&](uint row, uint term) {
+    return x.a + p.a.at(block.top + min(row, block.rows - 1), term);
+  };
+
+  uint left[kDepth / kSide][kSide], right[MostPanels][kDepth];
+  float sums[MostRows / kSide][MostPanels][kSide], zeros[kSide] = {};
+  MatrixUnit unit;
+  unit.start();
+  // One barrier makes the compiler keep the SIMD-group together.
+  simdgroup_barrier(mem_flags::mem_none);
+  uint done = 0;
+  do {
+    const uint depth = min(kPiece, p.k - done), runs = (depth + 2 * kSide - 1) / (2 * kSide);
+    const device bfloat* piece = x.b + done * p.b.row;
+    const uint whole = !BTransposed && depth == kPiece ? min(panels, (p.n - block.side) / 32) : 0;
+    // Along the rows, memory is read in its own order.
+    LOOP for (size_t k = 0; k < kDepth && whole != 0; ++k) {
+      LOOP for (size_t j = 0; j < whole; ++j) {
+        right[j][k] = Packing::pack(
+            [&](uint term) { return (piece + (2 * k + term) * p.b.row + block.side + j * 32)[lane]; });
+      }
+    }
+    LOOP for (uint j = whole; j < panels; ++j) {
+      pack_panel<BTransposed, 2, kSide>(right[j], piece, p, block.side + j * 32 + lane, depth);
+    }
+
+    uint requested = done + kPiece < p.k ? 0 : panels * kPiece / 32;
+    LOOP for (uint band = 0; band < bands; ++band) {
+      LOOP for (uint i = 0; i < kSide; ++i) {
+        const device bfloat* row = row_at(band * kSide + i, done);
+        size_t run = 0;
+        LOOP for (; p.a.column == 1 && run < depth / (2 * kSide); ++run) {
+          const auto pair = reinterpret_cast<const device Run<bfloat, 2>*>(row)[run * kSide + lane];
+          left[run][i] = Packing::pack([&](uint term) { return pair.at[term]; });
+        }
+        LOOP for (; run < runs; ++run) {
+          left[run][i] = Packing::pack([&](uint term) {
+            term += 2 * (run * kSide + lane);
+            return term >= depth ? bfloat(0) : p.a.column == 1 ? row[term] : row[term * p.a.column];
+          });
+        }
+      }
+      const bool is_last = band + 1 == bands;
+      const device bfloat* next = row_at(is_last ? lane : (band + 1) * kSide + lane, is_last ? done + kPiece : done);
+      LOOP for (uint j = 0; j < panels; ++j) {
+        unit.load(done == 0 ? zeros : sums[band][j]);
+        LOOP for (uint run = 0; run < runs; ++run) {
+          unit.add_product(left[run], right[j] + run * kSide);
+          if (const uint line = j * runs + run; line < kPiece / kLine) __builtin_prefetch(next + line * kLine, 0, 2);
+          if (requested >= panels * kPiece / 32) continue;
+          const uint column = block.side + requested / (kPiece / 32) * 32 + (BTransposed ? lane : 0);
+          const uint term = kPiece + requested++ % (kPiece / 32) * 32 + (BTransposed ? 0 : lane);
+          __builtin_prefetch(piece + p.b.at(term, column), 0, 2);
+        }
+        unit.store(sums[band][j]);
+      }
+    }
+  } while ((done += kPiece) < p.k);
+  unit.end();
+
+  LOOP for (uint i = 0; i < block.rows; ++i) {
+    LOOP for (uint j = 0; j < panels; ++j) {
+      x.finish(p, block.top + i, block.side + j * 32 + lane, sums[i / kSide][j][i % kSide]);
+    }
   }
 }

@@ -166,6 +166,11 @@ void launch_panels(const Stream& stream, const Product& p) {
          std::max(p.m / bands, p.n / strips) >= 2 * kLanes) {
     ++(p.m / bands > p.n / strips ? bands : strips);
   }
+  if (p.dtype() == DType::bfloat16 && strengths_of(stream).matrix_unit && enable_matrix_unit()) {
+    return launch(Builtin(stream, "gemm_cpu.metal", "gemm_matrix_unit",
+                          {kMostRows, kMostPanels, p.b.column_stride != 1}),
+                  p, {strips, bands}, kLanes);
+  }
   launch(Builtin(stream, "gemm_cpu.metal", "gemm_cpu",
                  {p.dtype(), rows_in_registers(), kMostRows, kMostPanels, p.b.column_stride != 1,
                   multiplies_pairs(stream, p.dtype()) ? 2 : 1}),

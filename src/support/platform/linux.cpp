@@ -1,6 +1,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/ucontext.h>
 #include <unistd.h>
 
@@ -13,6 +14,17 @@
 namespace ingot::detail {
 
 std::filesystem::path executable_path() { return std::filesystem::canonical("/proc/self/exe"); }
+
+bool request_tile_registers() {
+#ifdef SYS_arch_prctl
+  // Older systems' headers lack these names.
+  constexpr int kRequestPermission = 0x1023;
+  constexpr int kTileData = 18;
+  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
+#else
+  return false;
+#endif
+}
 
 std::uintptr_t interrupted_address(const void* context) {
   const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;

@@ -19,6 +19,8 @@ std::filesystem::path executable_path() {
   return std::filesystem::canonical(path.c_str());
 }
 
+bool request_tile_registers() { return false; }
+
 std::uintptr_t interrupted_address(const void* context) {
   const auto& registers = static_cast<const ucontext_t*>(context)->uc_mcontext->__ss;
 #ifdef __x86_64__

@@ -2,6 +2,7 @@
 
 #include "compiler/bounds/bounds.hpp"
 #include "compiler/cpu/prepare/prepare.hpp"
+#include "compiler/cpu/vectorize/matrix_unit.hpp"
 #include "compiler/failure.hpp"
 #include "compiler/ir/calls.hpp"
 #include "compiler/ir/editing.hpp"
@@ -29,6 +30,8 @@ class Interleaving {
       if (isa<Constant>(pointers[next])) continue;
       for (Use& use : pointers[next]->uses()) is_possible &= note(use);
     }
+    if (feeds_matrix_unit_ && (!is_possible || granule_ != kMatrixUnitWordBytes))
+      internal_error("the matrix unit needs arrays of whole words");
   }
 
   void apply() {
@@ -72,6 +75,11 @@ class Interleaving {
     if (isa<ICmpInst>(user)) return note_sources(user);
     if (Function* callee = callee_of(user); callee || passes_pointers_on(user)) {
       pointers.insert(callee ? static_cast<Value*>(callee->getArg(use.getOperandNo())) : user);
+      return true;
+    }
+    if (called_primitive(user) == Primitive::matrix_unit) {
+      granule_ = MinAlign(granule_, kMatrixUnitWordBytes);
+      feeds_matrix_unit_ = true;
       return true;
     }
     if (!isa<LoadInst, StoreInst>(user) || address_of(*user) != &use) return false;
@@ -123,6 +131,7 @@ class Interleaving {
   const DataLayout& layout_;
   unsigned width_;
   std::uint64_t granule_ = 8;
+  bool feeds_matrix_unit_ = false;
   SmallVector<Instruction*> accesses_;
 };
 

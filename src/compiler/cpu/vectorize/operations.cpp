@@ -7,6 +7,7 @@
 #include "compiler/cpu/routines.hpp"
 #include "compiler/cpu/vectorize/calls.hpp"
 #include "compiler/cpu/vectorize/guards.hpp"
+#include "compiler/cpu/vectorize/matrix_unit.hpp"
 #include "compiler/cpu/vectorize/single_lanes.hpp"
 #include "compiler/ir/editing.hpp"
 
@@ -203,6 +204,8 @@ void emit_instruction(Lanes& lanes, Mask mask, Instruction& instruction) {
     Value* result = emit_cross_lane(lanes, mask, cast<CallInst>(instruction), *primitive);
     if (is_scalar) return lanes.define_scalar(&instruction, result);
     lanes.define(&instruction, {result});
+  } else if (primitive == Primitive::matrix_unit) {
+    emit_matrix_unit_step(lanes, cast<CallInst>(instruction));
   } else if (primitive == Primitive::first_lane) {
     lanes.define_scalar(&instruction, emit_first_lane(lanes, cast<CallInst>(instruction)));
   } else if (primitive == Primitive::add_pair_products) {
