@@ -77,6 +77,7 @@ add_library(ingot SHARED
   kernels/function_constants.cpp
   kernels/function_state.cpp
   kernels/geometry.cpp
+  kernels/last_launch.cpp
   kernels/launcher.cpp
   kernels/library.cpp
   kernels/pipeline.cpp

@@ -22,11 +22,11 @@ class ExitGate {
   };
 
   /// It never is for the thread that shut it.
-  [[nodiscard]] bool is_shut() const { return shut_.load() && !is_exiting_thread_; }
+  [[nodiscard]] bool is_shut() const { return shut_.load() && !is_exiting_thread(); }
 
   /// Waits for the visitors to leave, but not for ever: one may wait for a kernel that never ends.
   void shut(std::chrono::seconds patience) {
-    is_exiting_thread_ = true;
+    is_exiting_thread() = true;
     if (shut_.exchange(true)) return;
     const auto deadline = std::chrono::steady_clock::now() + patience;
     while (visitors_.load() != 0 && std::chrono::steady_clock::now() < deadline) {
@@ -35,7 +35,12 @@ class ExitGate {
   }
 
  private:
-  static inline thread_local bool is_exiting_thread_ = false;
+  /// Inlined, the call that finds it would be made before `shut_` is tested.
+  [[gnu::noinline]] static bool& is_exiting_thread() {
+    thread_local bool flag = false;
+    return flag;
+  }
+
   std::atomic<int> visitors_ = 0;
   std::atomic<bool> shut_ = false;
 };

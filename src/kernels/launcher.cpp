@@ -139,6 +139,7 @@ void Launcher::prepare(const protocol::Geometry& geometry, const Arguments& argu
                        Unbound unbound) {
   check(geometry, arguments, unbound);
   reserve(arguments);
+  last_.reserve(*pipeline_, arguments);
 }
 
 void Launcher::check(const protocol::Geometry& geometry, const Arguments& arguments,
@@ -204,15 +205,22 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
     fail(ErrorKind::device_mismatch, "kernel '{}' was prepared for {}, but the stream is on {}",
          function_->name(), device_.name, stream.device.name);
   }
+  Recorder* recorder = recorder_of(stream);
+  const bool is_plain = !stream.findings && !stream.track && recorder == nullptr;
+  if (!is_plain || !last_.repeat(stream, geometry, arguments))
+    launch_anew(stream, recorder, geometry, arguments);
+}
+
+void Launcher::launch_anew(const StreamState& stream, Recorder* recorder,
+                           const protocol::Geometry& geometry, const Arguments& arguments) {
+  last_.forget();
   if (const bool sanitizes = stream.findings != nullptr; sanitizes != sanitizes_)
     choose_tools(sanitizes);
   check(geometry, arguments, Unbound::refused);
   if (key_.checked && !function_->is_trusted())
     stream.findings->add(check_bindings(*pipeline_, geometry, arguments));
   if (pipeline_->ranges_offset != 0) list_declared_ranges(arguments, ranges_);
-  if (Recorder* recorder = recorder_of(stream)) {
-    return record(*recorder, stream, geometry, arguments);
-  }
+  if (recorder != nullptr) return record(*recorder, stream, geometry, arguments);
   reserve(arguments);
 
   alignas(std::max_align_t) std::array<std::byte, kRoomOnStack> stack;
@@ -239,6 +247,7 @@ void Launcher::launch(const StreamState& stream, const protocol::Geometry& geome
                     stream.findings});
     });
   });
+  last_.remember(pipeline, geometry, arguments, bound);
 }
 
 }  // namespace ingot::detail

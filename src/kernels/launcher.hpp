@@ -7,6 +7,7 @@
 #include "kernels/argument_checks.hpp"
 #include "kernels/arguments.hpp"
 #include "kernels/function_state.hpp"
+#include "kernels/last_launch.hpp"
 #include "kernels/pipeline.hpp"
 #include "runtime/command.hpp"
 #include "runtime/storage.hpp"
@@ -41,6 +42,8 @@ class Launcher {
   void check(const protocol::Geometry& geometry, const Arguments& arguments, Unbound unbound);
   /// Makes room for all that a launch needs, so that the launch itself allocates nothing.
   void reserve(const Arguments& arguments);
+  void launch_anew(const StreamState& stream, Recorder* recorder,
+                   const protocol::Geometry& geometry, const Arguments& arguments);
   void record(Recorder& recorder, const StreamState& stream, const protocol::Geometry& geometry,
               const Arguments& arguments) const;
 
@@ -57,6 +60,7 @@ class Launcher {
   /// Only launches with very many arguments or indirect uses need more than the stack.
   std::vector<std::byte> spare_room_;
   std::vector<protocol::DeclaredRange> ranges_;
+  LastLaunch last_;
 };
 
 }  // namespace ingot::detail

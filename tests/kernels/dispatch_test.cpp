@@ -168,6 +168,32 @@ TEST_P(Dispatches, RefuseBadArgumentsAndStayUsable) {
   EXPECT_THAT(stream().read<int>(y), ElementsAre(2, 4, 6, 8));
 }
 
+TEST_P(Dispatches, APlanFollowsEachChangeBetweenItsLaunches) {
+  using Affine = std::array<int, 2>;
+  PreparedDispatch plan =
+      kernel("affine").prepare(device(), Dispatch(Threads(4), 4).value(4, Affine{}));
+  // Each array is freed before the next is made, so they may share an address.
+  for (const std::size_t length : {4, 4, 2, 6}) {
+    const Array y = upload(std::vector<int>(length, 1));
+    plan.bindings().rebind(Threads(length), 2).buffer(30, y);
+    for (const int bias : {1, 2, 3}) {
+      plan.bindings().value(4, Affine{10, bias});
+      plan.dispatch(stream());
+    }
+    plan.bindings().rebind(Threads(1), 2);
+    plan.dispatch(stream());
+    plan.bindings().buffer(30, y.buffer(), sizeof(int)).value(4, Affine{-1, 0});
+    plan.dispatch(stream());
+    std::vector<int> expected(length, 1123);
+    expected[0] = 11233;
+    expected[1] = -1123;
+    EXPECT_EQ(stream().read<int>(y), expected);
+    plan.bindings().value(4, 7);
+    EXPECT_THROW(plan.dispatch(stream()), Error);
+    plan.bindings().null_buffer(30);
+  }
+}
+
 TEST_P(Dispatches, RespectAKernelsOwnThreadLimit) {
   EXPECT_EQ(kernel("narrow").info().max_threads_per_threadgroup, 64);
   EXPECT_REFUSED(limit_exceeded, "64",

@@ -68,7 +68,10 @@ Driver load_driver() {
   if (dlsym(library, #symbol) != nullptr) resolve(library, #symbol, table.name);
   INGOT_CUDA_NEWER_SYMBOLS(INGOT_RESOLVE)
 #undef INGOT_RESOLVE
-  pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  pthread_atfork(nullptr, nullptr, [] {
+    is_forked = true;
+    loaded_driver = nullptr;
+  });
   if (const Result result = table.init(0); result != Result::success) {
     fail(ErrorKind::device_unavailable, "the NVIDIA driver did not start: {}",
          describe(table, result));
@@ -103,9 +106,10 @@ ErrorKind kind_of(Result result) {
 
 }  // namespace
 
-const Driver& driver() {
+const Driver& find_driver() {
   if (is_forked.load(std::memory_order_relaxed)) return kRefusing<Result::not_initialized>;
   const Driver& table = detail::process_wide([] { return load_driver(); });
+  loaded_driver.store(&table, std::memory_order_release);
   return exit_gate.is_shut() ? kRefusing<Result::deinitialized> : table;
 }
 

@@ -190,12 +190,18 @@ struct Driver {
 #undef INGOT_DECLARE
 };
 
+inline constinit ExitGate exit_gate;
+/// Null until it is loaded, and in a forked child.
+inline constinit std::atomic<const Driver*> loaded_driver = nullptr;
+const Driver& find_driver();
+
 /// Loads and initializes the driver at the first call. Throws `device_unavailable`, with the
 /// reason. In a forked child, and on other threads once one exits the process, every function of
 /// the result only fails.
-const Driver& driver();
-
-inline constinit ExitGate exit_gate;
+inline const Driver& driver() {
+  const Driver* table = loaded_driver.load(std::memory_order_acquire);
+  return table != nullptr && !exit_gate.is_shut() ? *table : find_driver();
+}
 
 [[noreturn]] void throw_driver_error(Result result, std::string_view action);
 
