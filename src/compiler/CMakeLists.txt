@@ -140,6 +140,7 @@ add_library(ingot_passes OBJECT
     cuda/loop_tests.cpp
     cuda/realigned_loads.cpp
     cuda/shared_routines.cpp
+    cuda/shuffled_loads.cpp
     cuda/split_products.cpp
     cuda/stretches.cpp
     cuda/target.cpp

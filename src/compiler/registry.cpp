@@ -25,6 +25,7 @@
 #include "compiler/cuda/instructions.hpp"
 #include "compiler/cuda/lane_masks.hpp"
 #include "compiler/cuda/shared_routines.hpp"
+#include "compiler/cuda/shuffled_loads.hpp"
 #include "compiler/cuda/tensor_cores.hpp"
 #include "compiler/cuda/tile_addresses.hpp"
 #include "compiler/cuda/warp_operations.hpp"
@@ -130,6 +131,7 @@ constexpr std::array kPasses = std::to_array<Pass>({
     // For NVIDIA's GPUs.
     {"expand-tile-products", lowering, run<choose_tile_products>},
     {"derive-lane-masks", lowering, run<derive_lane_masks>},
+    {"load-shuffled-words", optimization, run<load_shuffled_words>},
     {"use-tensor-cores", optimization, run<use_tensor_cores>},
     {"lower-warp-operations", lowering, run<lower_warp_operations>},
     {"assign-address-spaces", optimization, run<assign_address_spaces>},

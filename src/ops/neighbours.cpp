@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 
 #include "kernels/metal_type.hpp"
@@ -13,9 +14,11 @@
 namespace ingot::detail {
 namespace {
 
-// These are as in neighbours.h.
+// These are as in neighbours.h, and the files that include it.
 
-constexpr std::size_t kThreads = 128;
+constexpr std::size_t kLanes = 32;
+constexpr std::size_t kSimdgroups = 4;
+constexpr std::size_t kMostColumns = 64;
 constexpr std::uint32_t kFirstSlot = 10;
 constexpr std::uint32_t kFirstFollowerSlot = 14;
 
@@ -33,6 +36,31 @@ std::optional<std::int64_t> stride_of(const Array& array) {
 }
 
 }  // namespace
+
+std::optional<Streaming> Streaming::of(const Stream& stream, DType dtype, std::int64_t depth,
+                                       std::int64_t columns, const StreamedWeights& weights,
+                                       std::initializer_list<std::int64_t> pitches) {
+  constexpr std::int64_t kSimdgroupTerms = 1024;
+  constexpr std::int64_t kMostSimdgroups = 16;
+  const std::int64_t team = (depth + kSimdgroupTerms - 1) / kSimdgroupTerms;
+  if (!strengths_of(stream).warpgroups || size_of(dtype) != 2 || 2 * depth < kSimdgroupTerms ||
+      team > kMostSimdgroups || !std::in_range<std::int32_t>(columns) ||
+      !std::ranges::all_of(pitches, [](auto each) { return std::in_range<std::uint32_t>(each); })) {
+    return std::nullopt;
+  }
+  const std::size_t tiles = divide_rounding_up<std::size_t>(columns, weights.tile);
+  const std::size_t processors = processor_count(stream);
+  const std::size_t most_teams = kMostSimdgroups / team;
+  // One threadgroup leaves room on its processor for the next kernel's. A long product gains more
+  // from a second of its own.
+  const std::size_t at_once =
+      (tiles * team > weights.short_shares * processors ? 2 : 1) * processors;
+  const std::size_t teams = std::min(most_teams, std::bit_ceil(divide_rounding_up(tiles, at_once)));
+  const std::size_t threadgroups =
+      round_up(divide_rounding_up(tiles, teams * kMostColumns / weights.tile), at_once);
+  return Streaming{static_cast<std::uint32_t>(team), static_cast<std::uint32_t>(teams),
+                   depth % kSimdgroupTerms == 0, std::min(threadgroups, tiles)};
+}
 
 Array as_vector(const Array& array, std::int64_t length) {
   return Array::strided(array.buffer(), array.dtype(), {length}, {1}, array.byte_offset());
@@ -97,12 +125,12 @@ bool Neighbours::follow_by(const Expression& expression) {
   return true;
 }
 
-std::string Neighbours::row_source() const {
+std::string Neighbours::row_source(std::size_t simdgroups) const {
   const std::string_view type = metal_type(product_.x.dtype());
   if (norm_ == nullptr) return fmt::format("using MergedRow = PlainRow<{}>;\n", type);
   const std::size_t chunks = norm_->x.size() * size_of(norm_->x.dtype()) / 16;
-  return fmt::format("using MergedRow = NormedRow<{}, {}, {}>;\n", type, norm_->how,
-                     divide_rounding_up(chunks, kThreads));
+  return fmt::format("using MergedRow = NormedRow<{}, {}, {}, {}>;\n", type, norm_->how,
+                     divide_rounding_up(chunks, simdgroups * kLanes), simdgroups);
 }
 
 std::string Neighbours::follower_source() const {
@@ -148,7 +176,17 @@ Builtin Neighbours::kernel(const Stream& stream, std::string_view name,
                            std::initializer_list<TemplateArgument> templates) const {
   std::vector<TemplateArgument> all = {product_.result.dtype(), "MergedRow", "MergedFollower"};
   all.insert(all.end(), templates);
-  return {stream, "merged_products.metal", name, all, row_source() + follower_source()};
+  return {stream, "merged_products.metal", name, all, row_source(kSimdgroups) + follower_source()};
+}
+
+Builtin Neighbours::kernel(const Stream& stream, std::string_view name, const Streaming& streaming,
+                           std::initializer_list<TemplateArgument> templates) const {
+  std::vector<TemplateArgument> all = {product_.result.dtype(), "MergedRow",
+                                       "MergedFollower",        streaming.team,
+                                       streaming.teams,         streaming.is_whole};
+  all.insert(all.end(), templates);
+  return {stream, "streamed_products.metal", name, all,
+          row_source(std::size_t{streaming.team} * streaming.teams) + follower_source()};
 }
 
 void Neighbours::bind_expression(Builtin& kernel) const {
@@ -165,8 +203,7 @@ void Neighbours::bind_expression(Builtin& kernel) const {
   for (const Array& array : arrays) kernel.buffer(array);
 }
 
-void Neighbours::launch(const Stream& stream, Builtin& kernel, std::size_t tiles,
-                        std::size_t resident) const {
+void Neighbours::bind(Builtin& kernel) const {
   kernel.skip_to(kFirstSlot).value(Merging{distance_, first_turned_, norm_ ? norm_->eps : 0});
   if (norm_ != nullptr) kernel.buffer(norm_->weight).buffer(norm_->bias).buffer(norm_->result);
   kernel.skip_to(kFirstFollowerSlot);
@@ -176,9 +213,24 @@ void Neighbours::launch(const Stream& stream, Builtin& kernel, std::size_t tiles
   } else {
     bind_expression(kernel);
   }
+}
+
+void Neighbours::launch(Builtin& kernel, const Streaming& streaming) const {
+  bind(kernel);
+  kernel.launch(Threadgroups(streaming.threadgroups), kLanes * streaming.team * streaming.teams);
+}
+
+void Neighbours::launch(const Stream& stream, Builtin& kernel, std::size_t tiles,
+                        std::size_t resident) const {
+  bind(kernel);
   // Each threadgroup repeats the norm, so there are no more of them than can run at once.
   if (norm_ != nullptr) tiles = std::min(tiles, resident * processor_count(stream));
-  kernel.launch(Threadgroups(tiles), kThreads);
+  kernel.launch(Threadgroups(tiles), kSimdgroups * kLanes);
+}
+
+void launch_alone(const Stream& stream, const RowProduct& product) {
+  product.launch_with(stream, Neighbours(product));
+  explain_last_launch(stream, [&] { return product; });
 }
 
 }  // namespace ingot::detail

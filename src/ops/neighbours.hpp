@@ -57,6 +57,29 @@ void explain_last_launch(const Stream& stream, const auto& describe) {
 /// The consecutive elements that start where `array` does.
 Array as_vector(const Array& array, std::int64_t length);
 
+/// A kind of weights in streamed_products.metal.
+struct StreamedWeights {
+  std::size_t tile;  ///< The columns that a team takes at once.
+  /// A product is short if a processor has at most this many SIMD-groups' shares of tiles.
+  std::size_t short_shares;
+};
+
+inline constexpr StreamedWeights kDenseWeights = {2, 0};
+inline constexpr StreamedWeights kFourBitWeights = {4, 32};
+
+/// The sizes of a kernel in streamed_products.metal.
+struct Streaming {
+  /// Absent if the device or the product does not suit those kernels. `pitches` are the weights',
+  /// in bytes.
+  static std::optional<Streaming> of(const Stream& stream, DType dtype, std::int64_t depth,
+                                     std::int64_t columns, const StreamedWeights& weights,
+                                     std::initializer_list<std::int64_t> pitches);
+
+  std::uint32_t team, teams;
+  bool is_whole;
+  std::size_t threadgroups;
+};
+
 /// What is merged with one product. It refers to the steps, which must outlive it.
 class Neighbours {
  public:
@@ -77,13 +100,20 @@ class Neighbours {
   /// once.
   void launch(const Stream& stream, Builtin& kernel, std::size_t tiles, std::size_t resident) const;
 
+  /// The same two for streamed_products.metal.
+  [[nodiscard]] Builtin kernel(const Stream& stream, std::string_view name,
+                               const Streaming& streaming,
+                               std::initializer_list<TemplateArgument> templates) const;
+  void launch(Builtin& kernel, const Streaming& streaming) const;
+
  private:
+  void bind(Builtin& kernel) const;
   /// Where a view starts in the result, if it is a run of its elements.
   [[nodiscard]] std::optional<std::size_t> start_in_result(const Array& view) const;
   [[nodiscard]] bool is_result(const Array& view) const {
     return view.buffer() == product_.result.buffer();
   }
-  [[nodiscard]] std::string row_source() const;
+  [[nodiscard]] std::string row_source(std::size_t simdgroups) const;
   [[nodiscard]] std::string follower_source() const;
   void bind_expression(Builtin& kernel) const;
 
@@ -94,5 +124,8 @@ class Neighbours {
   std::uint32_t distance_ = 1;
   std::uint32_t first_turned_ = 0;
 };
+
+/// Launches it with no neighbours, and lets a trace add some.
+void launch_alone(const Stream& stream, const RowProduct& product);
 
 }  // namespace ingot::detail

@@ -230,6 +230,9 @@ struct CpuProgram {
 struct CudaProgram {
   /// The code waits for the kernel before it, so it may be started before that has ended.
   bool starts_early = false;
+  /// A bit for each buffer that it reads before that wait. It must not be started early if a kernel
+  /// that may still be running writes one.
+  std::uint32_t early_buffers = 0;
   /// A block can run this many threadgroups that are neighbours along x. It does so if the grid is
   /// narrower than the dispatch, and then needs a block for each batch.
   std::uint32_t threadgroups_per_block = 1;

@@ -58,7 +58,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Relocation, offset, symbol)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CpuProgram, relocations, entry_offset,
                                                 scratch_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(CudaProgram, starts_early, threadgroups_per_block,
-                                                is_relocatable, workspace_bytes, has_lines)
+                                                is_relocatable, workspace_bytes, has_lines,
+                                                early_buffers)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Program, code, cpu, cuda, bindings,
                                                 argument_block_bytes, static_threadgroup_bytes,
                                                 max_threads, checks, entry, ranges_offset,

@@ -27,6 +27,13 @@ bool __ingot_can_copy_ahead(const void* first, unsigned long bytes);
 void __ingot_copy_ahead(void* to, const void* from, unsigned bytes);
 void __ingot_await_copies(unsigned pending);
 
+// Loads, from a buffer that the kernel does not write, what it needs only once. Such a load stays
+// where it is, and need not wait for the kernel before this one. Call these only under
+// `__ingot_has_tensor_cores()`.
+typedef unsigned __ingot_words __attribute__((ext_vector_type(4)));
+__ingot_words __ingot_load_early_words(const device void* aligned);
+unsigned __ingot_load_early_short(const device void* aligned);
+
 // Hopper's `wgmma`, which products/warpgroups.h describes. The product's last four arguments are
 // literals, as is `pending`. Call these only under `__ingot_has_warpgroups()`.
 unsigned __ingot_warpgroup_address(const void* in_workspace);

@@ -17,6 +17,7 @@ ingot_add_test(compiler_test
   overlap_test.cpp
   overloading_test.cpp
   packed_weights_test.cpp
+  shuffled_loads_test.cpp
   scalars_test.cpp
   stray_access_test.cpp
   unavailable_test.cpp

@@ -98,6 +98,22 @@ TEST_P(Matmul, MultipliesFewRowsOrColumns) {
   }
 }
 
+TEST_P(Matmul, MultipliesOneRowOfAnyDepth) {
+  for (const std::int64_t depth : {512, 1024, 1544, 5120, 16384})
+    check(DType::bfloat16, 1, 37, depth, Order::rows, Order::padded_columns);
+  check(DType::float16, 1, 1, 2048, Order::rows, Order::columns);
+  // Teams take several turns, and the last threadgroups fewer than the others.
+  check(DType::float16, 1, device().kind() == DeviceKind::gpu ? 20001 : 701, 4096, Order::rows,
+        Order::columns);
+}
+
+TEST_P(Matmul, MultipliesBfloatsAcrossTheEdgesOfBlocks) {
+  for (const Order order : {Order::rows, Order::columns}) {
+    check(DType::bfloat16, 70, 97, 523, Order::rows, order);
+    check(DType::bfloat16, 33, 32, 256, Order::columns, order);
+  }
+}
+
 TEST_P(Matmul, TakesTheSchedulesOfLargeProducts) {
   check(DType::float32, 400, 270, 140, Order::rows, Order::columns);
   check(DType::bfloat16, 264, 256, 256, Order::rows, Order::columns);

@@ -86,7 +86,8 @@ TEST_P(Merging, NormsAndGatesChangeNoBit) {
   for (const auto& [dtype, bits, depth, width] :
        {Case{DType::bfloat16, 0, 584, 1210}, Case{DType::float32, 0, 4096, 74},
         Case{DType::float16, 0, 64, 18}, Case{DType::bfloat16, 4, 1056, 4096},
-        Case{DType::float32, 3, 96, 50}, Case{DType::float16, 8, 8192, 22}}) {
+        Case{DType::float32, 3, 96, 50}, Case{DType::float16, 8, 8192, 22},
+        Case{DType::float16, 4, 3072, 70}, Case{DType::bfloat16, 0, 7168, 34}}) {
     SCOPED_TRACE(::testing::Message() << depth << " by " << width << " in " << bits << " bits");
     const Projection project = projection(depth, width, dtype, bits);
     const Array gain = sample({depth}, dtype).array, bias = sample({depth}, dtype).array;
@@ -102,7 +103,7 @@ TEST_P(Merging, NormsAndGatesChangeNoBit) {
 
 TEST_P(Merging, RotationsChangeNoBit) {
   constexpr DType kType = DType::bfloat16;
-  constexpr std::int64_t kDepth = 128, kHeads = 7, kSize = 24;
+  constexpr std::int64_t kDepth = 512, kHeads = 7, kSize = 24;
   const Array position = array<std::int32_t>(stream(), {70'001});
   const Array divisors = sample({kSize / 2}, DType::float32, {.low = 1, .high = 900}).array;
   for (const int bits : {0, 4}) {
@@ -131,6 +132,22 @@ TEST_P(Merging, TakesOtherArraysOfAnyStrideAndDtype) {
     return Arrays{sum, less(s, sum, y)};
   };
   expect_launches(1, steps, sample({1, kDepth}, DType::float16).array);
+}
+
+TEST_P(Merging, AProductWaitsForWeightsThatTheSameCallWrites) {
+  constexpr std::int64_t kDepth = 1024, kWidth = 256;
+  constexpr DType kType = DType::bfloat16;
+  const Array weights = zeros(stream(), {kWidth, kDepth}, kType);
+  const Array ones = full(stream(), {1, kDepth}, 1, kType);
+  const auto compiled = compile<1, 1>(stream(), [&](const Stream& s, const Array& step) {
+    assign(s, weights, add(s, weights, step));
+    return matmul(s, ones, transpose(s, weights));
+  });
+  const Array step = full(stream(), {}, 1, kType);
+  for (int call = 1; call <= 8; ++call) {
+    const Host expected = tabulate({1, kWidth}, [&](const Index&) { return call * kDepth; });
+    EXPECT_TRUE(matches(compiled(stream(), {step})[0], kType, expected));
+  }
 }
 
 TEST_P(Merging, LeavesStepsThatNeedOtherThreadgroups) {

@@ -211,6 +211,17 @@ TEST_P(QuantizationTest, MultipliesAnyNumberOfRows) {
   }
 }
 
+TEST_P(QuantizationTest, MultipliesOneRowOfAnyDepth) {
+  const std::int64_t many = device().kind() == DeviceKind::gpu ? 9001 : 301;
+  for (const auto& [columns, depth, group, dtype] : {std::tuple{many, 4096, 64, DType::bfloat16},
+                                                     {37, 544, 32, DType::float16},
+                                                     {6, 1024, 128, DType::bfloat16},
+                                                     {1, 14336, 64, DType::float16}}) {
+    check_product(inputs({1, depth}, dtype), affine({columns, depth}, {group, 4}, dtype), true,
+                  {1, columns});
+  }
+}
+
 TEST_P(QuantizationTest, MultipliesManyColumns) {
   const auto w = affine({16390, 32}, {32, 4}, DType::bfloat16);
   for (const std::int64_t rows : {1, 3, 17}) {

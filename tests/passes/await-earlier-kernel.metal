@@ -10,3 +10,18 @@
 kernel void test(device float* out, uint i [[thread_position_in_grid]]) {
   out[i] *= 3;
 }
+
+// An early load comes before the wait, and any other after it.
+//
+// RUN: ingot-opt %s --target sm_90 --kernel early --asm | FileCheck %s --check-prefix EARLY
+//
+// EARLY: .minnctapersm 2
+// EARLY: evict_first
+// EARLY: griddepcontrol.wait
+// EARLY: ld.global.nc.b32
+
+kernel void early(const device uint4* weights, const device uint* x, device uint* out,
+                  uint i [[thread_position_in_grid]]) {
+  const uint weight = __ingot_load_early_words(weights + i).y;
+  out[i] = weight * x[i];
+}

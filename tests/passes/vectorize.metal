@@ -56,3 +56,27 @@ kernel void table(device float* out, const device uint* codes, const device floa
 kernel void scales(device uint* out, const device uchar* in, uint lane [[thread_index_in_simdgroup]]) {
   out[lane] = metal::simd_sum(uint(in[lane % 4 * 70 + lane / 8 * 5]));
 }
+
+// Local arrays, which are interleaved by lane, are the matrices of Intel's AMX.
+//
+// RUN: ingot-opt %s --kernel unit --target sapphirerapids --asm | FileCheck %s --check-prefix UNIT
+// RUN: ingot-opt %s --kernel unit --target znver4 --asm | not FileCheck %s --check-prefix UNIT
+//
+// UNIT: ldtilecfg
+// UNIT-COUNT-8: tdpbf16ps
+// UNIT-COUNT-4: tilestored
+// UNIT: tilerelease
+
+kernel void unit(device float* out, const device uint* a, uint i [[thread_position_in_grid]]) {
+  if (!__ingot_has_matrix_unit()) return;
+  uint words[32];
+  float sums[32] = {};
+  for (uint k = 0; k < 32; ++k) words[k] = a[32 * k + i];
+  metal::simdgroup_barrier(metal::mem_flags::mem_none);
+  __ingot_matrix_unit(0, nullptr, nullptr);
+  __ingot_matrix_unit(1, sums, nullptr);
+  __ingot_matrix_unit(2, words, words);
+  __ingot_matrix_unit(3, sums, nullptr);
+  __ingot_matrix_unit(4, nullptr, nullptr);
+  out[i] = sums[a[0] % 32];
+}

@@ -34,17 +34,18 @@ std::unique_ptr<Recording> record_graph(Context context, const Queue& player,
   const RelaxedScope scope(context);
   // A stream of its own, and the relaxed mode, leave other threads free to call the driver.
   const std::unique_ptr<Queue> queue = make_graph_queue(context, player);
-  check(driver().capture_begin(stream_for_work(*queue), CaptureMode::relaxed), "record a graph");
+  const auto stream = reinterpret_cast<StreamHandle>(queue->native_handle());
+  check(driver().capture_begin(stream, CaptureMode::relaxed), "record a graph");
   GraphHandle graph = nullptr;
   try {
     work(*queue);
   } catch (...) {
-    if (driver().capture_end(stream_for_work(*queue), &graph) == Result::success) {
+    if (driver().capture_end(stream, &graph) == Result::success) {
       driver().graph_destroy(graph);
     }
     throw;
   }
-  check(driver().capture_end(stream_for_work(*queue), &graph), "record a graph");
+  check(driver().capture_end(stream, &graph), "record a graph");
   ExecutableHandle executable = nullptr;
   const Result result = driver().graph_instantiate(&executable, graph, 0);
   driver().graph_destroy(graph);

@@ -10,6 +10,8 @@ namespace {
 
 /// The GPU starts on one run while the host gathers the next.
 constexpr std::size_t kLongestRun = 64;
+/// After a pause the GPU is likely to be idle, so it gets a short run first.
+constexpr std::size_t kFirstRun = 16;
 /// Launching a graph costs about as much as this many kernels.
 constexpr std::size_t kShortestGraph = 4;
 constexpr std::size_t kMostReplays = 128;
@@ -119,13 +121,14 @@ void HeldLaunches::add(const KernelCall& call, std::span<const std::byte> argume
   held_.calls.push_back(call);
   held_.ends.push_back(held_.bytes.size());
   is_empty_.store(false, std::memory_order_release);
-  const bool is_full = held_.calls.size() == kLongestRun;
+  const bool is_full = held_.calls.size() == (continues_ ? kLongestRun : kFirstRun);
   lock.unlock();
-  if (is_full) release();
+  if (is_full) release(/*continues=*/true);
 }
 
-void HeldLaunches::release() {
+void HeldLaunches::release(bool continues) {
   const std::lock_guard lock(mutex_);
+  continues_ = continues;
   const auto clear = [&] {
     held_.calls.clear();
     held_.bytes.clear();

@@ -21,8 +21,8 @@ class HeldLaunches {
   ~HeldLaunches();
 
   void add(const KernelCall& call, std::span<const std::byte> arguments);
-  /// Enqueues all that are held.
-  void release();
+  /// Enqueues all that are held. With `continues`, more follow at once.
+  void release(bool continues = false);
   [[nodiscard]] bool is_empty() const { return is_empty_.load(std::memory_order_acquire); }
 
  private:
@@ -45,6 +45,7 @@ class HeldLaunches {
   std::atomic<bool> is_empty_ = true;
   std::mutex mutex_;
   Run held_;
+  bool continues_ = false;
   std::list<Replay> replays_;  ///< The one that was used last comes first.
 };
 

@@ -5,6 +5,7 @@
 
 #include "backends/cuda/capture.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/graph_writes.hpp"
 #include "backends/cuda/held_launches.hpp"
 #include "backends/cuda/module.hpp"
 #include "backends/cuda/overflow_words.hpp"
@@ -124,7 +125,8 @@ class CudaQueue : public Queue {
                           grid,
                           block,
                           module.needs().workspace_bytes + launch.dynamic_threadgroup_bytes,
-                          module.needs().starts_early};
+                          may_start_early(launch, module.needs())};
+    if (graph_writes_) graph_writes_->add(launch);
     alignas(protocol::kArgumentBlockAlignment) std::array<std::byte, kMaxArgumentBlockBytes> room;
     const std::span arguments = std::span(room).first(launch.argument_block.size());
     std::ranges::copy(launch.argument_block, room.begin());
@@ -139,7 +141,7 @@ class CudaQueue : public Queue {
       held_->add(call, arguments);
     } else {
       const ContextScope scope(context_);
-      call.enqueue(stream_, room.data(), overlaps_);
+      call.enqueue(stream_, room.data(), graph_writes_.has_value());
     }
     recent_.note(module.name());
   }
@@ -155,6 +157,7 @@ class CudaQueue : public Queue {
 
   /// All other work has to follow the launches that are held.
   StreamHandle stream_for_work() {
+    if (graph_writes_) graph_writes_->add_unknown();
     if (held_ && !held_->is_empty()) {
       const RelaxedScope scope(context_);
       held_->release();
@@ -230,7 +233,7 @@ class CudaQueue : public Queue {
   }
 
   RecentKernels& recent_kernels() { return recent_; }
-  void overlap_launches() { overlaps_ = true; }
+  void overlap_launches() { graph_writes_.emplace(); }
   void report_to(const CudaQueue& other) { overflow_words_ = other.overflow_words_; }
 
   [[nodiscard]] std::uintptr_t native_handle() const noexcept override {
@@ -241,6 +244,13 @@ class CudaQueue : public Queue {
   [[nodiscard]] Context context() const { return context_; }
 
  private:
+  [[nodiscard]] bool may_start_early(const Launch& launch,
+                                     const protocol::CudaProgram& needs) const {
+    return needs.starts_early &&
+           (needs.early_buffers == 0 ||
+            (graph_writes_ && !graph_writes_->may_reach(launch, needs.early_buffers)));
+  }
+
   /// The driver would fail too, but spoil the capture, or record what cannot be replayed.
   void refuse_in_capture(std::string_view action) const {
     if (!is_capturing(stream_)) return;
@@ -268,8 +278,8 @@ class CudaQueue : public Queue {
   std::shared_ptr<OverflowWords> overflow_words_ = std::make_shared<OverflowWords>(context_);
   StreamHandle stream_ = nullptr;
   bool owns_stream_ = false;
-  bool overlaps_ = false;
-  std::optional<HeldLaunches> held_;  ///< Only for a stream of its own.
+  std::optional<GraphWrites> graph_writes_;  ///< Only for a graph whose kernels overlap.
+  std::optional<HeldLaunches> held_;         ///< Only for a stream of its own.
   int holds_ = 0;
   bool is_next_beside_last_ = false;
 };

@@ -1,5 +1,6 @@
 #include "compiler/cuda/async_copies.hpp"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/NVPTXAddrSpace.h>
@@ -36,14 +37,40 @@ void await_copies(CallInst& wait) {
   wait.eraseFromParent();
 }
 
+/// Whole words are also the first to leave the caches. Shorts share their lines with later ones.
+void load_early(CallInst& call) {
+  IRBuilder<> builder(&call);
+  Value* address = builder.CreateAddrSpaceCast(call.getArgOperand(0),
+                                               builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_GLOBAL));
+  const auto assemble = [&](Type* result, StringRef text, StringRef constraints) {
+    return builder.CreateCall(InlineAsm::get(FunctionType::get(result, {address->getType()}, false),
+                                             text, constraints, /*hasSideEffects=*/true),
+                              {address});
+  };
+  Type* word = builder.getInt32Ty();
+  if (call.getType() == word)
+    return replace(call, assemble(word, "ld.global.nc.u16 $0, [$1];", "=r,l"));
+  Value* words = assemble(
+      StructType::get(word, word, word, word),
+      "{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0; "
+      "ld.global.nc.L1::no_allocate.L2::cache_hint.v4.b32 {$0, $1, $2, $3}, [$4], policy; }",
+      "=r,=r,=r,=r,l");
+  Value* vector = PoisonValue::get(call.getType());
+  for (const unsigned index : seq(4))
+    vector = builder.CreateInsertElement(vector, builder.CreateExtractValue(words, index), index);
+  replace(call, vector);
+}
+
 }  // namespace
 
 void use_async_copies(Compilation& compilation) {
-  const bool has_copies = calls_primitive(compilation.module(), Primitive::copy_ahead);
+  const bool has_copies = calls_primitive(compilation.module(), Primitive::copy_ahead) ||
+                          calls_primitive(compilation.module(), Primitive::load_early);
   for (Function* function : defined_functions(compilation.module())) {
     for (const auto& [call, primitive] : primitive_calls(*function)) {
       if (primitive == Primitive::copy_ahead) start_copy(*call);
       if (primitive == Primitive::await_copies) await_copies(*call);
+      if (primitive == Primitive::load_early) load_early(*call);
       if (primitive != Primitive::can_copy_ahead) continue;
       replace(*call, IRBuilder<>(call).CreateIntrinsic(Intrinsic::nvvm_isspacep_global,
                                                        {call->getArgOperand(0)}));

@@ -5,6 +5,7 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
+#include "compiler/cuda/cuda.hpp"
 #include "compiler/ir/editing.hpp"
 #include "compiler/ir/primitives.hpp"
 #include "compiler/passes/passes.hpp"
@@ -13,6 +14,8 @@ namespace ingot::compiler {
 using namespace llvm;
 using namespace llvm::PatternMatch;
 namespace {
+
+constexpr StringLiteral kPrefetch = "prefetch.L2 [$0];";
 
 Value* special_function(IRBuilderBase& builder, Primitive primitive, Value* operand) {
   const auto call = [&](Intrinsic::ID id) {
@@ -103,6 +106,23 @@ Value* conversion(IRBuilderBase& builder, Instruction& instruction) {
   return result;
 }
 
+/// A lone conversion to a bfloat runs on a slow unit, and that of a pair does not. With a zero for
+/// its mate, the pair is also that bfloat as a float.
+void narrow_in_pairs(Function& function) {
+  for (FPTruncInst* narrowed : collect<FPTruncInst>(function)) {
+    if (!narrowed->getType()->isBFloatTy() || !narrowed->getSrcTy()->isFloatTy()) continue;
+    IRBuilder<> builder(narrowed);
+    Value* pair = builder.CreateIntrinsic(
+        Intrinsic::nvvm_ff2bf16x2_rn,
+        {narrowed->getOperand(0), ConstantFP::getZero(builder.getFloatTy())});
+    for (User* user : make_early_inc_range(narrowed->users())) {
+      if (isa<FPExtInst>(user) && user->getType()->isFloatTy())
+        replace(*cast<Instruction>(user), builder.CreateBitCast(pair, user->getType()));
+    }
+    replace(*narrowed, builder.CreateExtractElement(pair, 1));
+  }
+}
+
 /// Given a 16-bit minimum or maximum and a comparison of its result, ptxas 13.0 merges them
 /// wrongly.
 Value* widened_extreme(IRBuilderBase& builder, Instruction& instruction) {
@@ -158,6 +178,23 @@ Value* spliced_byte(IRBuilderBase& builder, Instruction& instruction) {
 }
 
 /// LLVM would drop it.
+/// The lower halves of two words become one word in one permutation, and so do the upper ones.
+Value* joined_halves(IRBuilderBase& builder, Instruction& instruction) {
+  Value* low = nullptr;
+  Value* high = nullptr;
+  const auto join = [&](std::uint32_t bytes) {
+    return builder.CreateIntrinsic(Intrinsic::nvvm_prmt, {low, high, builder.getInt32(bytes)});
+  };
+  if (!instruction.getType()->isIntegerTy(32)) return nullptr;
+  if (match(&instruction, m_c_Or(m_And(m_Value(low), m_SpecificInt(0xffff)),
+                                 m_Shl(m_Value(high), m_SpecificInt(16)))))
+    return join(0x5410);
+  if (match(&instruction, m_c_Or(m_LShr(m_Value(low), m_SpecificInt(16)),
+                                 m_And(m_Value(high), m_SpecificInt(0xffff0000)))))
+    return join(0x7632);
+  return nullptr;
+}
+
 Value* prefetch(IRBuilderBase& builder, Instruction& instruction) {
   Value* address = nullptr;
   if (!match(&instruction, m_Intrinsic<Intrinsic::prefetch>(m_Value(address)))) return nullptr;
@@ -188,6 +225,7 @@ void select_instructions(Function& function) {
     if (!native) native = widened_extreme(builder, *instruction);
     if (!native) native = widened_negation(builder, *instruction);
     if (!native) native = spliced_byte(builder, *instruction);
+    if (!native) native = joined_halves(builder, *instruction);
     if (!native) native = prefetch(builder, *instruction);
     if (native) replace(*instruction, native);
   }
@@ -197,12 +235,22 @@ void select_instructions(Function& function) {
 
 Value* create_prefetch(IRBuilderBase& builder, Value* address) {
   auto* type = FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false);
-  return builder.CreateCall(InlineAsm::get(type, "prefetch.L2 [$0];", "l", /*hasSideEffects=*/true),
+  return builder.CreateCall(InlineAsm::get(type, kPrefetch, "l", /*hasSideEffects=*/true),
                             {builder.CreateAddrSpaceCast(address, builder.getPtrTy())});
 }
 
+bool is_prefetch(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call && call->isInlineAsm() &&
+         cast<InlineAsm>(call->getCalledOperand())->getAsmString() == kPrefetch;
+}
+
 void select_cuda_instructions(Compilation& compilation) {
-  for (Function* function : defined_functions(compilation.module())) select_instructions(*function);
+  for (Function* function : defined_functions(compilation.module())) {
+    select_instructions(*function);
+    // Bfloat instructions came with the tensor cores that Ingot uses.
+    if (has_tensor_cores(compilation.target)) narrow_in_pairs(*function);
+  }
   // A reciprocal can leave the loop that its division was in.
   compilation.optimizer.run(compilation.module(), "function(early-cse,loop-mssa(licm))");
 }

@@ -12,5 +12,6 @@ void select_cuda_instructions(Compilation& compilation);
 
 /// Asks for any address, valid or not, to be in the cache that all multiprocessors share.
 llvm::Value* create_prefetch(llvm::IRBuilderBase& builder, llvm::Value* address);
+bool is_prefetch(const llvm::Instruction& instruction);
 
 }  // namespace ingot::compiler

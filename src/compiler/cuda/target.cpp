@@ -16,6 +16,7 @@ constexpr std::array kCudaPasses = {
     "prove-accesses",
     "expand-tile-products",
     "derive-lane-masks",
+    "load-shuffled-words",
     "use-tensor-cores",
     "attach-bounds",
     "lower-warp-operations",

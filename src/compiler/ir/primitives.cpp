@@ -48,6 +48,7 @@ constexpr std::array kTraits = std::to_array<Traits>({
     {Primitive::can_copy_ahead, "can_copy_ahead", Kind::pure},
     {Primitive::copy_ahead, "copy_ahead", Kind::effect},
     {Primitive::await_copies, "await_copies", Kind::effect},
+    {Primitive::load_early, "load_early_", Kind::effect},
     {Primitive::warpgroup, "warpgroup_", Kind::threadgroup_wait},
     {Primitive::gpu_exp2, "gpu_exp2", Kind::pure},
     {Primitive::gpu_log2, "gpu_log2", Kind::pure},

@@ -29,6 +29,7 @@ enum class Primitive : std::uint8_t {
   can_copy_ahead,
   copy_ahead,
   await_copies,
+  load_early,
   warpgroup,  ///< Any of those in `cuda/warpgroups.hpp`.
   argument_block,
   scratch_memory,  ///< On a CPU, where threadgroup and private memory lie.

@@ -42,7 +42,8 @@ std::optional<bool> answer_to(const CallInst& call, Compilation& compilation) {
   if (primitive == Primitive::has_pair_products || primitive == Primitive::has_matrix_unit) {
     // Only the vectorizer knows those instructions, and the sanitizer follows plain arithmetic.
     return !compilation.target.checked && !compilation.insight.is_debugged &&
-           compilation.machine().has_feature(primitive == Primitive::has_matrix_unit ? "amx-bf16" : "avx512bf16");
+           compilation.machine().has_feature(
+               primitive == Primitive::has_matrix_unit ? "amx-bf16" : "avx512bf16");
   }
   if (primitive == Primitive::is_checked) return compilation.target.checked;
   return std::nullopt;

@@ -4,10 +4,11 @@
 #include "neighbours.h"
 #include "quantized_dots.h"
 
-#define MERGED_ARGUMENTS(T)                                                                    \
-  Neighbours<T> neighbours, Follower follower, uint3 groups [[threadgroups_per_grid]],         \
-      uint member [[thread_index_in_threadgroup]], uint lane [[thread_index_in_simdgroup]],    \
-      uint simdgroup [[simdgroup_index_in_threadgroup]]
+constant constexpr int kSimdgroups = 4;
+
+struct LoadWords {
+  uint4 operator()(const device void* place) const { return *static_cast<const device uint4*>(place); }
+};
 
 template <typename T, typename Row, typename Follower, int Loads, int Team>
 kernel void merged_dots(PRODUCT_ARGUMENTS(T), MERGED_ARGUMENTS(T)) {
@@ -16,7 +17,7 @@ kernel void merged_dots(PRODUCT_ARGUMENTS(T), MERGED_ARGUMENTS(T)) {
   clear_absent<2>(x.c);
   constant Merging& merging = *neighbours.merging;
   threadgroup typename Row::Memory memory;
-  const auto row = Row::values(neighbours, a, p.k, memory, group.x, member);
+  const auto row = Row(neighbours, p.k, member, LoadWords()).values(a, memory, group.x);
 
   // Tiles use the halves in turn, so that one barrier is enough for each.
   threadgroup float parts[2][Team][2];
@@ -55,7 +56,7 @@ kernel void merged_quantized(PRODUCT_OPERANDS(T), device T* result, constant uin
   constant Merging& merging = *neighbours.merging;
   const uint blocks = layout.depth / kBlock, width = Columns * kSimdgroups >> split_log2;
   threadgroup typename Row::Memory memory;
-  const auto row = Row::values(neighbours, x, layout.depth, memory, group.x, member);
+  const auto row = Row(neighbours, layout.depth, member, LoadWords()).values(x, memory, group.x);
 
   const Levels<Scale, Bits> level(split_log2);
   const Split<kSimdgroups> split{split_log2, simdgroup};

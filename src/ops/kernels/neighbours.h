@@ -8,8 +8,6 @@
 #include "rotation.h"
 #include "row.h"
 
-constant constexpr int kSimdgroups = 4;
-
 /// As in neighbours.cpp.
 struct Merging {
   uint distance;  ///< Between the columns of a pair.
@@ -26,6 +24,11 @@ struct Neighbours {
   device T* normed [[buffer(13)]];
 };
 
+#define MERGED_ARGUMENTS(T)                                                                    \
+  Neighbours<T> neighbours, Follower follower, uint3 groups [[threadgroups_per_grid]],         \
+      uint member [[thread_index_in_threadgroup]], uint lane [[thread_index_in_simdgroup]],    \
+      uint simdgroup [[simdgroup_index_in_threadgroup]]
+
 /// A team takes pairs of columns, so that a follower can use both. They have places `2 * pair` and
 /// `2 * pair + 1` in this order.
 inline uint column_at(uint place, constant Merging& merging) {
@@ -36,39 +39,49 @@ inline uint column_at(uint place, constant Merging& merging) {
 /// The row as it lies in memory.
 template <typename T>
 struct PlainRow {
+  static constant constexpr bool kHasBarrier = false;
   using Memory = float[1];
 
-  static const device T* values(Neighbours<T>, const device T* x, uint, threadgroup Memory&, uint,
-                                uint) {
+  template <typename Load>
+  PlainRow(Neighbours<T>, uint, uint, Load) {}
+
+  const device T* values(const device T* x, threadgroup Memory&, uint) const {
     return x;
   }
 };
 
 /// The row after a norm, which each threadgroup works out for itself. The norm's own kernel has a
 /// thread for each chunk, and here a thread stands for `Turns` of those.
-template <typename T, Scaling How, int Turns>
+template <typename T, Scaling How, int Turns, int Simdgroups>
 struct NormedRow {
+  static constant constexpr bool kHasBarrier = true;
   static constant constexpr int kWidth = 16 / sizeof(T);
   using Piece = Chunk<T, kWidth>;
   struct Memory {
-    Piece pieces[Turns * kSimdgroups * 32];
-    float sums[2][Turns * kSimdgroups];
+    Piece pieces[Turns * Simdgroups * 32];
+    float sums[2][Turns * Simdgroups];
   };
 
-  static const threadgroup T* values(Neighbours<T> norm, const device T* x, uint length,
-                                     threadgroup Memory& memory, uint group, uint member) {
+  /// `load(place)` gives 16 bytes of the norm's own arrays, which need not wait for the row.
+  template <typename Load>
+  NormedRow(Neighbours<T> given, uint length, uint member, Load load)
+      : norm(given), length(length), member(member) {
     clear_absent<11>(norm.weight, norm.bias);
     if (How != Scaling::layer) norm.bias = nullptr;
-    const auto chunk = [&](int turn) { return turn * kSimdgroups * 32 + member; };
-    const auto exists = [&](int turn) { return chunk(turn) * kWidth < length; };
-    // They stay packed until they are used, so that all loads are in flight together.
-    Packet<T, kWidth> pieces[Turns], weights[Turns], biases[Turns];
     UNROLL for (int turn = 0; turn < Turns; ++turn) {
-      const uint first = exists(turn) ? chunk(turn) * kWidth : 0;
-      pieces[turn].load(x + first);
-      if (norm.weight) weights[turn].load(norm.weight + first);
-      if (norm.bias) biases[turn].load(norm.bias + first);
+      if (norm.weight) weights[turn].bits = load(norm.weight + first(turn));
+      if (norm.bias) biases[turn].bits = load(norm.bias + first(turn));
     }
+  }
+
+  uint chunk(int turn) const { return turn * Simdgroups * 32 + member; }
+  bool exists(int turn) const { return chunk(turn) * kWidth < length; }
+  uint first(int turn) const { return exists(turn) ? chunk(turn) * kWidth : 0; }
+
+  const threadgroup T* values(const device T* x, threadgroup Memory& memory, uint group) const {
+    // They stay packed until they are used, so that all loads are in flight together.
+    Packet<T, kWidth> pieces[Turns];
+    UNROLL for (int turn = 0; turn < Turns; ++turn) pieces[turn].load(x + first(turn));
     const auto total = [&](threadgroup float* sums, auto term) {
       const uint lane = member % 32;
       UNROLL for (int turn = 0; turn < Turns; ++turn) {
@@ -78,7 +91,7 @@ struct NormedRow {
         if (lane == 0) sums[chunk(turn) / 32] = sum;
       }
       threadgroup_barrier(mem_flags::mem_threadgroup);
-      return merge_lanes<AddFloats>(lane < Turns * kSimdgroups ? sums[lane] : 0);
+      return merge_lanes<AddFloats>(lane < Turns * Simdgroups ? sums[lane] : 0);
     };
 
     float mean = 0;
@@ -86,6 +99,7 @@ struct NormedRow {
     const float squares = total(memory.sums[1], [&](float v) { return (v - mean) * (v - mean); });
     const float scale = 1 / precise::sqrt(squares / length + norm.merging->eps);
     UNROLL for (int turn = 0; turn < Turns; ++turn) {
+      if (!exists(turn)) continue;
       Piece piece;
       UNROLL for (int i = 0; i < kWidth; ++i) {
         float value = float(T((pieces[turn][i] - mean) * scale));
@@ -94,11 +108,15 @@ struct NormedRow {
         piece.at[i] = T(value);
       }
       memory.pieces[chunk(turn)] = piece;
-      if (group == 0 && exists(turn)) store_chunk(norm.normed + chunk(turn) * kWidth, piece);
+      if (group == 0) store_chunk(norm.normed + chunk(turn) * kWidth, piece);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     return reinterpret_cast<const threadgroup T*>(memory.pieces);
   }
+
+  Neighbours<T> norm;
+  uint length, member;
+  Packet<T, kWidth> weights[Turns], biases[Turns];
 };
 
 /// A column of the product, and the other one of its pair.

@@ -90,7 +90,37 @@ bool has_chunked_dots(const Product& p) {
   return is_chunked(p, p.a, p.k, p.a.row_stride) && is_chunked(p, p.b, p.k, p.b.column_stride);
 }
 
+bool is_row_product(const Product& p) {
+  return p.m == 1 && p.batches() == 1 && !p.choices && has_chunked_dots(p) &&
+         p.out.column_stride == 1;
+}
+
+/// `launch_with(stream, product, neighbours)` gets a product that reads the neighbours' row.
+RowProduct as_row_product(const Product& p, auto launch_with) {
+  return {as_vector(p.a.array, p.k), as_vector(p.out.array, p.n),
+          [=](const Stream& on, const Neighbours& neighbours) {
+            Product merged = p;
+            merged.a.array = neighbours.x();
+            launch_with(on, merged, neighbours);
+          }};
+}
+
+bool launch_streamed_dots(const Stream& stream, const Product& p) {
+  if (!is_row_product(p)) return false;
+  const auto streaming =
+      Streaming::of(stream, p.dtype(), p.k, p.n, kDenseWeights, {2 * p.b.column_stride});
+  if (!streaming) return false;
+  launch_alone(stream,
+               as_row_product(p, [sizes = *streaming](const Stream& on, const Product& merged,
+                                                      const Neighbours& neighbours) {
+                 Builtin kernel = neighbours.kernel(on, "streamed_dots", sizes, {});
+                 neighbours.launch(bind_product(kernel, merged), sizes);
+               }));
+  return true;
+}
+
 void launch_dots_on_gpu(const Stream& stream, const Product& p) {
+  if (launch_streamed_dots(stream, p)) return;
   constexpr std::int64_t kColumns = 2;
   constexpr std::int64_t kSimdgroups = 4;
   constexpr std::int64_t kThreads = kSimdgroups * kLanes;
@@ -105,16 +135,14 @@ void launch_dots_on_gpu(const Stream& stream, const Product& p) {
   launch(Builtin(stream, "matvec.metal", "dot_products",
                  {p.dtype(), p.m, kColumns, width, loads, kSimdgroups, team}),
          p, tiles, kThreads);
-  if (p.m != 1 || p.batches() != 1 || p.choices || width == 1 || p.out.column_stride != 1) return;
+  if (!is_row_product(p)) return;
   explain_last_launch(stream, [&] {
-    const auto launch_with = [=](const Stream& on, const Neighbours& neighbours) {
-      constexpr std::size_t kResident = 8;
-      Product merged = p;
-      merged.a.array = neighbours.x();
-      Builtin kernel = neighbours.kernel(on, "merged_dots", {loads, team});
-      neighbours.launch(on, bind_product(kernel, merged), tiles, kResident);
-    };
-    return RowProduct{as_vector(p.a.array, p.k), as_vector(p.out.array, p.n), launch_with};
+    return as_row_product(
+        p, [=](const Stream& on, const Product& merged, const Neighbours& neighbours) {
+          constexpr std::size_t kResident = 8;
+          Builtin kernel = neighbours.kernel(on, "merged_dots", {loads, team});
+          neighbours.launch(on, bind_product(kernel, merged), tiles, kResident);
+        });
   });
 }
 

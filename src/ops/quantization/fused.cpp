@@ -186,6 +186,13 @@ class FusedProduct {
         batches_(product.result.size() / rows_ / columns_) {}
 
   void on_gpu() const {
+    if (const std::optional<Streaming> sizes = streaming()) {
+      return launch_alone(
+          stream_, {as_vector(product_.x, depth_), as_vector(product_.result, columns_),
+                    [product = product_, sizes](const Stream& on, const Neighbours& neighbours) {
+                      FusedProduct(on, product).stream_with(neighbours, *sizes);
+                    }});
+    }
     const GpuSchedule schedule = gpu_schedule();
     launch({stream_,
             "quantized_gpu.metal",
@@ -199,7 +206,7 @@ class FusedProduct {
                                       schedule.column_tiles(columns_), batches_),
                          schedule.simdgroups * kSimdWidth);
            });
-    if (rows_ != 1 || batches_ != 1 || product_.indices) return;
+    if (!is_one_row()) return;
     // Beyond what a large GPU runs at once, this kernel has no arithmetic to spare.
     constexpr std::uint32_t kTilesAtOnce = 512;
     explain_last_launch(stream_, [&] {
@@ -326,14 +333,30 @@ class FusedProduct {
     return schedule_for_gpu(dtype_, bits_, batches_, rows_, columns_, depth_);
   }
 
+  [[nodiscard]] bool is_one_row() const { return rows_ == 1 && batches_ == 1 && !product_.indices; }
+
+  [[nodiscard]] Array row_of(const Neighbours& neighbours) const {
+    return Array::strided(neighbours.x().buffer(), dtype_, {1, depth_}, {0, 1},
+                          neighbours.x().byte_offset());
+  }
+
+  [[nodiscard]] std::optional<Streaming> streaming() const {
+    if (!is_one_row() || bits_ != 4 || scale_ != dtype_) return std::nullopt;
+    return Streaming::of(stream_, dtype_, depth_, columns_, kFourBitWeights,
+                         {4 * row_stride(product_.w.weights), 2 * row_stride(product_.w.scales)});
+  }
+
+  void stream_with(const Neighbours& neighbours, const Streaming& sizes) const {
+    launch(neighbours.kernel(stream_, "streamed_quantized", sizes, {group_}), row_of(neighbours),
+           [&](Builtin& kernel) { neighbours.launch(kernel.buffer(product_.result), sizes); });
+  }
+
   void merged_with(const Neighbours& neighbours) const {
     constexpr std::size_t kResident = 4;
     const GpuSchedule schedule = gpu_schedule();
     launch(
         neighbours.kernel(stream_, "merged_quantized", {scale_, bits_, group_, schedule.columns}),
-        Array::strided(neighbours.x().buffer(), dtype_, {1, depth_}, {0, 1},
-                       neighbours.x().byte_offset()),
-        [&](Builtin& kernel) {
+        row_of(neighbours), [&](Builtin& kernel) {
           kernel.buffer(product_.result).value(schedule.split_log2);
           neighbours.launch(stream_, kernel, schedule.column_tiles(columns_), kResident);
         });

@@ -68,10 +68,9 @@ struct product {
 
   // Each SIMD-group fetches its own fragments.
   void by_fragments(sums& result) const {
-    // Terms may come in any order on which both factors agree, so they keep the one that they have
-    // in registers if that needs no shuffle.
-    constexpr bool keeps_order = has_cooperative && (!is_cooperative<_Left> || !_TransposeLeft) &&
-                                 (!is_cooperative<_Right> || _TransposeRight);
+    // Terms may come in any order on which both factors agree, so the left one keeps its own where
+    // they are its columns. Reordering the right one's rows is free if they were just loaded.
+    constexpr bool keeps_order = is_cooperative<_Left> ? !_TransposeLeft : has_cooperative && _TransposeRight;
     constexpr order inner = keeps_order ? _Layout::column_order : order::natural;
     const auto step = [&](int term) {
       fragments<left_factor, _Layout::height, true, !_TransposeLeft, order::natural, inner> a;
