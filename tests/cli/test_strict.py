@@ -93,7 +93,8 @@ def test_what_only_a_later_language_refuses_is_a_warning(ingot, head):
 
 def test_the_built_in_kernels_are_strict(ingot):
     """The tests of the Metal back end check their instantiations."""
-    # Those for Hopper's warpgroups use Ingot's internals, and no Apple GPU is given them.
-    files = sorted(set(KERNELS.glob("*.metal")) - set(KERNELS.glob("*_warpgroups.metal")))
+    # Those for Hopper use Ingot's internals, and no Apple GPU is given them.
+    for_hopper = {*KERNELS.glob("*_warpgroups.metal"), KERNELS / "streamed_products.metal"}
+    files = sorted(set(KERNELS.glob("*.metal")) - for_hopper)
     assert len(files) > 10
     ingot("check --strict " + " ".join(f"'{file}'" for file in files))

@@ -25,3 +25,20 @@ kernel void early(const device uint4* weights, const device uint* x, device uint
   const uint weight = __ingot_load_early_words(weights + i).y;
   out[i] = weight * x[i];
 }
+
+// The next kernel is released at the first loop, or with the wait if there is none.
+//
+// RUN: ingot-opt %s --target sm_90 --kernel looping --asm | FileCheck %s --check-prefix LOOP
+// RUN: ingot-opt %s --target sm_90 --asm | FileCheck %s --check-prefix STRAIGHT
+//
+// LOOP: griddepcontrol.wait
+// LOOP-NOT: launch_dependents
+// LOOP: ld.global
+// LOOP: griddepcontrol.launch_dependents
+// STRAIGHT: griddepcontrol.wait; {{.*}} griddepcontrol.launch_dependents
+
+kernel void looping(const device uint* next, device uint* out, uint i [[thread_position_in_grid]]) {
+  uint at = next[i] / 3;
+  while (at & 1) at = next[at];
+  out[i] = at;
+}

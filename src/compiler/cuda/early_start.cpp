@@ -69,6 +69,7 @@ Instruction* find_place(Function& entry, const protocol::Program& program) {
 
 /// The next kernel may start with a burst of loads, and this one's would queue behind them. So that
 /// start is put off until just before the first loop, if every thread from the wait on gets there.
+/// Null stands for the wait itself.
 Instruction* find_place_to_release(Instruction& wait) {
   Function& entry = *wait.getFunction();
   const DominatorTree dominators(entry);
@@ -81,7 +82,7 @@ Instruction* find_place_to_release(Instruction& wait) {
       before = dominators[before]->getIDom()->getBlock();
     return before->getTerminator();
   }
-  return &wait;
+  return nullptr;
 }
 
 bool ends_thread(Instruction& instruction) {
@@ -109,11 +110,15 @@ void await_earlier_kernel(Compilation& compilation) {
     builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false),
                                       "griddepcontrol.wait;", "", /*hasSideEffects=*/true));
   }
-  builder.SetInsertPoint(find_place_to_release(*place));
-  CallInst* release = builder.CreateCall(
-      InlineAsm::get(FunctionType::get(builder.getVoidTy(), false),
-                     "griddepcontrol.launch_dependents;", "", /*hasSideEffects=*/true));
-  builder.SetInsertPoint(release->getNextNode() == place ? release : place);
+  const std::string release = "griddepcontrol.launch_dependents; ";
+  Instruction* later = find_place_to_release(*place);
+  if (later == place) later = nullptr;
+  if (later) {
+    builder.SetInsertPoint(later);
+    builder.CreateCall(InlineAsm::get(FunctionType::get(builder.getVoidTy(), false), release, "",
+                                      /*hasSideEffects=*/true));
+  }
+  builder.SetInsertPoint(place);
   Value* waits = builder.CreateIsNull(
       load_invariant(builder, builder.getInt32Ty(), entry.getArg(0), protocol::kBesideLastOffset));
   // LLVM and ptxas both move loads of memory that the kernel never writes above the wait. Neither
@@ -121,8 +126,8 @@ void await_earlier_kernel(Compilation& compilation) {
   // A kernel that does not wait has a fence, which drops what older kernels left in its cache.
   Value* clock = builder.CreateCall(
       InlineAsm::get(FunctionType::get(builder.getInt64Ty(), {builder.getInt1Ty()}, false),
-                     "@$1 griddepcontrol.wait; @!$1 fence.acq_rel.gpu; "
-                     "mov.u64 $0, %clock64;",
+                     "@$1 griddepcontrol.wait; @!$1 fence.acq_rel.gpu; " + (later ? "" : release) +
+                         "mov.u64 $0, %clock64;",
                      "=l,b,~{memory}", /*hasSideEffects=*/true),
       {waits});
   ReplaceInstWithInst(
