@@ -136,6 +136,16 @@ TEST_F(Metal, StreamsWaitForEachOtherOnTheGpu) {
   EXPECT_THAT(stream_.read<int>(x), Each(6));
 }
 
+TEST_F(Metal, AnEventIsCompleteOnceAnotherStreamHasGonePastIt) {
+  const Stream other = gpu_.new_stream();
+  controls().status_lags = true;
+  const Event event = stream_.record_event();
+  other.wait(event);
+  other.synchronize();
+  EXPECT_TRUE(event.is_complete());
+  controls().status_lags = false;
+}
+
 TEST_F(Metal, AFailedCommandBufferIsReportedOnceAndHoldsNobodyUp) {
   const Array x = array<int>(stream_, {0});
   controls().next_command_error = 3;

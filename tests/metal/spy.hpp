@@ -14,6 +14,8 @@ struct Controls {
   bool is_strict = false;                 ///< Ingot's own kernels are compiled so anyway.
   /// No command buffer admits to having finished until somebody waits for one.
   std::atomic<bool> seems_busy = false;
+  /// Events are signalled, but each command buffer hides its end until somebody waits for it.
+  std::atomic<bool> status_lags = false;
 
   std::string last_source;
   bool last_source_may_log = false;

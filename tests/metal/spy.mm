@@ -21,6 +21,7 @@ struct Notes {
 
 [[clang::no_destroy]] Notes notes;
 const char kFailure = 0;
+const char kAwaited = 0;
 
 /// Counts the calls of a method, and puts `hook(original, self, arguments...)` in its place. This
 /// file has no automatic reference counting, so that results pass through whoever owns them.
@@ -159,16 +160,22 @@ void watch_commands() {
     return objc_getAssociatedObject(self, &kFailure) ?: original();
   });
   wrap<MTLCommandBufferStatus>(kCommands, "status", [](const auto& original, id self) {
-    if (controls().seems_busy) return MTLCommandBufferStatusScheduled;
+    const bool lags = controls().status_lags && objc_getAssociatedObject(self, &kAwaited) == nil;
+    if (controls().seems_busy || lags) return MTLCommandBufferStatusScheduled;
     const MTLCommandBufferStatus status = original();
     return status == MTLCommandBufferStatusCompleted &&
                    objc_getAssociatedObject(self, &kFailure) != nil
                ? MTLCommandBufferStatusError
                : status;
   });
-  wrap<void>(kCommands, "waitUntilCompleted", [](const auto& original, id) {
+  wrap<void>(kCommands, "waitUntilCompleted", [](const auto& original, id self) {
     controls().seems_busy = false;
     original();
+    if (controls().status_lags)
+      objc_setAssociatedObject(self, &kAwaited, @YES, OBJC_ASSOCIATION_RETAIN);
+  });
+  wrap<uint64_t>("IngotMTLEvent", "signaledValue", [](const auto& original, id) -> uint64_t {
+    return controls().seems_busy ? 0 : original();
   });
   count<void, id, uint64_t>(kCommands, "encodeWaitForEvent:value:", [] {});
   count<void, uint64_t>("IngotMTLEvent", "setSignaledValue:", [] {});

@@ -25,6 +25,9 @@ Object or_full(Object created, std::string_view what) {
 struct BufferMarker final : Marker {
   [[nodiscard]] bool reached() const override {
     const Pool pool;
+    // The signal is the buffer's last command, and other queues may act on it and even finish
+    // before the buffer's status changes. That change is then only a moment away.
+    if (commands::signaled_value(progress->event()) >= number) progress->wait_until(number);
     return progress->has_reached(number);
   }
 
